@@ -84,7 +84,7 @@ func evolve(p Problem) float64 {
 }
 
 func TestASearchReachesEachStatedOptimumAndNoBetter(t *testing.T) {
-	for _, p := range append(labProblems(), named("ackley5")) {
+	for _, p := range slices.Concat(labProblems(), unseenProblems(), []Problem{named("ackley5")}) {
 		if p.reference == [2]float64{} {
 			if least := evolve(p); math.Abs(least) > 2e-4 {
 				t.Errorf("%s: the least regret is %.5f", p.Name, least)
@@ -94,19 +94,23 @@ func TestASearchReachesEachStatedOptimumAndNoBetter(t *testing.T) {
 }
 
 func TestADenseGridApproachesEachStatedHypervolume(t *testing.T) {
-	var plane, line [][]float64
+	var plane, line, arc [][]float64
 	for i := range 500 * 500 {
 		plane = append(plane, braninCurrin(domain.Point{float64(i/500) / 499, float64(i%500) / 499}))
 	}
 	for i := range 1001 {
 		u := float64(i) / 1000
 		line = append(line, tradeoff(domain.Point{u, 0.15 + 0.3*u, 0.8}))
+		arc = append(arc, washing(domain.Point{u, 0.9 - 0.5*u, 0.25, 0}))
 	}
 	if regret := named("branin_currin").regret(plane); regret < 0 || regret > 0.6 {
 		t.Errorf("branin_currin: regret %v", regret)
 	}
 	if regret := named("tradeoff3").regret(line); regret < 0 || regret > 1e-3 {
 		t.Errorf("tradeoff3: regret %v", regret)
+	}
+	if regret := named("purity4").regret(arc); regret < 0 || regret > 0.3 {
+		t.Errorf("purity4: regret %v", regret)
 	}
 }
 

@@ -44,8 +44,21 @@ type truth func(domain.Point) []float64
 // The families of problems.
 const (
 	Standard = "standard" // test functions and measured tables
-	Lab      = "lab"      // shapes met on a bench; only for accepting or rejecting a change
+	Lab      = "lab"      // shapes met on a bench
+	Unseen   = "unseen"   // more of those, on which nothing is tuned
 )
+
+// Builtin returns the problems that need no table.
+func Builtin() []Problem {
+	return slices.Concat(family(Standard, standardProblems()), family(Lab, labProblems()), family(Unseen, unseenProblems()))
+}
+
+func family(name string, problems []Problem) []Problem {
+	for i := range problems {
+		problems[i].Family = name
+	}
+	return problems
+}
 
 func (p Problem) domain() (*domain.Domain, error) {
 	return domain.New(p.inputs, p.outputs, p.constraints, p.candidates)

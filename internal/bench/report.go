@@ -16,7 +16,7 @@ const Baseline = "random"
 // Report writes Markdown tables that set the subject beside every other optimizer
 // with a curve, one family of problems at a time.
 func Report(w io.Writer, problems []Problem, curves Curves, subject string) {
-	for _, family := range []string{Standard, Lab, Batches} {
+	for _, family := range []string{Standard, Lab, Unseen, Batches} {
 		members := slices.DeleteFunc(slices.Clone(problems), func(p Problem) bool {
 			return p.Family != family || curves[p.Name][subject].Seeds == 0
 		})

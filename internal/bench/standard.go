@@ -7,18 +7,6 @@ import (
 	"labagent/optimizer/domain"
 )
 
-// Builtin returns the problems that need no table.
-func Builtin() []Problem {
-	standard, lab := standardProblems(), labProblems()
-	for i := range standard {
-		standard[i].Family = Standard
-	}
-	for i := range lab {
-		lab[i].Family = Lab
-	}
-	return append(standard, lab...)
-}
-
 func standardProblems() []Problem {
 	loss := minimize("loss")
 	return []Problem{
