@@ -152,7 +152,7 @@ class BoTorch:
         self.x.append(self.encode(run["inputs"]))
         row = []
         for output in self.outputs:  # objectives are maximised; limits hold at or below 0
-            y = run["outputs"][output["key"]]
+            y = float(run["outputs"][output["key"]])  # JSON writes 3.0 as 3
             row.append(y - output["max"] if "max" in output else y if output["objective"] == "maximize" else -y)
         self.y.append(row)
 
@@ -199,7 +199,9 @@ class BoTorch:
         d = len(self.x[0])
         if not self.mixture and d == len(self.inputs):
             bounds = torch.tensor([[0.0] * d, [1.0] * d])
-            brief = {"options": {"maxiter": 50}, "retry_on_optimization_warning": False} if NAME == "botorch_ei" else {}
+            brief = {}
+            if NAME == "botorch_ei" or len(self.outputs) > 1:  # the default 2,000 iterations take ten seconds there
+                brief = {"options": {"maxiter": 50 if NAME == "botorch_ei" else 200}, "retry_on_optimization_warning": False}
             return optimize_acqf(acquisition, bounds, q=1, num_restarts=10, raw_samples=512, **brief)[0][0]
         screened = self.draw(2048)
         with torch.no_grad():
