@@ -29,7 +29,7 @@ func load(name string, data []byte) ([]*sheet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text := strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n")
 	var sheets []*sheet
 	for _, separator := range ",;\t" {
 		if separator == ',' || strings.ContainsRune(text, separator) {

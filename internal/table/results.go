@@ -208,23 +208,27 @@ func Matches(name string, data []byte, key Column, values []Column) ([]Match, er
 // Candidates reads one point a row. A name that its input does not list has
 // the index -1, which no domain allows.
 func Candidates(name string, data []byte, inputs []domain.Input) ([]domain.Point, error) {
-	t, err := Read(name, data, inputColumns(inputs))
+	h, records, err := locate(name, data, inputColumns(inputs))
 	if err != nil {
 		return nil, err
 	}
-	if len(t.Rows) == 0 {
-		return nil, errors.New(t.source + ": no rows below the header")
-	}
-	points := make([]domain.Point, len(t.Rows))
-	for r, row := range t.Rows {
-		points[r] = make(domain.Point, len(inputs))
+	points := make([]domain.Point, 0, len(records))
+	err = h.sheet.scan(records, h.fields, func(row Row) {
+		p := make(domain.Point, len(inputs))
 		for i, in := range inputs {
 			if v := row.Values[in.Key]; v.IsText() {
-				points[r][i] = float64(slices.Index(in.Names, v.String()))
+				p[i] = float64(slices.Index(in.Names, v.String()))
 			} else {
-				points[r][i] = v.Float()
+				p[i] = v.Float()
 			}
 		}
+		points = append(points, p)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(points) == 0 {
+		return nil, errors.New(h.sheet.source + ": no rows below the header")
 	}
 	return points, nil
 }

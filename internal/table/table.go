@@ -9,6 +9,7 @@ package table
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,19 +60,25 @@ type Row struct {
 // Read finds the wanted columns in a CSV, TSV or xlsx file. The name is only
 // used in messages.
 func Read(name string, data []byte, want []Column) (*Table, error) {
-	sheets, err := load(name, data)
-	if err != nil {
-		return nil, err
-	}
-	h, err := findHeader(sheets, want)
-	if err != nil {
-		return nil, err
-	}
-	records, err := h.body()
+	h, records, err := locate(name, data, want)
 	if err != nil {
 		return nil, err
 	}
 	return h.sheet.read(records, h.fields)
+}
+
+// locate finds the header that has the wanted columns, and the rows below it.
+func locate(name string, data []byte, want []Column) (*header, []record, error) {
+	sheets, err := load(name, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	h, err := findHeader(sheets, want)
+	if err != nil {
+		return nil, nil, err
+	}
+	records, err := h.body()
+	return h, records, err
 }
 
 // A sheet is one reading of a file as cells: a worksheet, or text split at one
@@ -127,13 +134,23 @@ func (f field) String() string {
 // read turns the fields' cells into values.
 func (s *sheet) read(records []record, fields []field) (*Table, error) {
 	t := &Table{source: s.source}
-	parsers := s.parsers(records, fields)
 	for _, f := range fields {
 		t.Keys = append(t.Keys, f.Key)
 	}
+	keep := func(row Row) { t.Rows = append(t.Rows, Row{row.Line, maps.Clone(row.Values)}) }
+	if err := s.scan(records, fields, keep); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// scan lends each row to use, faulty ones too. All rows share one map, since a
+// map for each would take many times the size of the file.
+func (s *sheet) scan(records []record, fields []field, use func(Row)) error {
+	parsers, values := s.parsers(records, fields), make(spec.Values, len(fields))
 	var bad faults
 	for _, r := range records {
-		row := Row{Line: r.line, Values: make(spec.Values, len(fields))}
+		clear(values)
 		if !slices.ContainsFunc(fields, func(f field) bool { return r.cell(f.index) != "" }) {
 			continue // a remark beside or below the table
 		}
@@ -141,17 +158,14 @@ func (s *sheet) read(records []record, fields []field) (*Table, error) {
 			value, err := parsers[i](r.cell(f.index))
 			switch {
 			case err == nil:
-				row.Values[f.Key] = value
+				values[f.Key] = value
 			case !f.Optional || !errors.Is(err, errBlank):
 				bad.addf("%s, row %d, %v: %w", s.source, r.line, f, err)
 			}
 		}
-		t.Rows = append(t.Rows, row)
+		use(Row{r.line, values})
 	}
-	if err := bad.err(); err != nil {
-		return nil, err
-	}
-	return t, nil
+	return bad.err()
 }
 
 // faults keeps the first few of a table's errors and counts the rest.
