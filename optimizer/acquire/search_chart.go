@@ -71,10 +71,14 @@ func newChart(d *domain.Domain) chart {
 
 func (c chart) unit(p []float64) []float64 {
 	u := make([]float64, len(p))
+	c.unitInto(u, p)
+	return u
+}
+
+func (c chart) unitInto(u, p []float64) {
 	for j, r := range c.rulers {
 		u[j] = r.unit(p[j])
 	}
-	return u
 }
 
 // distance is squared, and counts two different categories as 1 apart.
