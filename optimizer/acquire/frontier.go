@@ -41,7 +41,7 @@ func (e Evidence) frontier(s State) (frontier, State) {
 	if len(rivals) == 0 {
 		f.losses = [][]float64{nil}
 		for _, o := range f.objectives {
-			f.losses[0] = append(f.losses[0], o.Loss(e.worst(o)))
+			f.losses[0] = append(f.losses[0], min(o.Loss(e.worst(o)), allowedLoss(o)))
 		}
 	}
 	margin := margins[len(e.Tried)%len(margins)]
@@ -51,23 +51,23 @@ func (e Evidence) frontier(s State) (frontier, State) {
 			best, worst = min(best, loss[i]), max(worst, loss[i])
 		}
 		reference := worst + margin*max(worst-best, stat.PopStdDev(e.Data[o.Key].Y, nil))
-		if limit := worstAllowed(o); limit != nil {
-			reference = max(reference, o.Loss(*limit))
+		if allowed := allowedLoss(o); worst < allowed && !math.IsInf(allowed, 1) {
+			reference = allowed // the user has said where the front ends
 		}
 		f.models, f.ideal, f.reference = append(f.models, e.Models[o.Key]), append(f.ideal, best), append(f.reference, reference)
 	}
 	return f, s
 }
 
-// worstAllowed returns the limit, if any, on the bad side of an objective.
-func worstAllowed(o domain.Output) *float64 {
-	switch o.Objective {
-	case domain.Minimize:
-		return o.Max
-	case domain.Maximize:
-		return o.Min
+// allowedLoss is the loss at the limit on the bad side of an objective, or +Inf.
+func allowedLoss(o domain.Output) float64 {
+	switch {
+	case o.Objective == domain.Minimize && o.Max != nil:
+		return o.Loss(*o.Max)
+	case o.Objective == domain.Maximize && o.Min != nil:
+		return o.Loss(*o.Min)
 	}
-	return nil
+	return math.Inf(1)
 }
 
 // ray draws a direction from the reference point towards better losses. It
