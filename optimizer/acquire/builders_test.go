@@ -124,6 +124,18 @@ func TestHypervolumeImprovementAgreesWithSampling(t *testing.T) {
 	}
 }
 
+func TestALimitOnAnObjectiveIsItsReferencePoint(t *testing.T) {
+	cost, yield := lowCost, highYield
+	cost.Max, yield.Min = new(2.5), new(35.0)
+	e := evidenceOf(t, 14, cost, yield)
+	for range margins {
+		e.Tried = append(e.Tried, domain.Point{0, 0})
+		if f, _ := e.frontier(State{}); !slices.Equal(f.reference, []float64{2.5, -35}) {
+			t.Errorf("the reference point is %v", f.reference)
+		}
+	}
+}
+
 func TestParEGOAgreesWithSampling(t *testing.T) {
 	e := evidenceOf(t, 6, lowCost, highYield)
 	a, _ := ParEGO(e, State{})
@@ -148,14 +160,16 @@ func TestParEGOAgreesWithSampling(t *testing.T) {
 func TestGradientsAgreeWithDifferences(t *testing.T) {
 	one, target := evidenceOf(t, 7, lowCost, narrowGap), evidenceOf(t, 7, neutralPH)
 	three := evidenceOf(t, 7, lowCost, highYield, neutralPH)
+	risky := one
+	risky.Success = one.Models["cost"]
 	optimism := func(o domain.Output) Step[Acquisition] { return Map(LCB(o, 2), Negate) }
 	for name, c := range map[string]struct {
 		step Step[Acquisition]
 		e    Evidence
 	}{
 		"EI": {EI(lowCost), one}, "PI": {PI(lowCost), one}, "EI of a target": {EI(neutralPH), target}, "PI of a target": {PI(neutralPH), target},
-		"constrained EI": {Reduce(Product, EI(lowCost), PoF(narrowGap)), one},
-		"a lower limit":  {PoF(domain.Output{Key: "gap", Min: new(0.1)}), one}, "an upper limit": {PoF(domain.Output{Key: "gap", Max: new(0.1)}), one},
+		"constrained EI": {Reduce(Product, EI(lowCost), PoF(narrowGap)), one}, "safe EI": {Safely(EI(lowCost)), risky},
+		"a lower limit": {PoF(domain.Output{Key: "gap", Min: new(0.1)}), one}, "an upper limit": {PoF(domain.Output{Key: "gap", Max: new(0.1)}), one},
 		"negative LCB": {optimism(lowCost), one}, "Thompson": {Thompson(lowCost), one}, "advance": {Advance(optimism), three},
 		"EHVI": {EHVI, three}, "ParEGO": {ParEGO, three}, "ParEGO's PI": {ParEGOPI, three}, "predicted": {Predicted, three},
 	} {

@@ -62,6 +62,23 @@ func PoS(e Evidence, s State) (Acquisition, State) {
 	}), s
 }
 
+// Safely multiplies a score by [PoS]. Once the best safe conditions are known,
+// the logarithm of the gain left there falls to minus thousands, against which any
+// risk would seem worth taking. So asinh draws in its tail, and keeps its order.
+func Safely(score Step[Acquisition]) Step[Acquisition] {
+	const linear = 10
+	return func(e Evidence, s State) (Acquisition, State) {
+		if e.Success == nil {
+			return score(e, s)
+		}
+		return Map2(score, PoS, func(gain, works Acquisition) Acquisition {
+			return Product(works, through(gain, func(v float64) (float64, float64) {
+				return linear * math.Asinh(v/linear), 1 / math.Hypot(1, v/linear)
+			}))
+		})(e, s)
+	}
+}
+
 // Novelty is the logarithm of a bonus for each name of a category that has not
 // been tried. The first run with a ligand informs every later one, which a score
 // that looks one run ahead cannot see: left alone, it settles for the first fair

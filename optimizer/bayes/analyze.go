@@ -141,7 +141,7 @@ func recommend(ctx context.Context, e acquire.Evidence) *Recommendation {
 	if len(e.Objectives()) == 0 {
 		return nil
 	}
-	score := acquire.Reduce(acquire.Product, acquire.Predicted, feasibility(e.Domain))
+	score := feasibly(e.Domain, acquire.Predicted)
 	search := acquire.Search{Domain: e.Domain}
 	chosen, _ := acquire.Map2(score, within(acquire.Everywhere(), search), maximiser(ctx))(e, acquire.State{})
 	if chosen.err != nil {

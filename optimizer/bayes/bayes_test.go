@@ -256,21 +256,29 @@ func TestOptimumOnABoundIsReachedExactly(t *testing.T) {
 }
 
 func TestLearnsToStayOutOfARegionThatFails(t *testing.T) {
-	c := start(t, cube(2, 20, 160), []domain.Output{{Key: "yield", Objective: domain.Maximize}}, nil)
-	c.play(40, func(p domain.Point) outputs {
-		if p[0] > 120 {
-			return nil
-		}
-		return outputs{"yield": p[0]/2 - square(p[1]-70)/200}
-	})
+	const campaigns = 5
 	failed := 0
-	for _, r := range c.runs[20:] {
-		if r.Status == optimizer.Failed {
-			failed++
+	for seed := range uint64(campaigns) {
+		c := start(t, cube(2, 20, 160), []domain.Output{{Key: "yield", Objective: domain.Maximize}}, nil)
+		c.setup.Seed = seed
+		c.restart()
+		c.play(40, func(p domain.Point) outputs {
+			if p[0] > 120 {
+				return nil
+			}
+			return outputs{"yield": p[0]/2 - square(p[1]-70)/200}
+		})
+		for _, r := range c.runs[20:] {
+			if r.Status == optimizer.Failed {
+				failed++
+			}
+		}
+		if best := c.front()[0].Outputs["yield"]; best < 56 {
+			t.Errorf("seed %d: the best is %v of 60", seed, best)
 		}
 	}
-	if best := c.front()[0].Outputs["yield"]; failed > 4 || best < 56 {
-		t.Errorf("%d of the last 20 failed, and the best is %v of 60", failed, best)
+	if failed > 4*campaigns {
+		t.Errorf("%d of %d late runs failed", failed, 20*campaigns)
 	}
 }
 

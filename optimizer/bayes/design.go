@@ -77,7 +77,7 @@ func (d design) unit(index int) []float64 {
 // weighed by its chance of working and of keeping the limits.
 func (b *bayes) spread(e acquire.Evidence, slot optimizer.Slot, rng *rand.Rand, note string) (optimizer.Suggestion, error) {
 	const draws, neighbours = 32, 2000
-	chance, _ := feasibility(b.domain)(e, b.state.State)
+	chance, _ := feasibly(b.domain, acquire.Pure[acquire.Acquisition](acquire.One))(e, b.state.State)
 	s, best := optimizer.Suggestion{Note: note}, 0.0
 	for range draws {
 		p, err := b.domain.Fresh(rng, slot.Taken, slot.Fixed)

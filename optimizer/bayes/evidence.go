@@ -87,10 +87,14 @@ func latest(points []domain.Point, n int) []domain.Point {
 // assumptions returns what the model of an output takes for granted.
 // Several objectives need a fair picture of the whole front, not of one peak.
 func assumptions(d *domain.Domain, o domain.Output) gp.Options {
-	if better := direction(o); better != 0 && len(d.Objectives()) == 1 {
-		return gp.Options{Better: better, Warp: true}
+	switch better := direction(o); {
+	case better == 0:
+		return gp.Options{}
+	case len(d.Objectives()) == 1:
+		return gp.Options{Better: better, Pessimism: 1.4, Warp: true}
+	default:
+		return gp.Options{Better: better, Pessimism: 0.2}
 	}
-	return gp.Options{}
 }
 
 func direction(o domain.Output) float64 {

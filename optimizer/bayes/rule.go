@@ -18,7 +18,7 @@ type choice struct {
 
 // rule assembles the whole optimizer from its parameters.
 func rule(ctx context.Context, p optimizer.Params, objectives []domain.Output, search acquire.Search) acquire.Step[choice] {
-	score := acquire.Reduce(acquire.Product, improvement(p, objectives), acquire.Novelty, feasibility(search.Domain))
+	score := feasibly(search.Domain, acquire.Map2(improvement(p, objectives), acquire.Novelty, acquire.Product))
 	return acquire.Map2(score, within(region(p), search), maximiser(ctx))
 }
 
@@ -48,15 +48,15 @@ func improvement(p optimizer.Params, objectives []domain.Output) builder {
 	return acquire.EHVI
 }
 
-// feasibility is the log probability that a run works and keeps every limit.
-func feasibility(d *domain.Domain) builder {
+// feasibly weighs a score by the probability that a run works and keeps every limit.
+func feasibly(d *domain.Domain, score builder) builder {
 	var limits []builder
 	for _, o := range d.Outputs {
 		if limited(o) {
 			limits = append(limits, acquire.PoF(o))
 		}
 	}
-	return acquire.Reduce(acquire.Product, acquire.PoS, limits...)
+	return acquire.Safely(acquire.Reduce(acquire.Product, score, limits...))
 }
 
 func limited(o domain.Output) bool { return o.Min != nil || o.Max != nil }

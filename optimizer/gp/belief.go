@@ -47,6 +47,7 @@ func (m *Model) At(p domain.Point) *Belief {
 	}
 	for i := range m.members {
 		mb, k := &m.members[i], b.solved[i]
+		squaredGaps(k, dot(mb.tilt, b.at), mb.tilted)
 		mb.correlate(k, b.slopes[i], b.gaps)
 		mean := mb.mean + dot(k, mb.alpha)
 		mb.factor.forward(k)
@@ -80,9 +81,11 @@ func (b *Belief) AddGradient(grad []float64) {
 			c[k] = (n.ByMean*mb.alpha[k] + bySolved*c[k]) * slope
 			sum += c[k]
 		}
+		alongTilt := dot(mb.tilt, b.at)*sum - dot(c, mb.tilted)
 		for j, stride := range b.stride {
 			if stride != 0 {
-				grad[m.space.features[j].input] += 2 * mb.weights[j] * stride * (b.at[j]*sum - dot(c, m.features[j]))
+				alongAxis := b.at[j]*sum - dot(c, m.features[j])
+				grad[m.space.features[j].input] += 2 * stride * (mb.weights[j]*alongAxis + mb.tilt[j]*alongTilt)
 			}
 		}
 	}

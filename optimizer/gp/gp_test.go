@@ -39,7 +39,7 @@ func mixedData(n int, rng *rand.Rand) (data Dataset) {
 }
 
 func randomHyper(s *Space, rng *rand.Rand) Hyper {
-	h := make(Hyper, atLengths+len(s.features))
+	h := make(Hyper, s.hyperSize())
 	for i := range h {
 		h[i] = 0.7 * rng.NormFloat64()
 	}
@@ -72,7 +72,7 @@ type textbook struct {
 }
 
 func (b *textbook) covariance(p, q domain.Point) float64 {
-	r2 := 0.0
+	var r2, along float64
 	for j, f := range mixed.features {
 		x, _ := f.at(p)
 		y, _ := f.at(q)
@@ -80,7 +80,9 @@ func (b *textbook) covariance(p, q domain.Point) float64 {
 			x, y = 0, 1
 		}
 		r2 += b.weights[j] * (x - y) * (x - y)
+		along += b.tilt[j] * (x - y)
 	}
+	r2 += along * along
 	r := math.Sqrt(r2)
 	return b.rough*(1+math.Sqrt(5)*r+5*r*r/3)*math.Exp(-math.Sqrt(5)*r) + (1-b.rough)*math.Pow(1+r2/16, -8)
 }
@@ -123,7 +125,7 @@ func (b *textbook) at(p domain.Point) (mean, sd float64) {
 func TestPosteriorAndLikelihoodAgreeWithDenseAlgebra(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for n := 2; n < 40; n += 3 {
-		data, o := mixedData(n, rng), Options{Better: float64(n%4%3 - 1), Warp: n%2 == 0}
+		data, o := mixedData(n, rng), Options{Better: float64(n%4%3 - 1), Pessimism: 1.4, Warp: n%2 == 0}
 		e := Ensemble{Members: []Hyper{randomHyper(mixed, rng), randomHyper(mixed, rng)}}
 		p, l := mixedPoint(rng), newLikelihood(mixed, data, o)
 		belief := fit(t, mixed, e, data, o).At(p)
@@ -142,8 +144,9 @@ func TestPosteriorAndLikelihoodAgreeWithDenseAlgebra(t *testing.T) {
 func TestLikelihoodGradientAgreesWithDifferences(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	for n := 5; n < 40; n += 7 {
-		l := newLikelihood(mixed, mixedData(n, rng), Options{Better: 1, Warp: n%2 == 0})
+		l := newLikelihood(mixed, mixedData(n, rng), Options{Better: 1, Pessimism: 1, Warp: n%2 == 0})
 		h := randomHyper(mixed, rng)
+		h[atTilt] = -1
 		want := fd.Gradient(nil, func(x []float64) float64 { return l.at(x) }, h, &fd.Settings{Formula: fd.Central})
 		got := make([]float64, len(h))
 		l.at(h)
@@ -157,7 +160,9 @@ func TestLikelihoodGradientAgreesWithDifferences(t *testing.T) {
 func TestMomentGradientAgreesWithDifferences(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	data, o := mixedData(23, rng), Options{Better: -1, Warp: true}
-	m := fit(t, mixed, mixed.Learn(Ensemble{}, data, o, 1), data, o).Assume([]domain.Point{mixedPoint(rng)})
+	e := mixed.Learn(Ensemble{}, data, o, 1)
+	e.Members[0][atTilt] = 1
+	m := fit(t, mixed, e, data, o).Assume([]domain.Point{mixedPoint(rng)})
 	for range 10 {
 		p := mixedPoint(rng)
 		want := fd.Gradient(nil, func(x []float64) float64 {
@@ -177,6 +182,7 @@ func TestGrownModelEqualsFreshOneBitForBit(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 4))
 	data, o := mixedData(41, rng), Options{Better: 1, Warp: true}
 	e := Ensemble{Members: []Hyper{randomHyper(mixed, rng)}}
+	e.Members[0][atTilt] = 1
 	earlier := fit(t, mixed, e, data.pick(spread(30, 30)), o)
 	data.Points[17] = mixedPoint(rng) // corrected
 	grown, err := mixed.Fit(e, data, o, earlier)
@@ -218,6 +224,42 @@ func TestSamplerAgreesWithImportanceSampling(t *testing.T) {
 		chain = append(chain, h[atShared])
 	}
 	near(t, "posterior mean", stat.Mean(chain, nil), stat.Mean(drawn, weights), 0.1)
+}
+
+func TestResamplingFollowsTheLikelihoodAndLosesNoFairShare(t *testing.T) {
+	rng := rand.New(rand.NewPCG(8, 8))
+	members := []Hyper{{0.55}, {0.3}, {0.15}, {1e-300}} // each holds its own share
+	counts := map[float64]float64{}
+	for range 2000 {
+		drawn := resample(members, 4, func(h Hyper) float64 { return 900 - math.Log(h[0]) }, rng)
+		if drawn[1][0] != 0.55 {
+			t.Fatalf("drew %v, though the first is owed two places", drawn)
+		}
+		for _, h := range drawn {
+			counts[h[0]] += 1.0 / 8000
+		}
+	}
+	for _, h := range members {
+		near(t, "share", counts[h[0]], h[0], 0.01)
+	}
+}
+
+func TestLearnsTheDirectionOfARidge(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 9))
+	s := NewSpace(slices.Repeat([]domain.Input{{Type: domain.Continuous, Hi: 1}}, 3))
+	var data Dataset
+	var e Ensemble
+	for range 30 {
+		p := domain.Point{rng.Float64(), rng.Float64(), rng.Float64()}
+		data.Add(p, math.Sin(5*(p[0]-p[1]+0.5*p[2])))
+		e = s.Learn(e, data, Options{}, 1)
+	}
+	across := []float64{1, -1, 0.5}
+	for _, mb := range fit(t, s, e, data, Options{}).members {
+		if cosine := dot(mb.tilt, across) / (floats.Norm(mb.tilt, 2) * 1.5); !(math.Abs(cosine) > 0.97) {
+			t.Errorf("tilt %.2f, want a multiple of %v", mb.tilt, across)
+		}
+	}
 }
 
 func TestLearnsNoiseAndWhichInputsMatter(t *testing.T) {

@@ -2,20 +2,33 @@ package gp
 
 import "math"
 
-// kernel is a correlation in the scaled distance r² = Σ weightⱼ·gapⱼ. It blends
-// a Matérn-5/2 with an infinitely smooth rational quadratic:
+// kernel is a correlation in the scaled distance between features x and x′,
+//
+//	r² = Σ weightⱼ·(xⱼ − x′ⱼ)² + (tilt·x − tilt·x′)²
+//
+// whose last term lets a ridge run at a slant, as when heat makes up for time.
+// It blends a Matérn-5/2 with an infinitely smooth rational quadratic:
 //
 //	k = rough·(1 + a + a²/3)·exp(−a) + (1 − rough)·(1 + r²/16)⁻⁸,  a = √5·r
 //
 // so that the data decide how far a few points can be trusted to interpolate.
 type kernel struct {
 	weights []float64 // 1/lengthscale², by feature
+	tilt    []float64
 	rough   float64
 }
 
-// correlate fills k from the gaps, and slope with ∂k/∂r².
+// along fills dst with tilt·x for each point.
+func (kn *kernel) along(dst []float64, features columns) {
+	clear(dst)
+	for j, column := range features {
+		add(dst, column, kn.tilt[j])
+	}
+}
+
+// correlate turns k from the squared gaps along the tilt into correlations,
+// given the squared gaps by feature. It fills slope with ∂k/∂r².
 func (kn *kernel) correlate(k, slope []float64, gaps columns) {
-	clear(k)
 	w, j := kn.weights, 0
 	for ; j+4 <= len(w); j += 4 {
 		add4(k, gaps[j], gaps[j+1], gaps[j+2], gaps[j+3], w[j], w[j+1], w[j+2], w[j+3])

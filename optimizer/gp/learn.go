@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"labagent/optimizer/solve"
 )
 
@@ -31,8 +33,9 @@ type Ensemble struct {
 	Digest  uint64 `json:"digest,string"`
 }
 
-// moves is how many steps each chain takes for a new result.
-const moves = 3
+// moves is how many steps each chain takes for a new result. Among few results
+// one more can change the posterior much.
+func moves(n int) int { return min(max(400/n, 3), 10) }
 
 // ensembleSize shrinks as the results pin the hyperparameters down.
 func ensembleSize(n int) int {
@@ -46,11 +49,12 @@ func ensembleSize(n int) int {
 // It returns the same ensemble if the data are unchanged, or have only grown by
 // a small share of a large number.
 func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensemble {
-	n, size := len(data.Y), atLengths+len(s.features)
+	n, size := len(data.Y), s.hyperSize()
 	if slices.ContainsFunc(from.Members, func(h Hyper) bool { return len(h) != size }) {
 		from = Ensemble{} // the inputs were edited
 	}
-	if len(from.Members) > 0 && from.Results <= n && n-from.Results <= grace(from.Results) && from.Digest == data.digest(from.Results) {
+	grown := len(from.Members) > 0 && from.Results <= n && from.Digest == data.digest(from.Results)
+	if grown && n-from.Results <= grace(from.Results) {
 		return from
 	}
 	l := newLikelihood(s, data.pick(spread(n, maxLearned)), o)
@@ -61,6 +65,10 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 	}
 	if len(next.Members) == 1 || n-from.Results > coldStart {
 		starts = []Hyper{l.mode(starts[0])}
+	} else if grown {
+		before := newLikelihood(s, data.pick(spread(from.Results, maxLearned)), o)
+		surprise := func(h Hyper) float64 { return before.at(h) - l.at(h) }
+		starts = resample(starts, len(next.Members), surprise, rand.New(rand.NewPCG(seed, from.Digest+1)))
 	}
 	if len(next.Members) == 1 {
 		next.Members[0] = rounded(starts[0])
@@ -70,7 +78,7 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 	for m := range next.Members {
 		chains.Go(func() {
 			rng := rand.New(rand.NewPCG(seed+uint64(m), next.Digest))
-			next.Members[m] = rounded(l.fork().wander(starts[m%len(starts)], moves*min(max(n-from.Results, 1), 4), rng))
+			next.Members[m] = rounded(l.fork().wander(starts[m%len(starts)], moves(n)*min(max(n-from.Results, 1), 4), rng))
 		})
 	}
 	chains.Wait()
@@ -93,9 +101,33 @@ func rounded(h Hyper) Hyper {
 	return h
 }
 
-// mode climbs to the most probable hyperparameters.
+// resample draws n of the members, each in proportion to exp(−surprise): to how
+// well it foretold the new results. A chain is slow to leave an explanation that
+// has just failed, and this way it sets out from a better one.
+func resample(members []Hyper, n int, surprise func(Hyper) float64, rng *rand.Rand) []Hyper {
+	shares := make([]float64, len(members))
+	for i, h := range members {
+		shares[i] = -surprise(h)
+	}
+	total := floats.LogSumExp(shares)
+	for i, logShare := range shares {
+		shares[i] = math.Exp(logShare - total)
+	}
+	floats.CumSum(shares, shares)
+	drawn, offset := make([]Hyper, n), rng.Float64()
+	for i := range drawn { // evenly spaced, so that no member is lost by chance alone
+		at, _ := slices.BinarySearch(shares[:len(shares)-1], (float64(i)+offset)/float64(n))
+		drawn[i] = members[at]
+	}
+	return drawn
+}
+
+// mode climbs to the most probable hyperparameters that have no tilt.
 func (l *likelihood) mode(start Hyper) Hyper {
 	box := solve.Polytope{Lo: slices.Repeat([]float64{-hyperLimit}, len(start)), Hi: slices.Repeat([]float64{hyperLimit}, len(start))}
+	start = slices.Clone(start)
+	start[atTilt] = 0
+	clear(start[atLengths+len(l.features):])
 	found, _ := solve.Minimize(func(h, grad []float64) float64 {
 		value := 0.5*dot(h, h) - l.at(h)
 		if grad != nil {
@@ -105,7 +137,7 @@ func (l *likelihood) mode(start Hyper) Hyper {
 			}
 		}
 		return value
-	}, slices.Clone(start), box, 25)
+	}, start, box, 25)
 	return found
 }
 

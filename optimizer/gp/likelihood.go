@@ -12,19 +12,20 @@ import (
 // likelihood scores hyperparameters on one dataset. It is not safe for
 // concurrent use, but its forks are independent and share the gaps.
 type likelihood struct {
-	space   *Space
-	options Options
-	outputs outputs
-	gaps    columns // of every pair, packed as the rows of the factor are
+	space    *Space
+	options  Options
+	outputs  outputs
+	features columns
+	gaps     columns // of every pair, packed as the rows of the factor are
 
-	k, slope, residual []float64
-	factor             cholesky
+	k, slope, tilted, residual []float64
+	factor                     cholesky
 }
 
 func newLikelihood(s *Space, data Dataset, o Options) *likelihood {
 	n := len(data.Y)
-	l := likelihood{space: s, options: o, outputs: newOutputs(data.Y), gaps: newColumns(len(s.features), pairs(n))}
-	for j, column := range s.encode(data.Points) {
+	l := likelihood{space: s, options: o, outputs: newOutputs(data.Y), features: s.encode(data.Points), gaps: newColumns(len(s.features), pairs(n))}
+	for j, column := range l.features {
 		for i, x := range column {
 			s.features[j].gaps(l.gaps[j][pairs(i):pairs(i+1)], x, column)
 		}
@@ -36,7 +37,8 @@ func pairs(n int) int { return n * (n - 1) / 2 }
 
 func (l likelihood) fork() *likelihood {
 	n := len(l.outputs.logs)
-	l.k, l.slope, l.residual = make([]float64, pairs(n)), make([]float64, pairs(n)), make([]float64, n)
+	l.k, l.slope = make([]float64, pairs(n)), make([]float64, pairs(n))
+	l.tilted, l.residual = make([]float64, n), make([]float64, n)
 	l.factor = cholesky{}
 	return &l
 }
@@ -46,6 +48,10 @@ func (l likelihood) fork() *likelihood {
 //	−½·ln det K − ½·(n + ν)·ln(ν·s₀ + rᵀK⁻¹r) + the warp's log Jacobian
 func (l *likelihood) at(h Hyper) float64 {
 	set := l.space.settings(h, l.options)
+	set.along(l.tilted, l.features)
+	for i, t := range l.tilted {
+		squaredGaps(l.k[pairs(i):pairs(i+1)], t, l.tilted)
+	}
 	set.correlate(l.k, l.slope, l.gaps)
 	l.factor = cholesky{l.factor.rows[:0], l.factor.inverse[:0]}
 	for i := range l.residual {
@@ -63,8 +69,9 @@ func (l *likelihood) dataTerm(power float64) float64 {
 	return logJacobian - 0.5*(float64(len(r))+priorResults)*math.Log(signalVariance(dot(r, r), len(r)))
 }
 
-// gradient fills grad at the h last given to at, by ½·tr[(aaᵀ/s² − K⁻¹)·∂K]
-// with a = K⁻¹r. The power leaves K alone, so a difference is as cheap there.
+// gradient fills grad at the h last given to at, which must have no tilt, by
+// ½·tr[(aaᵀ/s² − K⁻¹)·∂K] with a = K⁻¹r. The power leaves K alone, so a
+// difference is as cheap there.
 func (l *likelihood) gradient(h Hyper, grad []float64) {
 	set := l.space.settings(h, l.options)
 	byPair, byDiagonal := l.sensitivity()
@@ -75,6 +82,7 @@ func (l *likelihood) gradient(h Hyper, grad []float64) {
 	difference, unused := make([]float64, len(byPair)), make([]float64, len(byPair))
 	for _, end := range []struct{ rough, sign float64 }{{1, 1}, {0, -1}} {
 		pure := kernel{weights: set.weights, rough: end.rough}
+		clear(difference)
 		pure.correlate(difference, unused, l.gaps)
 		grad[atRough] += end.sign * dot(byPair, difference) * set.rough * (1 - set.rough) * roughSD
 	}

@@ -1,5 +1,5 @@
 // Package gp is the surrogate: a small ensemble of Gaussian processes that
-// differ in their lengthscales, noise, smoothness and output warp.
+// differ in their lengthscales, tilt, noise, smoothness and output warp.
 //
 // [Space.Learn] updates the ensemble's hyperparameters, [Space.Fit] conditions
 // it on data, and [Model.At] gives the belief at a point, with gradients. All
@@ -38,7 +38,8 @@ type member struct {
 	settings
 	hyper          Hyper
 	warp           warp
-	mean, variance float64 // of the prior
+	mean, variance float64   // of the prior
+	tilted         []float64 // tilt·x, by point
 	factor         cholesky
 	whitened       []float64 // L⁻¹(z − mean)
 	alpha          []float64 // K⁻¹(z − mean)
@@ -84,11 +85,14 @@ func (m *Model) sharedPoints(other *Model) int {
 func (m *Model) complete(mb *member, noise float64) {
 	n := len(m.points)
 	gaps, slope := newColumns(len(m.features), n), make([]float64, n)
+	mb.tilted = make([]float64, n)
+	mb.along(mb.tilted, m.features)
 	for i := len(mb.factor.rows); i < n; i++ {
 		for j, column := range m.features {
 			m.space.features[j].gaps(gaps[j][:i], column[i], column)
 		}
 		row := make([]float64, i)
+		squaredGaps(row, mb.tilted[i], mb.tilted)
 		mb.correlate(row, slope, gaps)
 		mb.factor.push(row, 1, noise)
 	}
@@ -157,7 +161,8 @@ func (m *Model) Lengthscales() []float64 {
 		}
 		logWeight := 0.0
 		for i := range m.members {
-			logWeight += math.Log(m.members[i].weights[j]) / float64(len(m.members))
+			mb := &m.members[i]
+			logWeight += math.Log(mb.weights[j]+mb.tilt[j]*mb.tilt[j]) / float64(len(m.members))
 		}
 		lengths[f.input] = math.Exp(-logWeight / 2)
 	}

@@ -3,12 +3,11 @@ package gp
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 // Hyper is one setting of the hyperparameters, in coordinates in which the
-// prior is a standard normal: those named below, then one per feature.
+// prior is a standard normal: those named below, then a lengthscale for each
+// feature, then each feature's part in the tilt.
 type Hyper []float64
 
 const (
@@ -17,32 +16,38 @@ const (
 	atRough
 	atSpread // how much the lengthscales differ
 	atShared // stretches all lengthscales together
+	atTilt   // how strong the tilt is: none up to 0, which is half of the prior
 	atLengths
 )
 
+func (s *Space) hyperSize() int { return atLengths + 2*len(s.features) }
+
 // The priors: means and deviations of logarithms, or for rough of the logit.
 const (
-	noiseMean, noiseSD = -7, 3 // of its variance, as a share of the signal's
+	noiseMean, noiseSD = -7.5, 3 // of its variance, as a share of the signal's
 	powerMean, powerSD = 0.2, 0.6
 	roughMean, roughSD = -1.5, 3
-	sharedSD           = 0.5
+	sharedSD           = 0.4
+	tiltSD             = 1.2 // of the tilt itself, beside the untilted lengthscales
 	// Lengthscales differ by about usualSpread, unless the data show that some
 	// inputs matter far more than others.
-	usualSpread, spreadSD = 0.45, 0.6
+	usualSpread, spreadSD = 0.35, 0.6
 
 	// The signal's variance is integrated out, under a prior worth this many
 	// results of this variance.
-	priorResults, priorVariance = 2, 1
+	priorResults, priorVariance = 1, 1
 )
 
 const noiseFloor = 1e-9
 
 // Options say what is assumed about an output.
 type Options struct {
-	// Better is 1 if high values are sought and -1 if low ones are. Untried
-	// conditions are then expected to be poor, as most are, which keeps a search
-	// from touring the corners. With 0 they are expected to be average.
+	// Better is 1 if high values are sought, -1 if low ones are, and else 0.
 	Better float64
+	// Pessimism is how poor untried conditions are expected to be: 0 is average,
+	// and 1 is as poor as the worst result. Most are poor, and expecting it keeps
+	// a search from touring the corners.
+	Pessimism float64
 	// Warp lets the model learn a power transform of the output.
 	Warp bool
 }
@@ -57,6 +62,7 @@ func (s *Space) settings(h Hyper, o Options) settings {
 	set := settings{
 		kernel: kernel{
 			weights: make([]float64, len(s.features)),
+			tilt:    make([]float64, len(s.features)),
 			rough:   1 / (1 + math.Exp(-roughMean-roughSD*h[atRough])),
 		},
 		noise: noiseFloor + math.Exp(noiseMean+noiseSD*h[atNoise]),
@@ -65,9 +71,14 @@ func (s *Space) settings(h Hyper, o Options) settings {
 	if o.Warp {
 		set.power = math.Exp(powerMean + powerSD*h[atPower])
 	}
+	spread, tilt := h.spread(), tiltSD*max(h[atTilt], 0)
 	for j, f := range s.features {
-		median := f.usualLength(len(s.features))
-		set.weights[j] = math.Exp(-2*(sharedSD*h[atShared]+h.spread()*h[atLengths+j])) / (median * median)
+		scale := math.Exp(-sharedSD*h[atShared]-spread*h[atLengths+j]) / f.usualLength(len(s.features))
+		if !f.nominal {
+			scale /= math.Sqrt(1 + tilt*tilt) // so that a tilt leaves the mean of r² as it is
+			set.tilt[j] = tilt * scale * h[atLengths+len(s.features)+j]
+		}
+		set.weights[j] = scale * scale
 	}
 	return set
 }
@@ -93,11 +104,11 @@ func (f feature) usualLength(features int) float64 {
 func (o Options) priorMean(z []float64) float64 {
 	switch {
 	case o.Better > 0:
-		return slices.Min(z)
+		return o.Pessimism * slices.Min(z)
 	case o.Better < 0:
-		return slices.Max(z)
+		return o.Pessimism * slices.Max(z)
 	}
-	return stat.Mean(z, nil)
+	return 0
 }
 
 // signalVariance estimates it from the n residuals' rᵀK⁻¹r.

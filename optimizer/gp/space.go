@@ -166,18 +166,21 @@ func (s *Space) encode(points []domain.Point) columns {
 
 // gaps fills dst with the squared distances from x to the first len(dst) others.
 func (f *feature) gaps(dst []float64, x float64, others []float64) {
-	others = others[:len(dst)]
-	if f.nominal {
-		for i, other := range others {
-			differs := 0
-			if other != x {
-				differs = 1
-			}
-			dst[i] = float64(differs)
-		}
+	if !f.nominal {
+		squaredGaps(dst, x, others)
 		return
 	}
-	for i, other := range others {
+	for i, other := range others[:len(dst)] {
+		differs := 0
+		if other != x {
+			differs = 1
+		}
+		dst[i] = float64(differs)
+	}
+}
+
+func squaredGaps(dst []float64, x float64, others []float64) {
+	for i, other := range others[:len(dst)] {
 		dst[i] = (x - other) * (x - other)
 	}
 }

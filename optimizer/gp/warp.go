@@ -18,7 +18,7 @@ type warp struct {
 }
 
 // kneeShare keeps exact zeros, common among yields, from having infinite density.
-const kneeShare = 0.03
+const kneeShare = 0.08
 
 // outputs holds measured values in the form from which any warp is quickly made.
 type outputs struct {
