@@ -84,7 +84,7 @@ func Safely(score Step[Acquisition]) Step[Acquisition] {
 // that looks one run ahead cannot see: left alone, it settles for the first fair
 // ligand. Names with descriptors get no bonus, nor do any once many are known.
 func Novelty(e Evidence, s State) (Acquisition, State) {
-	const bonus, many = 2.5, 16
+	const bonus, many = 2, 16
 	tried := make([]map[float64]bool, len(e.Domain.Inputs)) // nil where there is no bonus
 	for j, in := range e.Domain.Inputs {
 		if in.Type != domain.Categorical || len(in.Descriptors) > 0 {

@@ -25,7 +25,7 @@ type design struct {
 func (b *bayes) design() design {
 	d := design{
 		domain: b.domain, method: b.params.Text("initial_sampling_method"), seed: b.seed,
-		size: min(max(len(b.domain.Inputs)+1, 3), 5), inner: 0.6,
+		size: min(max(len(b.domain.Inputs)+1, 3), 4), inner: 0.6,
 	}
 	if b.params.Has("num_initial_samples") {
 		d.size, d.inner = b.params.Int("num_initial_samples"), 1

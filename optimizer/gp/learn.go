@@ -51,7 +51,7 @@ func ensembleSize(n int) int {
 func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensemble {
 	n, size := len(data.Y), s.hyperSize()
 	if slices.ContainsFunc(from.Members, func(h Hyper) bool { return len(h) != size }) {
-		from = Ensemble{} // the inputs were edited
+		from = Ensemble{} // of other inputs, or of another version's model
 	}
 	grown := len(from.Members) > 0 && from.Results <= n && from.Digest == data.digest(from.Results)
 	if grown && n-from.Results <= grace(from.Results) {
@@ -128,6 +128,12 @@ func (l *likelihood) mode(start Hyper) Hyper {
 	start = slices.Clone(start)
 	start[atTilt] = 0
 	clear(start[atLengths+len(l.features):])
+	// Where lengthscales are too short to link any two points there is no slope to
+	// climb. Earlier data from far wider bounds lies so.
+	longer := slices.Clone(start)
+	if longer[atShared] = hyperLimit - 1; l.at(longer) > l.at(start) {
+		start = longer
+	}
 	found, _ := solve.Minimize(func(h, grad []float64) float64 {
 		value := 0.5*dot(h, h) - l.at(h)
 		if grad != nil {

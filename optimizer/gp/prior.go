@@ -90,7 +90,7 @@ func (h Hyper) spread() float64 { return usualSpread * math.Exp(spreadSD*h[atSpr
 // neighbours, and are taken to differ no more than a category's names do.
 func (f feature) usualLength(features int) float64 {
 	const ofNames = 2
-	length := 0.27 * math.Sqrt(float64(features))
+	length := 0.23 * math.Sqrt(float64(features))
 	switch {
 	case f.nominal:
 		return ofNames
