@@ -3,6 +3,7 @@ package bench
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"labagent/optimizer/domain"
 )
@@ -90,15 +91,17 @@ func blend(rng *rand.Rand) truth {
 	for k, i := range rng.Perm(8)[:3] {
 		recipe[i] = 0.1 + 0.7*parts[k]/(parts[0]+parts[1]+parts[2])
 	}
-	return func(x domain.Point) []float64 {
-		var squares float64
-		for row := range 6 {
-			var sum float64
-			for i, share := range recipe {
-				sum += t[8*row+i] * (x[i] - share)
-			}
-			squares += sum * sum
+	return func(x domain.Point) []float64 { return []float64{math.Sqrt(mismatch(t, x, recipe))} }
+}
+
+// mismatch is the squared length of T(x - recipe), for T given row by row.
+func mismatch(t, x, recipe []float64) (squares float64) {
+	for row := range slices.Chunk(t, len(recipe)) {
+		var sum float64
+		for i, share := range recipe {
+			sum += row[i] * (x[i] - share)
 		}
-		return []float64{math.Sqrt(squares)}
+		squares += sum * sum
 	}
+	return squares
 }

@@ -83,17 +83,7 @@ func solvents(rng *rand.Rand) truth {
 	for k, i := range rng.Perm(6)[:3] {
 		blend[i] = parts[k] / (parts[0] + parts[1] + parts[2])
 	}
-	return func(x domain.Point) []float64 {
-		var distance float64
-		for row := range 3 {
-			var gap float64
-			for i, share := range blend {
-				gap += parameters[6*row+i] * (x[i] - share)
-			}
-			distance += gap * gap
-		}
-		return []float64{40 * math.Exp(-8*distance)}
-	}
+	return func(x domain.Point) []float64 { return []float64{40 * math.Exp(-8*mismatch(parameters, x, blend))} }
 }
 
 // cliff is a crystallisation: nothing below saturation, then more and more, until
