@@ -59,6 +59,7 @@ type replayer struct {
 	tuned   map[string]json.RawMessage
 	advisor advisor
 	next    briefing
+	version string // of the program that took the current terms
 }
 
 func (p *replayer) follow(ctx context.Context, e journal.Event) error {
@@ -93,6 +94,7 @@ func (p *replayer) catchUp(seq int64) error {
 				return err
 			}
 			p.next.plan, p.next.seed, p.next.afresh = plan, e.Terms.Seed, true
+			p.version = e.Terms.Version
 		case journal.ParamsChanged:
 			p.tuned = merged(p.tuned, e.Params)
 		case journal.RunChanged:
@@ -156,7 +158,8 @@ func (p *replayer) sample(ctx context.Context, s *journal.Sample, made []journal
 	}
 	for i, r := range made {
 		if inputs := b.plan.Domain.Values(advice.suggestions[i].Point); !maps.Equal(inputs, r.Inputs) {
-			return fmt.Errorf("run %d: the optimizer now gives %s, but the journal has %s", r.ID, describe(inputs, nil), describe(r.Inputs, nil))
+			return fmt.Errorf("run %d: the optimizer now gives %s, but the journal has %s. Suggestions agree only within one version, and the campaign was set up with labagent %s",
+				r.ID, describe(inputs, nil), describe(r.Inputs, nil), p.version)
 		}
 	}
 	return nil
