@@ -35,7 +35,7 @@ lint:
 
 # BENCH holds flags: make bench BENCH=-h
 bench:
-	go run ./cmd/bench $(BENCH)
+	go run ./cmd/bench -peers docs/peer-curves.json $(BENCH)
 
 soak:
 	GOGC=400 go test ./internal/soak -run 'Soak|Card' -v -timeout 0 -crashes 10000
