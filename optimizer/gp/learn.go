@@ -63,16 +63,16 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 	if len(starts) == 0 {
 		starts = []Hyper{make(Hyper, size)}
 	}
-	if len(next.Members) == 1 || n-from.Results > coldStart {
+	switch {
+	case len(next.Members) == 1:
+		next.Members[0] = rounded(l.mode(starts[0]))
+		return next
+	case n-from.Results > coldStart:
 		starts = []Hyper{l.mode(starts[0])}
-	} else if grown {
+	case grown:
 		before := newLikelihood(s, data.pick(spread(from.Results, maxLearned)), o)
 		surprise := func(h Hyper) float64 { return before.at(h) - l.at(h) }
 		starts = resample(starts, len(next.Members), surprise, rand.New(rand.NewPCG(seed, from.Digest+1)))
-	}
-	if len(next.Members) == 1 {
-		next.Members[0] = rounded(starts[0])
-		return next
 	}
 	var chains sync.WaitGroup
 	for m := range next.Members {
