@@ -57,6 +57,9 @@ func (b *builder) warnOfUnusedNames() {
 // warnOfCandidates tells of rows that are passed over, as a misspelt name makes them.
 func (b *builder) warnOfCandidates() {
 	d, rows := b.Domain, b.space.candidates
+	if len(d.Candidates) == len(rows) {
+		return // the domain has checked each, and kept them all
+	}
 	lost := slices.DeleteFunc(slices.Clone(rows), func(p domain.Point) bool { return d.Feasible(d.Tidy(p)) })
 	if len(lost) > 0 {
 		b.warn(b.file.Candidates, "%d of the %d candidates will never be tried; in the first, %v", len(lost), len(rows), spec.Split(d.Check(d.Tidy(lost[0])))[0])
