@@ -29,6 +29,15 @@ type Keeper interface {
 	KeepAlive(ctx context.Context) error
 }
 
+// Verifier is a Device that can tell whether its instrument has kept what was set on it.
+type Verifier interface {
+	// Verify fails unless all that was set since the last Safe or Forget is
+	// known to hold still. It sends only readings, and nothing if nothing was set.
+	Verify(ctx context.Context) error
+	// Forget says that nothing set so far matters any more. It does no I/O.
+	Forget()
+}
+
 // Driver makes devices of one kind.
 type Driver struct {
 	Name    string
