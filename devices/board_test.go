@@ -2,12 +2,12 @@ package devices
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
-	"periph.io/x/conn/v3/gpio"
 	"periph.io/x/conn/v3/i2c"
 	"periph.io/x/conn/v3/physic"
 	"periph.io/x/conn/v3/spi"
@@ -63,16 +63,28 @@ func (c playedConn) Tx(w, r []byte) error {
 
 type playedPin func(string) string
 
-func (p playedPin) In(pull gpio.Pull, _ gpio.Edge) error { return p.set(pull) }
-func (p playedPin) Out(level gpio.Level) error           { return p.set(level) }
-func (p playedPin) Read() gpio.Level                     { return p("Read") == "High" }
+func (playedPin) Close() error { return nil }
 
-func (p playedPin) set(to fmt.Stringer) error {
-	if fault := p(to.String()); fault != "" {
-		return fmt.Errorf("%s", fault)
+func (p playedPin) Read(pull hal.Pull) (hal.Level, error) {
+	reply := p("Read, pull " + string(pull))
+	if reply == "High" || reply == "Low" {
+		return reply == "High", nil
 	}
-	return nil
+	return hal.Low, errors.New(reply)
 }
+
+func (p playedPin) Out(level hal.Level, pull hal.Pull) error {
+	switch fault := p(fmt.Sprint(level, ", pull ", pull)); fault {
+	case "":
+		return nil
+	case "taken":
+		return hal.ErrNoPin
+	default:
+		return errors.New(fault)
+	}
+}
+
+const high, low = "High, pull down", "Low, pull down"
 
 func TestSafeStateCutsATimedDoseShort(t *testing.T) {
 	virtually(t, "", func(t *testing.T) {
@@ -85,8 +97,47 @@ func TestSafeStateCutsATimedDoseShort(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		r.want("SAFE", "")
 		<-done
-		if got, want := []string{<-events, <-events, <-events}, []string{"0s High", "3s Low", "3s Low"}; !slices.Equal(got, want) {
+		if got, want := []string{<-events, <-events, <-events}, []string{"0s " + high, "3s " + low, "3s " + low}; !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
+	})
+}
+
+func TestPulseThatOverranIsAFault(t *testing.T) {
+	for call, device := range map[string]string{"dose ml=1": "gpio_pump, ml_per_s: 0.5", "pulse seconds=2": "relay"} {
+		for _, heldUpAt := range []string{high, low} {
+			virtually(t, call+", held up at "+heldUpAt, func(t *testing.T) {
+				delay := 100 * time.Millisecond
+				r := newRig(t, playedChips{respond: func(request string) string {
+					if request == heldUpAt {
+						time.Sleep(delay)
+					}
+					return ""
+				}}, "{pin: GPIO22, driver: "+device+"}")
+				if _, err := r.try(t.Context(), call); err != nil {
+					t.Errorf("within the grace: %v", err)
+				}
+				delay = 5 * time.Second
+				r.want(call, "? overran: it lasted 7s instead of 2s")
+			})
+		}
+	}
+}
+
+func TestStuckPinHoldsUpNoOther(t *testing.T) {
+	virtually(t, "", func(t *testing.T) {
+		stuck := make(chan struct{})
+		heater := newRig(t, playedChips{respond: func(request string) string {
+			if request == high {
+				<-stuck
+			}
+			return ""
+		}}, "{driver: relay, pin: GPIO17}")
+		lamp := heater.beside("lamp", "{driver: relay, pin: GPIO22}")
+		done := hal.Start(hal.WallClock{}, func() { lamp.want("on", "") })
+		time.Sleep(time.Second)
+		heater.want("SAFE", "")
+		close(stuck)
+		<-done
 	})
 }

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"periph.io/x/conn/v3/gpio"
-
 	"labagent/hal"
 	"labagent/spec"
 )
@@ -31,6 +29,18 @@ func (o GPIO) claim(s site) error {
 	return nil
 }
 
+// use calls f with the pin, and names the pin in an error.
+func (o GPIO) use(bench *hal.Bench, f func(hal.Pin) error) error {
+	pin, err := bench.Pin(o.Pin)
+	if err == nil {
+		err = f(pin)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", o.Pin, err)
+	}
+	return nil
+}
+
 type inputOptions struct {
 	GPIO `yaml:",inline"`
 	Pull string `yaml:"pull" enum:"up,down,none" doc:"The pin's own resistor: up, down or none."`
@@ -42,28 +52,37 @@ func inputDriver() hal.Driver {
 }
 
 func newInput(o inputOptions, s site) (hal.Device, error) {
-	pull := map[string]gpio.Pull{"up": gpio.PullUp, "down": gpio.PullDown, "none": gpio.Float}[o.Pull]
 	settled := false // guarded by the lock
 	return new(device).add(hal.Action{
 		Name: "read", Doc: "Reads the pin.", Repeat: hal.Reading, Results: []hal.Result{{Name: "active", Doc: "1 or 0."}},
 	}, exclusive(new(hal.Lock), s.bench.Clock(), func(ctx context.Context, _ spec.Values) (spec.Values, error) {
-		pin, err := s.bench.Pin(o.Pin)
-		if err == nil {
-			err = pin.In(pull, gpio.NoEdge) // each time, since Read would pass a fault off as a low level
+		if !settled {
+			if _, err := o.read(s.bench); err != nil {
+				return nil, err
+			}
+			// The first reading switched the resistor on, which has yet to charge the cable.
+			if err := hal.Sleep(ctx, s.bench.Clock(), time.Millisecond); err != nil {
+				return nil, err
+			}
 		}
-		if err == nil && !settled {
-			err = hal.Sleep(ctx, s.bench.Clock(), time.Millisecond) // for the resistor to charge the cable
-			settled = err == nil
-		}
-		if err != nil {
+		level, err := o.read(s.bench)
+		if settled = err == nil; err != nil {
 			return nil, err
 		}
-		return spec.Values{"active": truth(bool(pin.Read()) != o.ActiveLow)}, nil
+		return spec.Values{"active": truth(bool(level) != o.ActiveLow)}, nil
 	})), o.claim(s)
 }
 
-// output is a pin that switches something. Reading it back would turn it into
-// an input, so the kernel's word is all the confirmation that there is.
+func (o inputOptions) read(bench *hal.Bench) (level hal.Level, err error) {
+	err = o.use(bench, func(pin hal.Pin) error {
+		level, err = pin.Read(hal.Pull(o.Pull))
+		return err
+	})
+	return level, err
+}
+
+// output is a pin that switches something. The kernel's word is all the
+// confirmation that there is.
 type output struct {
 	device
 	GPIO
@@ -80,41 +99,51 @@ func newOutput(o GPIO, s site) *output {
 
 // set switches off whatever the state of ctx, but on only while ctx lasts.
 func (o *output) set(ctx context.Context, on bool) error {
-	pin, err := o.bench.Pin(o.Pin)
-	if err != nil {
-		return err
-	}
 	o.level.Lock()
 	defer o.level.Unlock()
 	if on && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	level := gpio.Level(on != o.ActiveLow)
-	if err = pin.Out(level); err != nil {
-		err = fmt.Errorf("%s: %w", o.Pin, err)
+	// Some kernels make it an input when the agent exits, and the pull that it had from boot may mean on.
+	level, off := hal.Level(on != o.ActiveLow), hal.PullDown
+	if o.ActiveLow {
+		off = hal.PullUp
 	}
+	err := o.use(o.bench, func(pin hal.Pin) error { return pin.Out(level, off) })
 	hal.Trace(ctx, hal.Exchange{At: o.bench.Clock().Now(), Port: o.Pin, Sent: []byte(level.String()), Err: err})
 	return err
 }
 
+// pulseGrace is what a busy computer may add to a pulse.
+const pulseGrace = 100 * time.Millisecond
+
 // pulse returns for how many seconds the pin was really on.
-func (o *output) pulse(ctx context.Context, seconds float64) (lasted float64, err error) {
+func (o *output) pulse(ctx context.Context, seconds float64) (float64, error) {
 	if seconds == 0 {
 		return 0, nil
 	}
-	clock := o.bench.Clock()
-	err = o.pulsing.Hold(ctx, clock, func(ctx context.Context) error {
-		if err := o.set(ctx, true); err != nil {
-			return errors.Join(err, o.set(ctx, false))
+	var lasted time.Duration
+	clock, planned := o.bench.Clock(), time.Duration(seconds*float64(time.Second))
+	err := o.pulsing.Hold(ctx, clock, func(ctx context.Context) error {
+		// It starts first, since the process may be held up just after the pin has gone on.
+		watch := hal.NewStopwatch(clock)
+		err := o.set(ctx, true)
+		if errors.Is(err, hal.ErrNoPin) {
+			return err
 		}
-		began := clock.Now()
-		if err := errors.Join(hal.Sleep(ctx, clock, time.Duration(seconds*float64(time.Second))), o.set(ctx, false)); err != nil {
+		if err == nil {
+			err = hal.Sleep(ctx, clock, planned)
+		}
+		if stuck := o.set(ctx, false); stuck != nil {
+			return unknown(errors.Join(err, stuck))
+		}
+		lasted = watch.Elapsed()
+		if err = errors.Join(err, hal.OnTime(planned, lasted, pulseGrace)); err != nil {
 			return unknown(err)
 		}
-		lasted = clock.Now().Sub(began).Seconds()
 		return nil
 	})
-	return lasted, err
+	return lasted.Seconds(), err
 }
 
 // longestPulse is a day, in seconds.

@@ -51,7 +51,7 @@ func (b *Bench) Connect(t Transports) {
 func (b *Bench) Clock() Clock { return b.clock }
 
 // Close closes all that was opened, without waiting. A line that is in use is
-// closed as soon as its user has given way. Pins keep their levels.
+// closed as soon as its user has given way. Pins go back to the kernel.
 func (b *Bench) Close() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -170,7 +170,13 @@ func (b *Bench) SPI(ctx context.Context, port string, r []byte) error {
 
 // Pin returns a GPIO line.
 func (b *Bench) Pin(name string) (Pin, error) {
-	return opened(b, b.pins, name, func(t Transports) (Pin, error) { return t.Pin(name) })
+	return opened(b, b.pins, name, func(t Transports) (Pin, error) {
+		pin, err := t.Pin(name)
+		if err == nil {
+			b.closers = append(b.closers, pin)
+		}
+		return pin, err
+	})
 }
 
 // OneWire runs a conversion and returns the text of the sensor's w1_slave file.

@@ -2,25 +2,23 @@ package hal
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
 
-	"periph.io/x/conn/v3/driver/driverreg"
 	"periph.io/x/conn/v3/i2c"
 	"periph.io/x/conn/v3/spi"
-	"periph.io/x/host/v3/gpioioctl"
 	"periph.io/x/host/v3/sysfs"
 )
 
 const oneWireFolder = "/sys/bus/w1/devices"
 
 // System returns the transports of this computer.
-func System() Transports { return system{oneWire: oneWireFolder} }
+func System() Transports { return system{dev: "/dev", oneWire: oneWireFolder} }
 
-type system struct{ oneWire string }
+type system struct{ dev, oneWire string }
 
 func (system) I2C(bus string) (i2c.BusCloser, error) {
 	number, err := strconv.Atoi(bus)
@@ -46,24 +44,12 @@ func (system) SPI(port string) (spi.PortCloser, error) {
 	return conn, nil
 }
 
-// gpioChips starts only the kernel's own interface, which is the same on every
-// model of Pi. Periph's memory-mapped drivers are not linked in.
-var gpioChips = sync.OnceValues(func() ([]*gpioioctl.GPIOChip, error) {
-	_, err := driverreg.Init()
-	return gpioioctl.Chips, err
-})
-
-func (system) Pin(name string) (Pin, error) {
-	chips, err := gpioChips()
-	if err != nil {
-		return nil, err
+// needsGroup adds the usual cure to a refusal of permission.
+func needsGroup(err error, group string) error {
+	if errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%w (is this user in the %s group?)", err, group)
 	}
-	for _, chip := range chips {
-		if pin := chip.ByName(name); pin != nil {
-			return pin, nil
-		}
-	}
-	return nil, fmt.Errorf("no pin %s on the %d GPIO chips that could be opened (is this user in the gpio group?)", name, len(chips))
+	return err
 }
 
 func (s system) OneWire(ctx context.Context, id string) ([]byte, error) {

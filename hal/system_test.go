@@ -161,6 +161,22 @@ func TestCancellingKillsAProgramAndItsChildren(t *testing.T) {
 	}
 }
 
+func TestPinThatIsNotThereIsNotLow(t *testing.T) {
+	dev := t.TempDir()
+	write(t, dev+"/gpiochip0", "no chip")
+	pin, err := system{dev: dev}.Pin("GPIO17")
+	if err != nil {
+		t.Skip(err)
+	}
+	defer pin.Close()
+	_, err = pin.Read(PullUp)
+	for _, err := range []error{err, pin.Out(High, PullDown)} {
+		if !errors.Is(err, ErrNoPin) || !strings.Contains(err.Error(), dev+"/gpiochip0") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func write(t *testing.T, path, text string) {
 	t.Helper()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {

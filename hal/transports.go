@@ -2,11 +2,11 @@ package hal
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"time"
 
-	"periph.io/x/conn/v3/gpio"
 	"periph.io/x/conn/v3/i2c"
 	"periph.io/x/conn/v3/spi"
 )
@@ -16,6 +16,7 @@ type Transports interface {
 	Dial(ctx context.Context, port Port) (Stream, error)
 	I2C(bus string) (i2c.BusCloser, error)
 	SPI(port string) (spi.PortCloser, error)
+	// Pin does no I/O, so that a chip that hangs holds up only its own pins.
 	Pin(name string) (Pin, error)
 	// OneWire runs a conversion and returns the text of the sensor's w1_slave file.
 	OneWire(ctx context.Context, id string) ([]byte, error)
@@ -48,12 +49,45 @@ type Stream interface {
 	io.Closer
 }
 
-// Pin is one GPIO line. Never read an output: that turns it into an input.
+// Pin is one GPIO line. Its first use takes it from the kernel, and no other
+// program can have it until Close, which never waits.
 type Pin interface {
-	In(pull gpio.Pull, edge gpio.Edge) error
-	Read() gpio.Level
-	Out(level gpio.Level) error
+	// Read makes it an input, and returns its level.
+	Read(pull Pull) (Level, error)
+	// Out makes it an output that starts at this level. The pull is what is left
+	// to hold it if the kernel stops driving it after Close.
+	Out(level Level, pull Pull) error
+	io.Closer
 }
+
+// ErrNoPin means that a pin could not be taken, and so was left as it was.
+var ErrNoPin = errors.New("the pin is not available")
+
+// Level is the voltage on a pin.
+type Level bool
+
+// The levels.
+const (
+	Low  Level = false
+	High Level = true
+)
+
+func (l Level) String() string {
+	if l == High {
+		return "High"
+	}
+	return "Low"
+}
+
+// Pull is a pin's own resistor.
+type Pull string
+
+// The pulls.
+const (
+	PullUp   Pull = "up"
+	PullDown Pull = "down"
+	PullNone Pull = "none"
+)
 
 // Program is a user's program that acts as a device.
 type Program struct {

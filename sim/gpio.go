@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 
-	"periph.io/x/conn/v3/gpio"
-
 	"labagent/hal"
 )
 
@@ -55,32 +53,39 @@ type pin struct {
 	wire  *wire
 }
 
-func (p pin) In(gpio.Pull, gpio.Edge) error {
-	return p.bench.do(func() error {
-		p.wire.drive(false)
+func (pin) Close() error { return nil }
+
+func (p pin) Read(hal.Pull) (level hal.Level, err error) {
+	err = p.bench.do(func() error {
+		p.wire.expose(nil, true)
+		if err := p.wire.fault(); err != nil {
+			return err
+		}
+		p.wire.drive(false) // an input drives nothing
+		level = (p.wire.sense("active", 0) != 0) != hal.Level(p.wire.activeLow)
 		return nil
 	})
+	return level, err
 }
 
-// Read lets go of an output, as the real library does.
-func (p pin) Read() gpio.Level {
-	p.bench.enter()
-	defer p.bench.mu.Unlock()
-	p.wire.expose(nil, true)
-	p.wire.drive(false)
-	return (p.wire.sense("active", 0) != 0) != gpio.Level(p.wire.activeLow)
-}
-
-func (p pin) Out(level gpio.Level) error {
+func (p pin) Out(level hal.Level, _ hal.Pull) error {
 	return p.bench.do(func() error {
 		on := bool(level) != p.wire.activeLow
 		p.wire.expose([]byte(map[bool]string{true: "on", false: "off"}[on]), false)
-		if p.wire.suffers(unplug) || p.wire.suffers(hang) {
-			return fmt.Errorf("the simulated pin of %s does not respond", p.wire.Name)
-		}
-		if !p.wire.suffers(ignored) {
+		err := p.wire.fault()
+		if err == nil && !p.wire.suffers(ignored) {
 			p.wire.drive(on)
 		}
-		return nil
+		return err
 	})
+}
+
+func (w *wire) fault() error {
+	switch {
+	case w.suffers(unplug):
+		return fmt.Errorf("%w: the simulated chip of %s is unplugged", hal.ErrNoPin, w.Name)
+	case w.suffers(hang):
+		return fmt.Errorf("the simulated pin of %s does not respond", w.Name)
+	}
+	return nil
 }

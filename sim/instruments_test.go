@@ -6,9 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"periph.io/x/conn/v3/gpio"
 	"periph.io/x/conn/v3/physic"
 	"periph.io/x/conn/v3/spi"
+
+	"labagent/hal"
 )
 
 // The bytes in this file follow the makers' protocols, and owe nothing to the drivers.
@@ -184,11 +185,13 @@ func TestOneWireProbe(t *testing.T) {
 func TestReadingAnOutputLetsGoOfIt(t *testing.T) {
 	r := one(t, "gpio_pump, pin: GPIO17, active_low: true, ml_per_s: 0.5", "")
 	pin, _ := r.Pin("GPIO17")
-	if err := pin.Out(gpio.Low); err != nil {
+	if err := pin.Out(hal.Low, hal.PullUp); err != nil {
 		t.Fatal(err)
 	}
 	r.pass(4 * time.Second)
-	pin.Read()
+	if _, err := pin.Read(hal.PullUp); err != nil {
+		t.Fatal(err)
+	}
 	r.pass(time.Minute)
 	r.expect("d.ml", 2, 1e-9)
 }

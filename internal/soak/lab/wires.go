@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"periph.io/x/conn/v3/gpio"
-
 	"labagent/hal"
 )
 
@@ -61,8 +59,8 @@ type pin struct {
 	life *Life
 }
 
-func (p pin) Out(level gpio.Level) error {
-	return p.life.send(Request{p.name, level.String()}, func() error { return p.Pin.Out(level) })
+func (p pin) Out(level hal.Level, pull hal.Pull) error {
+	return p.life.send(Request{p.name, level.String()}, func() error { return p.Pin.Out(level, pull) })
 }
 
 // Run counts a program as sent once it is about to start, since it returns only at its end.
