@@ -1,4 +1,4 @@
-.PHONY: build demo test race browser lint bench soak weekend feasibility fuzz dist clean
+.PHONY: build demo test race browser lint bench soak weekend feasibility fuzz dist pi clean
 
 # Every target compiles as a release does, so that SQLite, which takes minutes,
 # is compiled once. The tags leave out what a static C library cannot do.
@@ -55,6 +55,10 @@ fuzz:
 # Needs Debian's cross compilers: see docs/install.md.
 dist:
 	packaging/dist $(VERSION) $(ARCHES)
+
+# Needs qemu-system-arm, cpio and device-tree-compiler too.
+pi: dist
+	.ci/pi/run dist/labagent-linux-arm64
 
 clean:
 	rm -rf labagent dist
