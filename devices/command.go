@@ -1,12 +1,12 @@
 package devices
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"labagent/hal"
@@ -17,7 +17,7 @@ type commandOptions struct {
 	Command []string            `yaml:"command,required" doc:"The program and its arguments. It runs in the bench file's folder, with no shell."`
 	Timeout time.Duration       `yaml:"timeout" doc:"The program is killed after this long."`
 	Safe    spec.Node           `yaml:"safe" doc:"true if the program handles the action safe; false if it needs none. Required if any action is not a reading."`
-	Actions spec.Map[Signature] `yaml:"actions,required" doc:"What the program can do, by name."`
+	Actions spec.Map[Signature] `yaml:"actions" doc:"What the program can do, by name."`
 }
 
 // program is a user's program, run once for each action.
@@ -26,7 +26,12 @@ type program struct {
 	hal.Program
 	bench   *hal.Bench
 	timeout time.Duration
+	// underWay has a channel for each action that changes something, closed once its program is over.
+	underWay sync.Map
 }
+
+// leavingTime is for a helper that the action safe has asked to end, and that may be switching something off.
+const leavingTime = 500 * time.Millisecond
 
 // programRequest is what a program reads on its standard input.
 type programRequest struct {
@@ -68,28 +73,53 @@ func newProgram(o commandOptions, s site) (hal.Device, error) {
 			results = append(results, group{text: r.Value.Text, gauge: r.Value.gauge(r.Key)})
 		}
 		p.add(action, func(ctx context.Context, with spec.Values) (spec.Values, error) {
+			if action.Repeat != hal.Reading {
+				over := make(chan struct{})
+				p.underWay.Store(over, nil)
+				defer p.underWay.Delete(over)
+				defer close(over)
+			}
 			return p.call(ctx, action, results, with)
 		})
 	}
-	return p, errors.Join(append(faults, p.declareSafe(o.Safe, changes, s))...)
+	handled, err := handlesSafe(o.Safe, changes, s)
+	p.safe = func(ctx context.Context) error { return p.makeSafe(ctx, handled) }
+	return p, errors.Join(append(faults, err)...)
 }
 
-func (p *program) declareSafe(option spec.Node, needed bool, s site) error {
-	var handled bool
+func handlesSafe(option spec.Node, needed bool, s site) (handled bool, err error) {
 	switch {
 	case !option.Exists() && needed:
-		return s.node.Errorf("device %s must declare safe, since not all of its actions are readings: true if the program handles the action safe, false if it needs none", s.name)
+		return false, s.node.Errorf("device %s must declare safe, since not all of its actions are readings: true if the program handles the action safe, false if it needs none", s.name)
 	case !option.Exists(), option.IsList() && len(option.Items()) == 0: // safe: [], as for a text device
-		return nil
+		return false, nil
 	}
-	if err := option.Decode(&handled); err != nil || !handled {
-		return err
+	err = option.Decode(&handled)
+	return handled, err
+}
+
+// makeSafe lets the program end its own helpers, and kills those that remain.
+func (p *program) makeSafe(ctx context.Context, handled bool) error {
+	var stuck error
+	for over := range p.underWay.Range {
+		if ended, _ := p.bench.Clock().Wait(ctx, over.(chan struct{}), 4*leavingTime); !ended {
+			stuck = errors.New("the program of an action under way has not ended")
+		}
 	}
-	p.safe = func(ctx context.Context) error {
-		_, err := p.call(ctx, hal.Action{Name: "safe", Repeat: hal.Safe}, nil, nil)
-		return err
+	if !handled {
+		_, err := p.bench.EndLeftovers(ctx, p.Program, 0)
+		return errors.Join(stuck, err)
 	}
-	return nil
+	round := func(grace time.Duration) (helpers bool, err error) {
+		_, err = p.call(ctx, hal.Action{Name: "safe", Repeat: hal.Safe}, nil, nil)
+		helpers, left := p.bench.EndLeftovers(ctx, p.Program, grace)
+		return helpers, errors.Join(stuck, err, left)
+	}
+	helpers, err := round(leavingTime)
+	if helpers && ctx.Err() == nil { // they may have undone it
+		_, err = round(0)
+	}
+	return err
 }
 
 func (p *program) call(ctx context.Context, action hal.Action, results []group, with spec.Values) (spec.Values, error) {
@@ -110,76 +140,18 @@ func (p *program) call(ctx context.Context, action hal.Action, results []group, 
 	ctx, cancel := hal.WithTimeout(ctx, p.bench.Clock(), p.timeout)
 	defer cancel()
 	output, err := p.bench.Run(ctx, p.Program, append(input, '\n'))
-	answer, answerErr := parseAnswer(output)
+	values, answerErr := readOutput(output, results)
 	switch {
 	case errors.Is(err, hal.ErrNotStarted):
 		return nil, err
 	case errors.As(answerErr, new(refusal)):
 		return nil, answerErr
-	case err == nil && (answerErr == nil || len(results) == 0):
-		return answer.values(results)
-	case err == nil:
-		err = answerErr
+	}
+	if err = cmp.Or(err, answerErr); err == nil {
+		return values, nil
 	}
 	if action.Repeat == hal.Never {
 		err = unknown(err)
 	}
 	return nil, err
-}
-
-type answer map[string]json.RawMessage
-
-// parseAnswer reads the object with which the output ends. It begins on a line
-// of its own; what libraries print before it does no harm.
-func parseAnswer(output []byte) (answer, error) {
-	output = bytes.TrimSpace(output)
-	if len(output) == 0 {
-		return nil, nil
-	}
-	var a answer
-	if err := json.Unmarshal(output[bytes.LastIndex(output, []byte("\n{"))+1:], &a); err != nil {
-		return nil, fmt.Errorf("the program's output does not end in a JSON object (%w): %.200q", err, output)
-	}
-	if why := a.says("bad_condition"); why != "" {
-		return nil, refusal{fmt.Errorf("%w: %s", hal.ErrBadCondition, why)}
-	}
-	if why := a.says("error"); why != "" {
-		return nil, refusal{errors.New(why)}
-	}
-	return a, nil
-}
-
-// says returns the complaint under a key. Null, false and numbers are none: a result may be called error.
-func (a answer) says(key string) (why string) {
-	if raw := string(a[key]); json.Unmarshal(a[key], &why) != nil && (raw == "true" || raw != "" && raw[0] == '{') {
-		return raw
-	}
-	return why
-}
-
-func (a answer) values(results []group) (spec.Values, error) {
-	values := make(spec.Values, len(results))
-	for _, r := range results {
-		raw, ok := a[r.name]
-		if !ok {
-			return nil, fmt.Errorf("the program's answer lacks %s", r.name)
-		}
-		var v spec.Value
-		err := v.UnmarshalJSON(raw)
-		switch {
-		case err != nil:
-			err = fmt.Errorf("%s: %w", r.name, err)
-		case r.text:
-			v = spec.Text(v.String())
-		case v.IsText():
-			err = fmt.Errorf("%s is the text %.40q, not a number", r.name, v)
-		default:
-			v, err = r.read(v.Float())
-		}
-		if err != nil {
-			return nil, err
-		}
-		values[r.name] = v
-	}
-	return values, nil
 }

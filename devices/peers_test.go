@@ -110,12 +110,12 @@ func TestProgramIsToldTheActionAndItsFolder(t *testing.T) {
 func TestProgramAnswers(t *testing.T) {
 	for script, want := range map[string]string{
 		`echo loading; printf '{\n  "ml": 2, "error": null\n}\n'`: "ml:2",
-		`echo '{"ml": 10}'`:                       "! above its max",
-		`echo '{"ml": null}'`:                     "! neither a number nor text",
-		`echo '{"ml": "2"}'`:                      "! not a number",
-		`echo '{}'`:                               "! lacks ml",
+		`echo '{"ml": 10}'`:                       "? above its max",
+		`echo '{"ml": null}'`:                     "? neither a number nor text",
+		`echo '{"ml": "2"}'`:                      "? not a number",
+		`echo '{}'`:                               "? lacks ml",
 		`echo '{"error": "no tip"}'; exit 1`:      "! no tip",
-		`echo '{"ml": NaN}'`:                      "? does not end in a JSON object",
+		`echo '{"ml": NaN}'`:                      "? not a JSON object",
 		`echo '{"ml": 2}'; echo oops >&2; exit 3`: "? exit status 3: oops",
 		`head -c 2000000 /dev/zero`:               "? printed more than",
 	} {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 	"sync"
+	"time"
 
 	"periph.io/x/conn/v3/i2c"
 	"periph.io/x/conn/v3/physic"
@@ -202,6 +203,15 @@ func (b *Bench) Run(ctx context.Context, program Program, input []byte) (output 
 	output, err = t.Run(ctx, program, input)
 	Trace(ctx, Exchange{At: at, Port: program.Args[0], Sent: input, Received: output, Err: err})
 	return output, err
+}
+
+// EndLeftovers is [Transports.EndLeftovers].
+func (b *Bench) EndLeftovers(ctx context.Context, program Program, grace time.Duration) (bool, error) {
+	t, err := b.connected()
+	if err != nil {
+		return false, err
+	}
+	return t.EndLeftovers(ctx, program, grace)
 }
 
 func (b *Bench) transact(ctx context.Context, port string, sent []byte, tx func() ([]byte, error)) error {

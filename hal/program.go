@@ -2,6 +2,7 @@ package hal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ var ErrNotStarted = errors.New("the program did not start")
 
 // Command prepares a user's program to run with no shell, and without the
 // agent's own variables or any that are named like a secret. The end of ctx
-// kills it, with all that it started.
+// kills its process group; [Program.Start] keeps track of what leaves that.
 func (p Program) Command(ctx context.Context) *exec.Cmd {
 	secret := regexp.MustCompile(`(?i)^(LABAGENT_|NOTIFY_SOCKET=|[^=]*(_KEY|TOKEN|SECRET|PASSWORD|_BASE_URL))`)
 	cmd := exec.CommandContext(ctx, p.Args[0], p.Args[1:]...)
@@ -45,10 +46,18 @@ func (system) Run(ctx context.Context, program Program, input []byte) ([]byte, e
 	stdout, stderr := &Tail{Limit: maxOutput}, &Tail{Limit: maxComplaint}
 	cmd := program.Command(ctx)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
-	if err := cmd.Start(); err != nil {
+	family, err := program.Start(cmd)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotStarted, err)
 	}
-	switch err := cmd.Wait(); {
+	// At once, since Wait lingers while any of them holds the output open.
+	spare := context.AfterFunc(ctx, func() { _ = family.Kill() })
+	err = family.Wait()
+	if !spare() || err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		err = cmp.Or(err, context.Cause(ctx))
+		_ = family.Kill() // what survives keeps the device from confirming its safe state
+	}
+	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case stdout.total > maxOutput:

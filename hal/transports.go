@@ -22,6 +22,9 @@ type Transports interface {
 	OneWire(ctx context.Context, id string) ([]byte, error)
 	// Run runs a program to its end and returns its standard output.
 	Run(ctx context.Context, program Program, input []byte) ([]byte, error)
+	// EndLeftovers kills what a program's earlier runs have left running, if it
+	// outstays grace. It reports whether it killed anything, and fails unless all is gone.
+	EndLeftovers(ctx context.Context, program Program, grace time.Duration) (bool, error)
 }
 
 // EmulatedPrefix starts the address of a port that has only an emulator

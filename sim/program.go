@@ -99,6 +99,11 @@ func (b *Bench) Run(ctx context.Context, call hal.Program, input []byte) ([]byte
 	return json.Marshal(results)
 }
 
+// EndLeftovers implements [hal.Transports]. A simulated program leaves none.
+func (*Bench) EndLeftovers(context.Context, hal.Program, time.Duration) (bool, error) {
+	return false, nil
+}
+
 func (p *program) begin(action string, local spec.Values) (*rule, time.Duration, error) {
 	p.expose([]byte(action), false)
 	switch {

@@ -25,6 +25,7 @@ const (
 // child is one run of a program.
 type child struct {
 	cmd    *exec.Cmd
+	family *hal.Family
 	stdin  io.WriteCloser
 	stdout *os.File
 	lines  *bufio.Scanner
@@ -35,7 +36,8 @@ type child struct {
 
 func start(argv []string, dir string) (c *child, err error) {
 	ctx, kill := context.WithCancel(context.Background())
-	c = &child{cmd: hal.Program{Args: argv, Dir: dir}.Command(ctx), stderr: hal.Tail{Limit: maxTail}, kill: kill, exited: make(chan struct{})}
+	program := hal.Program{Args: argv, Dir: dir}
+	c = &child{cmd: program.Command(ctx), stderr: hal.Tail{Limit: maxTail}, kill: kill, exited: make(chan struct{})}
 	// Not StdoutPipe, which would lose the last words of a child that answers and exits.
 	stdout, childEnd, err := os.Pipe()
 	if err != nil {
@@ -44,7 +46,7 @@ func start(argv []string, dir string) (c *child, err error) {
 	defer childEnd.Close()
 	c.stdout, c.cmd.Stdout, c.cmd.Stderr = stdout, childEnd, &c.stderr
 	if c.stdin, err = c.cmd.StdinPipe(); err == nil {
-		err = c.cmd.Start()
+		c.family, err = program.Start(c.cmd)
 	}
 	if err != nil {
 		stdout.Close()
@@ -53,7 +55,7 @@ func start(argv []string, dir string) (c *child, err error) {
 	c.lines = bufio.NewScanner(stdout)
 	c.lines.Buffer(nil, maxLine)
 	go func() {
-		_ = c.cmd.Wait() // ProcessState tells how it ended
+		_ = c.family.Wait() // ProcessState tells how it ended
 		close(c.exited)
 	}()
 	return c, nil
@@ -92,6 +94,7 @@ func (c *child) stop() {
 	case <-time.After(grace):
 	}
 	c.kill()
+	_ = c.family.Kill() // nothing more can be done about one that survives
 	<-c.exited
 	c.stdout.Close()
 }
