@@ -140,7 +140,7 @@ type supplyOptions struct {
 }
 
 func supplyDriver() hal.Driver {
-	return newDriver("scpi_supply", "SCPI power supply with one output.", "port: tcp://supply.local:5025\nmax_volts: 12\nmax_amps: 0.5",
+	return newDriver("scpi_supply", "SCPI power supply with one output.", "port: tcp://192.168.1.20:5025\nmax_volts: 12\nmax_amps: 0.5",
 		supplyOptions{SCPI: scpiDefaults()},
 		func(o supplyOptions, s site) (hal.Device, error) {
 			return o.device("scpi_supply", spec.Values{"max_volts": spec.Number(o.MaxVolts), "max_amps": spec.Number(o.MaxAmps)}, s)
@@ -148,6 +148,6 @@ func supplyDriver() hal.Driver {
 }
 
 func meterDriver() hal.Driver {
-	return newDriver("scpi_meter", "SCPI multimeter.", "port: tcp://meter.local:5025", scpiDefaults(),
+	return newDriver("scpi_meter", "SCPI multimeter.", "port: tcp://192.168.1.21:5025", scpiDefaults(),
 		func(o SCPI, s site) (hal.Device, error) { return o.device("scpi_meter", spec.Values{}, s) })
 }

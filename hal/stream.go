@@ -51,7 +51,7 @@ func (system) Dial(ctx context.Context, port Port) (Stream, error) {
 	if hostPort, ok := port.Socket(); ok {
 		conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", hostPort)
 		if err != nil {
-			return nil, err
+			return nil, ExplainLookup(err)
 		}
 		return stream{conn.(*net.TCPConn)}, nil
 	}

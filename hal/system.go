@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"periph.io/x/conn/v3/i2c"
 	"periph.io/x/conn/v3/spi"
@@ -20,10 +22,13 @@ func System() Transports { return system{dev: "/dev", oneWire: oneWireFolder} }
 
 type system struct{ dev, oneWire string }
 
-func (system) I2C(bus string) (i2c.BusCloser, error) {
+func (s system) I2C(bus string) (i2c.BusCloser, error) {
 	number, err := strconv.Atoi(bus)
 	if err != nil {
 		return nil, fmt.Errorf("I2C bus %q is not a number", bus)
+	}
+	if err := s.openable(fmt.Sprintf("i2c-%d", number), "I2C"); err != nil {
+		return nil, err
 	}
 	conn, err := sysfs.NewI2C(number)
 	if err != nil {
@@ -32,16 +37,40 @@ func (system) I2C(bus string) (i2c.BusCloser, error) {
 	return conn, nil
 }
 
-func (system) SPI(port string) (spi.PortCloser, error) {
+func (s system) SPI(port string) (spi.PortCloser, error) {
 	var bus, chip int
 	if _, err := fmt.Sscanf(port, "%d.%d", &bus, &chip); err != nil {
 		return nil, fmt.Errorf("SPI port %q must be a bus and a chip select, like 0.0", port)
 	}
+	if err := s.openable(fmt.Sprintf("spidev%d.%d", bus, chip), "SPI"); err != nil {
+		return nil, err
+	}
 	conn, err := sysfs.NewSPI(bus, chip)
 	if err != nil {
-		return nil, fmt.Errorf("%w (is SPI switched on in raspi-config?)", err)
+		return nil, err
 	}
 	return conn, nil
+}
+
+// openable tries a bus before periph does, whose errors hide their cause and name the wrong group.
+func (s system) openable(name, bus string) error {
+	file, err := os.OpenFile(filepath.Join(s.dev, name), os.O_RDWR, 0)
+	switch {
+	case errors.Is(err, os.ErrNotExist):
+		return fmt.Errorf("%w (is %s switched on in raspi-config? `labagent ports` lists the buses)", err, bus)
+	case err != nil:
+		return needsGroup(err, strings.ToLower(bus))
+	}
+	return file.Close()
+}
+
+// ExplainLookup adds the reason to a failure to find a .local host. Any other
+// error is returned as it is.
+func ExplainLookup(err error) error {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok && strings.HasSuffix(strings.ToLower(strings.TrimSuffix(lookup.Name, ".")), ".local") {
+		return fmt.Errorf("%w (labagent asks only DNS and /etc/hosts, not mDNS, where .local names are: give the IP address)", err)
+	}
+	return err
 }
 
 // needsGroup adds the usual cure to a refusal of permission.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -173,6 +174,28 @@ func TestPinThatIsNotThereIsNotLow(t *testing.T) {
 	for _, err := range []error{err, pin.Out(High, PullDown)} {
 		if !errors.Is(err, ErrNoPin) || !strings.Contains(err.Error(), dev+"/gpiochip0") {
 			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestBusThatIsOffSaysSo(t *testing.T) {
+	s := system{dev: t.TempDir()}
+	_, i2cErr := s.I2C("1")
+	_, spiErr := s.SPI("0.0")
+	for bus, err := range map[string]error{"I2C": i2cErr, "SPI": spiErr} {
+		if err == nil || !strings.Contains(err.Error(), "is "+bus+" switched on") {
+			t.Errorf("%s: got %v", bus, err)
+		}
+	}
+}
+
+func TestLocalNameThatIsNotFoundSaysWhy(t *testing.T) {
+	defer func(r *net.Resolver) { net.DefaultResolver = r }(net.DefaultResolver)
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, io.EOF }}
+	for host, explained := range map[string]bool{"supply.local": true, "Supply.LOCAL.": true, "supply.invalid": false} {
+		_, err := System().Dial(t.Context(), Port{Address: "tcp://" + host + ":5025"})
+		if err == nil || strings.Contains(err.Error(), "mDNS") != explained {
+			t.Errorf("%s: got %v", host, err)
 		}
 	}
 }

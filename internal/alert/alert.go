@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"labagent/hal"
 )
 
 const (
@@ -122,7 +124,7 @@ func request(ctx context.Context, method, address string, header http.Header, bo
 	req.Header = header
 	resp, err := http.DefaultClient.Do(req)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
+		return hal.ExplainLookup(wrapped.Err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= http.StatusMultipleChoices {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"labagent/hal"
 	"labagent/internal/api"
 )
 
@@ -42,7 +43,7 @@ func (p *program) request(ctx context.Context, method, path string, body, reply 
 	direct := http.Client{Transport: &http.Transport{}} // no proxy sees the token
 	resp, err := direct.Do(req)
 	if err != nil {
-		return fmt.Errorf("no agent answers at %s (%w): is `labagent run` or `serve` up, and is that its --listen?", p.listen, errors.Unwrap(err))
+		return fmt.Errorf("no agent answers at %s (%w): is `labagent run` or `serve` up, and is that its --listen?", p.listen, hal.ExplainLookup(errors.Unwrap(err)))
 	}
 	defer resp.Body.Close()
 	return readReply(resp, reply)

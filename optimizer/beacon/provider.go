@@ -18,6 +18,8 @@ import (
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
+
+	"labagent/hal"
 )
 
 // provider is an OpenAI-compatible chat endpoint. Its address and its key come
@@ -135,7 +137,7 @@ func (c *chat) say(ctx context.Context, text string) (string, error) {
 // withoutAddress drops the URL from an error: a proxy's may hold a secret.
 func withoutAddress(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err
+		return hal.ExplainLookup(failed.Err)
 	}
 	return err
 }
