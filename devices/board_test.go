@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -140,4 +141,20 @@ func TestStuckPinHoldsUpNoOther(t *testing.T) {
 		close(stuck)
 		<-done
 	})
+}
+
+func TestEachFamilyOfProbesIsReadOrRefused(t *testing.T) {
+	for _, family := range []string{"22", "42"} {
+		pad := "72 01 4b 46 7f ff 0e 10 57"
+		r := newRig(t, playedChips{respond: func(string) string { return pad + " : YES" }}, "{driver: ds18b20, id: "+family+"-01}")
+		r.want("read", "celsius:23.125")
+		pad = "50 05 4b 46 7f ff 10 10 bd"
+		r.want("read", "! power-on")
+	}
+	for id, want := range map[string]string{"3b-01": "MAX31850", "3B-01": "MAX31850", "26-01": "no thermometer"} {
+		_, err := load(hal.NewBench(hal.WallClock{}), "probe", "bench.yaml", "{driver: ds18b20, id: "+id+"}")
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v", id, err)
+		}
+	}
 }

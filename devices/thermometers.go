@@ -74,7 +74,16 @@ type probeOptions struct {
 	Plausible `yaml:",inline"`
 }
 
-// probe is a DS18B20 behind the kernel's 1-Wire driver.
+// The families of 1-Wire thermometers, with which their ids begin.
+const (
+	ds18s20  = "10"
+	ds1822   = "22"
+	ds18b20  = "28"
+	ds1825   = "3b"
+	ds28ea00 = "42"
+)
+
+// probe is a thermometer behind the kernel's 1-Wire driver.
 type probe struct {
 	probeOptions
 	bench   *hal.Bench
@@ -83,10 +92,17 @@ type probe struct {
 }
 
 func ds18b20Driver() hal.Driver {
-	return newDriver("ds18b20", "DS18B20 temperature probe on 1-Wire.", "id: 28-0316a2794bff", probeOptions{MaxStep: 10},
+	return newDriver("ds18b20", "DS18B20, DS18S20, DS1822 or DS28EA00 temperature probe on 1-Wire.", "id: 28-0316a2794bff", probeOptions{MaxStep: 10},
 		func(o probeOptions, s site) (hal.Device, error) {
 			if ok, _ := regexp.MatchString(`^[[:xdigit:]]{2}-\w+$`, o.ID); !ok {
 				return nil, s.errorf("id", "id must look like 28-0316a2794bff; `labagent ports` lists the sensors")
+			}
+			switch family := strings.ToLower(o.ID[:2]); family {
+			case ds18s20, ds1822, ds18b20, ds28ea00:
+			case ds1825:
+				return nil, s.errorf("id", "family 3b may be a DS1825 or a MAX31850, whose bytes differ in meaning: read it with the command driver")
+			default:
+				return nil, s.errorf("id", "family %s is no thermometer that this driver reads: the id must begin with 10, 22, 28 or 42", family)
 			}
 			if o.MaxStep <= 0 {
 				return nil, s.errorf("max_step", "max_step must be above 0")
@@ -110,7 +126,7 @@ func (p *probe) read(ctx context.Context, _ spec.Values) (spec.Values, error) {
 		if err != nil {
 			return nil, err
 		}
-		x, err := scratchpad(text)
+		x, err := scratchpad(p.ID[:2], text)
 		if err != nil {
 			fault = err
 			continue
@@ -128,20 +144,28 @@ func (p *probe) read(ctx context.Context, _ spec.Values) (spec.Values, error) {
 
 // scratchpad decodes the first line of w1_slave: "72 01 4b 46 7f ff 0e 10 57 : crc=57 YES".
 // The second line may be left from an earlier conversion.
-func scratchpad(text []byte) (float64, error) {
+func scratchpad(family string, text []byte) (float64, error) {
 	line, _, _ := strings.Cut(string(text), "\n")
 	digits, verdict, _ := strings.Cut(line, ":")
 	data, err := hex.DecodeString(strings.ReplaceAll(digits, " ", ""))
 	if err != nil || len(data) != 9 {
 		return 0, fmt.Errorf("the sensor gave %.60q: is it unplugged?", line)
 	}
-	celsius := float64(int16(binary.LittleEndian.Uint16(data))) / 16
+	register, remain, perDegree := int16(binary.LittleEndian.Uint16(data)), float64(data[6]), float64(data[7])
+	celsius := float64(register) / 16
+	if family == ds18s20 { // half degrees, refined by what is left in its counter
+		celsius = float64(register>>1) - 0.25 + (perDegree-remain)/perDegree
+	}
 	switch {
 	case !strings.HasSuffix(verdict, "YES"):
 		return 0, errors.New("the sensor's checksum is wrong: check its wiring and its pull-up resistor")
 	case bytes.Count(data, []byte{0}) == len(data):
 		return 0, errors.New("the sensor gave only zeros: its data line is shorted, or has no pull-up resistor")
-	case celsius == 85 && data[6] == 0x0C:
+	case family == ds18s20 && (perDegree == 0 || remain > perDegree):
+		return 0, fmt.Errorf("the sensor gave % x, which no DS18S20 does", data)
+	case celsius == 85 && family != ds18b20: // no other is known to mark a true 85 °C
+		return 0, errors.New("the sensor gave exactly 85 °C, which may be true or its power-on value: check its supply")
+	case celsius == 85 && remain == 0x0C:
 		return 0, errors.New("the sensor gave its power-on value of 85 °C: check its supply")
 	case celsius < -55 || celsius > 125:
 		return 0, fmt.Errorf("the sensor gave %v °C, which it cannot measure: check its supply", celsius)

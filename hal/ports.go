@@ -18,7 +18,8 @@ type PortInfo struct {
 func Ports() ([]PortInfo, error) { return portsUnder("/") }
 
 func portsUnder(root string) ([]PortInfo, error) {
-	places := []struct{ kind, prefix, pattern string }{
+	type place struct{ kind, prefix, pattern string }
+	places := []place{
 		{"serial", "", "/dev/serial/by-id/*"},
 		{"serial", "", "/dev/serial/by-path/*"},
 		{"serial", "", "/dev/serial[0-9]"},
@@ -29,7 +30,9 @@ func portsUnder(root string) ([]PortInfo, error) {
 		{"i2c", "/dev/i2c-", "/dev/i2c-*"},
 		{"spi", "/dev/spidev", "/dev/spidev*"},
 		{"gpio", "/dev/", "/dev/gpiochip*"},
-		{"1-wire", oneWireFolder + "/", oneWireFolder + "/28-*"},
+	}
+	for _, family := range []string{"10", "22", "28", "3b", "42"} { // the kernel's thermometers
+		places = append(places, place{"1-wire", oneWireFolder + "/", oneWireFolder + "/" + family + "-*"})
 	}
 	root = strings.TrimSuffix(root, string(os.PathSeparator))
 	ports := []PortInfo{}

@@ -209,7 +209,10 @@ func write(t *testing.T, path, text string) {
 
 func TestPortsAreListedOnceByTheirMostStableName(t *testing.T) {
 	root, _ := filepath.EvalSymlinks(t.TempDir())
-	for _, path := range []string{"/dev/ttyUSB0", "/dev/ttyACM0", "/dev/i2c-1", "/dev/spidev0.1", oneWireFolder + "/28-01/w1_slave"} {
+	for _, path := range []string{
+		"/dev/ttyUSB0", "/dev/ttyACM0", "/dev/i2c-1", "/dev/spidev0.1",
+		oneWireFolder + "/10-02/w1_slave", oneWireFolder + "/28-01/w1_slave", oneWireFolder + "/00-noise/id",
+	} {
 		write(t, root+path, "72 01")
 	}
 	if err := errors.Join(os.MkdirAll(root+"/dev/serial/by-id", 0o700), os.Symlink("../../ttyUSB0", root+"/dev/serial/by-id/usb-rig")); err != nil {
@@ -217,7 +220,8 @@ func TestPortsAreListedOnceByTheirMostStableName(t *testing.T) {
 	}
 	want := []PortInfo{
 		{"serial", "/dev/serial/by-id/usb-rig", "/dev/ttyUSB0"}, {"serial", "/dev/ttyACM0", "/dev/ttyACM0"},
-		{"i2c", "1", "/dev/i2c-1"}, {"spi", "0.1", "/dev/spidev0.1"}, {"1-wire", "28-01", oneWireFolder + "/28-01"},
+		{"i2c", "1", "/dev/i2c-1"}, {"spi", "0.1", "/dev/spidev0.1"},
+		{"1-wire", "10-02", oneWireFolder + "/10-02"}, {"1-wire", "28-01", oneWireFolder + "/28-01"},
 	}
 	if got, err := portsUnder(root); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v", got, err)

@@ -182,6 +182,17 @@ func TestOneWireProbe(t *testing.T) {
 	}
 }
 
+func TestOneWireProbeInHalfDegrees(t *testing.T) {
+	for celsius, second := range map[string]string{"100": "c8 00 4b 46 ff ff 0c 10", "22.625": "2d 00 4b 46 ff ff 02 10", "-0.5": "ff ff 4b 46 ff ff 04 10"} {
+		r := one(t, "ds18b20, id: 10-01", "reads: {celsius: "+celsius+"}")
+		for _, want := range []string{"aa 00 4b 46 ff ff 0c 10", second} {
+			if got, err := r.OneWire(t.Context(), "10-01"); err != nil || !strings.HasPrefix(string(got), want) {
+				t.Errorf("got %q, %v; want %q", got, err, want)
+			}
+		}
+	}
+}
+
 func TestReadingAnOutputLetsGoOfIt(t *testing.T) {
 	r := one(t, "gpio_pump, pin: GPIO17, active_low: true, ml_per_s: 0.5", "")
 	pin, _ := r.Pin("GPIO17")

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"periph.io/x/conn/v3"
@@ -85,7 +86,7 @@ func (p spiPort) TxPackets(packets []spi.Packet) error {
 // probeConversion is the time of a DS18B20 at 12 bits.
 const probeConversion = 750 * time.Millisecond
 
-// probe is a DS18B20 as the Linux w1 driver shows it.
+// probe is a DS18B20, or a DS18S20 if its id says so, as the Linux w1 driver shows it.
 type probe struct {
 	*device
 	counterfeit bool // its byte 6 never changes, and it starts at 25 °C
@@ -114,6 +115,10 @@ func (p *probe) slaveFile() []byte {
 	}
 	p.fresh = false
 	pad := []byte{byte(sixteenths), byte(sixteenths >> 8), 0x4B, 0x46, 0x7F, 0xFF, remainder, 0x10}
+	if strings.HasPrefix(p.option("id", ""), "10-") {
+		halves := (sixteenths + 4) >> 3
+		pad = []byte{byte(halves), byte(halves >> 8), 0x4B, 0x46, 0xFF, 0xFF, byte(12 - (sixteenths - halves>>1*16)), 0x10}
+	}
 	pad = append(pad, byte(reflectedCRC(pad, 0, 0x8C)))
 	verdict := "YES"
 	if p.suffers(wrongDigit) {
