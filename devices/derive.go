@@ -94,11 +94,28 @@ func (d *derived) Do(ctx context.Context, action string, with spec.Values) (spec
 	for _, f := range d.formulas[action] {
 		v, err := f.formula.Value(values)
 		if err != nil {
-			return nil, fmt.Errorf("deriving %s: %w", f.name, err)
+			err = fmt.Errorf("deriving %s: %w", f.name, err)
+			if slices.ContainsFunc(d.actions, func(a hal.Action) bool { return a.Name == action && a.Repeat == hal.Never }) {
+				err = unknown(err)
+			}
+			return nil, err
 		}
 		values[f.name], results[f.name] = v, v
 	}
 	return results, nil
+}
+
+func (d *derived) Verify(ctx context.Context) error {
+	if verifier, ok := d.Device.(hal.Verifier); ok {
+		return verifier.Verify(ctx)
+	}
+	return nil
+}
+
+func (d *derived) Forget() {
+	if verifier, ok := d.Device.(hal.Verifier); ok {
+		verifier.Forget()
+	}
 }
 
 func (d *derived) KeepAliveEvery() time.Duration {

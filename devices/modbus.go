@@ -46,6 +46,7 @@ type register struct {
 
 type modbus struct {
 	device
+	settings
 	*modbusWire
 	registers []*register
 }
@@ -63,6 +64,7 @@ safe: {setpoint: 0}`
 func newModbus(o modbusOptions, s site) (hal.Device, error) {
 	_, socket := o.port().Socket()
 	m := &modbus{modbusWire: &modbusWire{unit: byte(o.Unit), tcp: o.Framing == "tcp" || o.Framing == "" && socket}}
+	m.clock = s.bench.Clock()
 	var faults []error
 	if o.Unit < 0 || o.Unit > 255 || !m.tcp && o.Unit == 0 {
 		faults = append(faults, s.errorf("unit", "unit must be from 1 to 255"))
@@ -196,13 +198,14 @@ func (m *modbus) declare() {
 				Name: "set_" + r.gauge.name, Doc: "Writes one register.",
 				Repeat: repeatNamed(r.Repeat, hal.Safe), Parameters: []hal.Parameter{r.parameter()},
 			}, func(ctx context.Context, with spec.Values) (spec.Values, error) {
-				return spec.Values{}, m.set(ctx, r, with["value"].Float(), repeatNamed(r.Repeat, hal.Safe))
+				return spec.Values{}, m.change(ctx, r, with["value"].Float())
 			})
 		}
 	}
 }
 
 func (m *modbus) declareSafe(values *spec.Map[float64], s site) error {
+	m.safe = func(context.Context) error { m.Forget(); return nil }
 	if values == nil {
 		if slices.ContainsFunc(m.registers, func(r *register) bool { return r.Writable }) {
 			return s.node.Errorf("device %s must declare safe values, since a register is writable (safe: {} says that it needs none)", s.name)
@@ -226,6 +229,7 @@ func (m *modbus) declareSafe(values *spec.Map[float64], s site) error {
 		return nil
 	}
 	m.safe = func(ctx context.Context) error {
+		defer m.Forget()
 		return m.link.Stop(ctx, commands, func() error {
 			for i, r := range registers {
 				if err := m.set(ctx, r, (*values)[i].Value, hal.Safe); err != nil {
@@ -260,6 +264,25 @@ func (m *modbus) read(ctx context.Context, r *register) ([]byte, error) {
 	return reply[2:], nil
 }
 
+// change sets a register, and has Verify look after it.
+func (m *modbus) change(ctx context.Context, r *register, x float64) error {
+	var replaced []string
+	for _, other := range m.registers {
+		// A command, such as a reset or the next step of a program, may change any register.
+		if r.command() || other.Address < r.Address+r.words && r.Address < other.Address+other.words {
+			replaced = append(replaced, other.gauge.name)
+		}
+	}
+	m.replace(ctx, replaced...)
+	if err := m.set(ctx, r, x, repeatNamed(r.Repeat, hal.Safe)); err != nil {
+		return err
+	}
+	if m.note(m.link.History(), r.command()); !r.command() {
+		m.keep(r.gauge.name, func(ctx context.Context) error { return m.readBack(ctx, r, x) })
+	}
+	return nil
+}
+
 // set writes a register and reads it back. Setpoints wear out a controller's
 // EEPROM, so a value that is already there is left alone, unless there is no time to look.
 func (m *modbus) set(ctx context.Context, r *register, x float64, repeat hal.Repeat) error {
@@ -275,8 +298,12 @@ func (m *modbus) set(ctx context.Context, r *register, x float64, repeat hal.Rep
 	if r.command() {
 		return nil
 	}
+	return m.readBack(ctx, r, x)
+}
+
+func (m *modbus) readBack(ctx context.Context, r *register, x float64) error {
 	have, err := m.read(ctx, r)
-	if err == nil && !bytes.Equal(have, want) {
+	if err == nil && !bytes.Equal(have, r.encode(x)) {
 		return fmt.Errorf("%s was set to %v but reads back as %v", r.gauge.name, x, r.decode(have))
 	}
 	return err

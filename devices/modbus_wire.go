@@ -25,7 +25,6 @@ const tcpHeader = 6
 
 // modbusWire carries requests, each a function code and its data, to one unit.
 type modbusWire struct {
-	link        *hal.Link
 	unit        byte
 	tcp         bool
 	transaction uint16 // guarded by the line
@@ -133,14 +132,14 @@ func (w *modbusWire) exchange(t *hal.Turn, request []byte) (reply []byte, err er
 	return reply, nil
 }
 
-func (w *modbusWire) call(ctx context.Context, repeat hal.Repeat, request []byte) (reply []byte, err error) {
+func (m *modbus) call(ctx context.Context, repeat hal.Repeat, request []byte) (reply []byte, err error) {
 	sent := false
-	err = w.link.Use(ctx, repeat, func(t *hal.Turn) error {
-		reply, err = w.exchange(t, request)
+	err = m.link.Use(ctx, repeat, func(t *hal.Turn) error {
+		reply, err = m.exchange(t, request)
 		sent = t.Sent()
 		return err
 	})
-	if err != nil && sent && repeat == hal.Never && !errors.As(err, new(refusal)) {
+	if err != nil && sent && repeat == hal.Never && !isException(err, 1, 2, 3, 6) { // only these say that nothing was done
 		err = unknown(err)
 	}
 	return reply, err
@@ -151,21 +150,25 @@ func (w *modbusWire) call(ctx context.Context, repeat hal.Repeat, request []byte
 // A refusal shows as well that the unit is there and has caught up.
 func (w *modbusWire) identifier(function byte, address int) func(*hal.Turn) error {
 	return func(t *hal.Turn) error {
-		if _, err := w.exchange(t, readRequest(function, address, 3)); !errors.As(err, new(refusal)) {
+		if _, err := w.exchange(t, readRequest(function, address, 3)); !errors.As(err, new(exception)) || isException(err, 5, 10, 11) {
 			return err
 		}
 		return nil
 	}
 }
 
-func exception(code byte) error {
-	meanings := map[byte]string{
+// exception is the code with which a controller, or a gateway before it, turns a request down.
+type exception byte
+
+func (e exception) Error() string {
+	meanings := map[exception]string{
 		1: "unknown function", 2: "no such address", 3: "value not allowed", 4: "device failure",
 		5: "accepted, but not done yet", 6: "busy", 10: "the gateway has no path", 11: "no answer behind the gateway",
 	}
-	err := fmt.Errorf("exception %d from the controller: %s", code, meanings[code])
-	if code == 5 || code == 11 { // the request may yet be, or have been, carried out
-		return err
-	}
-	return refusal{err}
+	return fmt.Sprintf("exception %d from the controller: %s", byte(e), meanings[e])
+}
+
+func isException(err error, codes ...exception) bool {
+	e, ok := errors.AsType[exception](err)
+	return ok && slices.Contains(codes, e)
 }

@@ -32,8 +32,10 @@ type pump struct {
 	busy  hal.Lock
 
 	state   sync.Mutex
-	flowing bool   // it was started, and nobody has yet asked how that went
-	alarm   string // raised meanwhile; the pump itself tells of it only once
+	flowing bool     // it was started, and nobody has yet asked how that went
+	alarm   string   // raised meanwhile; the pump itself tells of it only once
+	flow    *float64 // the mL of a flow that was left running
+	used    bool     // it was started since the last Forget, so its counter matters
 }
 
 const (
@@ -85,9 +87,7 @@ func (p *pump) declare() {
 	p.add(hal.Action{Name: "withdraw", Doc: "Draws a volume in and waits.", Parameters: amount, Results: []hal.Result{withdrawn}},
 		alone(p.mover(withdraw, withdrawn.Name)))
 	p.add(hal.Action{Name: "start", Doc: "Starts a flow that ends by itself after ml, and returns at once.", Parameters: amount},
-		alone(func(ctx context.Context, with spec.Values) (spec.Values, error) {
-			return spec.Values{}, p.start(ctx, infuse, with["ml"].Float(), with["ml_per_min"].Float())
-		}))
+		alone(p.leaveRunning))
 	p.add(hal.Action{Name: "stop", Doc: "Ends a flow, and fails if the pump stalled or lost power.", Repeat: hal.Safe, Results: []hal.Result{dispensed}},
 		p.stop)
 	p.add(hal.Action{Name: "status", Doc: "Asks what the pump is doing.", Repeat: hal.Reading,
@@ -105,14 +105,22 @@ func (p *pump) mover(direction, result string) perform {
 	}
 }
 
+func (p *pump) leaveRunning(ctx context.Context, with spec.Values) (spec.Values, error) {
+	ml := with["ml"].Float()
+	if err := p.start(ctx, infuse, ml, with["ml_per_min"].Float()); err != nil {
+		return nil, err
+	}
+	if ml > 0 {
+		p.setFlow(&ml)
+	}
+	return spec.Values{}, nil
+}
+
 func (p *pump) start(ctx context.Context, direction string, ml, rate float64) error {
 	if ml > 0 && rate == 0 {
 		return fmt.Errorf("%v mL cannot be pumped at a rate of 0", ml)
 	}
-	if err := p.halt(ctx); err != nil {
-		return err
-	}
-	if err := p.settle(); err != nil {
+	if err := p.end(ctx); err != nil {
 		return err
 	}
 	if ml == 0 { // which the pump would take for "without end"
@@ -121,18 +129,30 @@ func (p *pump) start(ctx context.Context, direction string, ml, rate float64) er
 	if err := p.program(ctx, direction, ml, rate); err != nil {
 		return err
 	}
+	return p.run(ctx, direction)
+}
+
+// run starts the dose that has been programmed.
+func (p *pump) run(ctx context.Context, direction string) error {
+	var reply pumpReply
 	sent := false
-	err := p.link.Use(ctx, hal.Never, func(t *hal.Turn) error {
+	err := p.link.Use(ctx, hal.Never, func(t *hal.Turn) (err error) {
 		p.setFlowing()
-		_, err := p.exchange(t, "RUN")
+		reply, err = p.exchange(t, "RUN")
 		sent = t.Sent()
 		return err
 	})
-	if err == nil || !sent || errors.As(err, new(refusal)) {
-		if err != nil {
-			_ = p.settle() // err tells of any alarm
-		}
+	alarmed := reply.status == 'A'
+	switch {
+	case err == nil && moving(reply.status):
+		return nil
+	case err == nil:
+		err = fmt.Errorf("RUN: its status is %c", reply.status)
+	case !sent || errors.As(err, new(refusal)) && !alarmed && !moving(reply.status):
+		_ = p.settle() // err tells of any alarm
 		return err
+	case alarmed:
+		_ = p.settle()
 	}
 	// The counter was cleared before RUN, so the pump can say what became of it.
 	status, moved, askErr := p.progress(ctx, direction)
@@ -140,7 +160,10 @@ func (p *pump) start(ctx context.Context, direction string, ml, rate float64) er
 	case askErr != nil:
 		return unknown(fmt.Errorf("%w; then %w", err, askErr))
 	case status == 'S' && moved == 0:
+		_ = p.settle() // progress has found no alarm
 		return fmt.Errorf("the pump did not start: %w", err)
+	case alarmed || !moving(status) && status != 'S':
+		return unknown(fmt.Errorf("%w; it has moved %v mL", err, moved))
 	}
 	return nil
 }
@@ -204,23 +227,55 @@ func (p *pump) finish(ctx context.Context, direction string, ml float64, takes t
 		}
 		status, moved, err := p.progress(ctx, direction)
 		switch {
-		case errors.As(err, new(refusal)) && !errors.Is(err, hal.ErrRestarted):
-			return 0, err
 		case errors.Is(err, hal.ErrNoReply) && p.clock.Now().Before(deadline):
 			// The counter keeps, so a later poll can still tell how the dose went.
 		case err != nil:
 			return 0, unknown(err)
-		case status == 'S' && math.Abs(moved-ml) <= 0.01*ml+1e-6:
+		case done(status, moved, ml):
 			return moved, nil
 		case !moving(status):
-			return 0, fmt.Errorf("the pump stopped (status %c) after %v of %v mL", status, moved, ml)
+			return 0, unknown(stoppedShort(status, moved, ml))
 		case p.clock.Now().After(deadline):
-			return 0, errors.Join(fmt.Errorf("the pump is still running long after it was due, at %v of %v mL", moved, ml), p.halt(ctx))
+			return 0, unknown(errors.Join(fmt.Errorf("the pump is still running long after it was due, at %v of %v mL", moved, ml), p.halt(ctx)))
 		}
 	}
 }
 
 func moving(status byte) bool { return status == 'I' || status == 'W' || status == 'X' }
+
+func done(status byte, moved, ml float64) bool {
+	return status == 'S' && math.Abs(moved-ml) <= 0.01*ml+1e-6
+}
+
+func stoppedShort(status byte, moved, ml float64) error {
+	return fmt.Errorf("the pump stopped (status %c) after %v of %v mL", status, moved, ml)
+}
+
+// Verify asks after a flow that was left running. The pump's alarm and its
+// counter outlast a replug, so they tell more than the line can.
+func (p *pump) Verify(ctx context.Context) error {
+	flow, _ := p.books()
+	if flow == nil {
+		return nil
+	}
+	status, moved, err := p.progress(ctx, infuse)
+	if now, _ := p.books(); now != flow { // it was stopped meanwhile
+		return nil
+	}
+	if err == nil && !moving(status) && !done(status, moved, *flow) {
+		err = stoppedShort(status, moved, *flow)
+	}
+	if err != nil && ctx.Err() == nil {
+		p.Forget()
+	}
+	return err
+}
+
+func (p *pump) Forget() {
+	p.state.Lock()
+	defer p.state.Unlock()
+	p.flowing, p.alarm, p.flow, p.used = false, "", nil, false
+}
 
 // progress returns the status and the mL moved since the counter was cleared.
 func (p *pump) progress(ctx context.Context, direction string) (status byte, ml float64, err error) {
@@ -237,14 +292,14 @@ func (p *pump) progress(ctx context.Context, direction string) (status byte, ml 
 
 func (p *pump) status(ctx context.Context, _ spec.Values) (spec.Values, error) {
 	status, ml, err := p.progress(ctx, infuse)
+	if _, used := p.books(); !used && errors.Is(err, hal.ErrRestarted) {
+		status, ml, err = p.progress(ctx, infuse)
+	}
 	return spec.Values{"running": truth(moving(status)), "dispensed_ml": spec.Number(ml)}, err
 }
 
 func (p *pump) stop(ctx context.Context, _ spec.Values) (spec.Values, error) {
-	if err := p.halt(ctx); err != nil {
-		return nil, err
-	}
-	if err := p.settle(); err != nil {
+	if err := p.end(ctx); err != nil {
 		return nil, err
 	}
 	_, ml, err := p.progress(ctx, infuse)
@@ -253,12 +308,21 @@ func (p *pump) stop(ctx context.Context, _ spec.Values) (spec.Values, error) {
 
 func (p *pump) makeSafe(ctx context.Context) error {
 	err := p.link.Stop(ctx, [][]byte{p.request("STP")}, func() error { return p.halt(ctx) })
-	_ = p.settle() // an alarm does not make a stopped pump unsafe
+	p.Forget() // an alarm does not make a stopped pump unsafe
 	return err
+}
+
+// end stops any flow, and returns the alarm that it raised.
+func (p *pump) end(ctx context.Context) error {
+	if err := p.halt(ctx); err != nil {
+		return err
+	}
+	return p.settle()
 }
 
 // halt stops the pump. The first STP only pauses it, and RUN would then resume the old dose.
 func (p *pump) halt(ctx context.Context) error {
+	p.setFlow(nil)
 	var reply pumpReply
 	for range 4 {
 		var err error
@@ -274,7 +338,19 @@ func (p *pump) halt(ctx context.Context) error {
 func (p *pump) setFlowing() {
 	p.state.Lock()
 	defer p.state.Unlock()
-	p.flowing = true
+	p.flowing, p.used = true, true
+}
+
+func (p *pump) setFlow(ml *float64) {
+	p.state.Lock()
+	defer p.state.Unlock()
+	p.flow = ml
+}
+
+func (p *pump) books() (flow *float64, used bool) {
+	p.state.Lock()
+	defer p.state.Unlock()
+	return p.flow, p.used
 }
 
 func (p *pump) raise(alarm string) {

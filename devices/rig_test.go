@@ -60,12 +60,17 @@ func (r rig) beside(name, yaml string) rig {
 	return r
 }
 
-// try performs a call such as "dose ml=1", or "SAFE" or "KEEPALIVE".
+// try performs a call such as "dose ml=1", or "SAFE", "VERIFY", "FORGET" or "KEEPALIVE".
 func (r rig) try(ctx context.Context, call string) (spec.Values, error) {
 	words := strings.Fields(call)
 	switch words[0] {
 	case "SAFE":
 		return nil, r.Safe(hal.WithPriority(ctx, hal.SafetyPriority))
+	case "VERIFY":
+		return nil, r.Device.(hal.Verifier).Verify(ctx)
+	case "FORGET":
+		r.Device.(hal.Verifier).Forget()
+		return nil, nil
 	case "KEEPALIVE":
 		return nil, r.Device.(hal.Keeper).KeepAlive(ctx)
 	}

@@ -80,6 +80,10 @@ func (p *place) parseFormat(format string, kind spec.Kind) error {
 	return nil
 }
 
+func (t *template) carries(name string) bool {
+	return slices.ContainsFunc(t.places, func(p place) bool { return p.name == name })
+}
+
 // constrain teaches a parameter what this request can carry of it.
 func (t *template) constrain(p *hal.Parameter) {
 	for _, place := range t.places {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"labagent/hal"
 	"labagent/spec"
@@ -18,8 +20,7 @@ import (
 // text is an instrument that is described by steps.
 type text struct {
 	device
-	link                    *hal.Link
-	clock                   hal.Clock
+	settings
 	constants               spec.Values
 	replyEnd                []byte
 	timeout                 time.Duration
@@ -28,8 +29,6 @@ type text struct {
 	feedEvery               time.Duration
 
 	state     sync.Mutex
-	changed   bool  // something has been set since the last safe state
-	restarts  int64 // the link's count when that began
 	listeners []*listener
 }
 
@@ -46,35 +45,56 @@ func (d *text) newPass() *pass {
 }
 
 func (d *text) performer(action hal.Action, script []*step) perform {
+	replaces := []string{unnamed}
+	for _, s := range script {
+		if s.keeps != "" {
+			replaces = append(replaces, s.keeps)
+		}
+	}
+	blind := !slices.ContainsFunc(replaces, func(name string) bool { return name != unnamed })
 	return func(ctx context.Context, with spec.Values) (spec.Values, error) {
 		p := d.newPass()
 		maps.Copy(p.values, with)
-		p.changes = action.Repeat != hal.Reading
+		p.changes, p.blind = action.Repeat != hal.Reading, blind
 		p.guarded = p.changes || hal.PriorityOf(ctx) == hal.TaskPriority
-		if err := p.run(ctx, script); err != nil {
-			if p.guarded && errors.Is(err, hal.ErrRestarted) {
-				d.forget()
-			}
-			if p.committed && !errors.As(err, new(refusal)) {
-				err = unknown(err)
-			}
-			return nil, err
+		if p.changes {
+			d.replace(ctx, replaces...)
 		}
-		results := make(spec.Values, len(action.Results))
-		for _, r := range action.Results {
-			v, ok := p.values[r.Name]
-			if !ok {
-				return nil, fmt.Errorf("the step that reads %s was skipped", r.Name)
-			}
-			results[r.Name] = v
+		results, err := p.perform(ctx, script, action.Results)
+		if p.guarded && errors.Is(err, hal.ErrRestarted) {
+			d.Forget()
 		}
-		return results, nil
+		if err != nil && p.committed && (p.doubtful || !errors.As(err, new(refusal))) {
+			err = unknown(err)
+		}
+		return results, err
 	}
+}
+
+func (p *pass) perform(ctx context.Context, script []*step, declared []hal.Result) (spec.Values, error) {
+	if err := p.run(ctx, script); err != nil {
+		return nil, err
+	}
+	results := make(spec.Values, len(declared))
+	for _, r := range declared {
+		v, ok := p.values[r.Name]
+		if !ok {
+			return nil, fmt.Errorf("the step that reads %s was skipped", r.Name)
+		}
+		results[r.Name] = v
+	}
+	for _, steps := range p.readBacks {
+		p.keep(steps[0].keeps, func(ctx context.Context) error {
+			again := &pass{text: p.text, values: maps.Clone(p.values)}
+			return again.turn(ctx, steps, nil)
+		})
+	}
+	return results, nil
 }
 
 func (d *text) stopper(script []*step, commands [][]byte) func(context.Context) error {
 	return func(ctx context.Context) error {
-		defer d.forget()
+		defer d.Forget()
 		if len(script) == 0 {
 			return nil
 		}
@@ -107,26 +127,7 @@ func (d *text) KeepAlive(ctx context.Context) error {
 	if err := d.newPass().run(ctx, d.feed); err != nil {
 		return err
 	}
-	return d.intact(false)
-}
-
-// intact fails if the instrument has restarted since something was set on it.
-func (d *text) intact(changing bool) error {
-	d.state.Lock()
-	defer d.state.Unlock()
-	if !d.changed {
-		d.changed, d.restarts = changing, d.link.Restarts()
-	}
-	if d.restarts != d.link.Restarts() {
-		return hal.ErrRestarted
-	}
-	return nil
-}
-
-func (d *text) forget() {
-	d.state.Lock()
-	defer d.state.Unlock()
-	d.changed = false
+	return d.intact()
 }
 
 func (d *text) lineOf(frame []byte) []byte {
@@ -135,9 +136,16 @@ func (d *text) lineOf(frame []byte) []byte {
 
 func matches(pattern *regexp.Regexp, line []byte) bool { return pattern != nil && pattern.Match(line) }
 
+// isBanner looks past the noise that a line picks up while the power comes back.
+func (d *text) isBanner(line []byte) bool {
+	return d.banner != nil && (d.banner.Match(line) || d.banner.Match(bytes.TrimLeftFunc(line, unprintable)))
+}
+
+func unprintable(r rune) bool { return r == utf8.RuneError || unicode.IsControl(r) }
+
 func (d *text) overhear(frame []byte) (restarted bool) {
 	line := d.lineOf(frame)
-	if matches(d.banner, line) {
+	if d.isBanner(line) {
 		return true
 	}
 	d.state.Lock()

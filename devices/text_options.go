@@ -2,6 +2,7 @@ package devices
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"maps"
 	"regexp"
@@ -44,6 +45,7 @@ type stepOptions struct {
 	Times   int           `yaml:"times" doc:"With every: how many such replies must come in a row."`
 	Wait    time.Duration `yaml:"wait" doc:"A pause after the step, with the port free."`
 	Repeat  string        `yaml:"repeat" enum:"never,safe,reading" doc:"Marks a harmless step of a never action."`
+	Keeps   string        `yaml:"keeps" doc:"Names the setting that this step reads back. It is asked again until another action reads back the same name."`
 }
 
 const defaultRefusal = `(?i)^\s*(err|fail|nak)`
@@ -127,7 +129,7 @@ func (c *compiler) fail(err error) {
 func newText(o textOptions, constants spec.Values, s site) (hal.Device, error) {
 	c := &compiler{sendEnd: o.SendEnd, constants: constants}
 	d := &text{
-		clock: s.bench.Clock(), constants: constants, replyEnd: []byte(o.ReplyEnd), timeout: o.Timeout,
+		settings: settings{clock: s.bench.Clock()}, constants: constants, replyEnd: []byte(o.ReplyEnd), timeout: o.Timeout,
 		banner: c.pattern(o.ResetBanner), ignore: c.pattern(o.Ignore), refusal: c.pattern(o.Error),
 	}
 	if d.refusal == nil {
@@ -137,9 +139,6 @@ func newText(o textOptions, constants spec.Values, s site) (hal.Device, error) {
 	c.checkEnd(s, "reply_end", o.ReplyEnd)
 	if o.ReplyEnd == "" {
 		c.fail(s.errorf("reply_end", "reply_end cannot be empty"))
-	}
-	if len(o.Actions) == 0 {
-		c.fail(s.errorf("actions", "device %s needs actions, or a profile that has them", s.name))
 	}
 	for _, e := range o.Actions {
 		action, script := c.action(e.At, e.Value)
@@ -238,7 +237,30 @@ func (c *compiler) action(name spec.Node, o textAction) (hal.Action, []*step) {
 			c.fail(e.At.Errorf("no step captures %s: its expect needs a group such as (?P<%s>\\S+)", e.Key, e.Key))
 		}
 	}
+	if action.Repeat == hal.Safe {
+		markReadBacks(script, action.Parameters)
+	}
 	return action, script
+}
+
+// markReadBacks finds the questions at the end of a script that check a
+// parameter which an earlier step has sent.
+func markReadBacks(script []*step, parameters []hal.Parameter) {
+	carries := func(s *step, name string) bool { return s.request != nil && s.request.carries(name) }
+	for i, s := range slices.Backward(script) {
+		if s.request == nil {
+			continue
+		}
+		if s.check == nil || s.every > 0 || slices.ContainsFunc(parameters, func(p hal.Parameter) bool { return carries(s, p.Name) }) {
+			return
+		}
+		for _, p := range parameters {
+			sent := slices.ContainsFunc(script[:i], func(earlier *step) bool { return carries(earlier, p.Name) })
+			if sent && slices.Contains(s.check.Names(), p.Name) {
+				s.keeps = cmp.Or(s.keeps, unnamed)
+			}
+		}
+	}
 }
 
 // script compiles steps, adding to the action the results that they capture
@@ -266,7 +288,7 @@ func (c *compiler) script(options []stepOptions, action *hal.Action, results spe
 				action.Results = append(action.Results, declared.result(name))
 			}
 			scope.Names[name] = kind(declared.Text)
-			s.groups = append(s.groups, group{index, declared.Text, declared.gauge(name)})
+			s.groups = append(s.groups, group{index: index, text: declared.Text, words: declared.Words, gauge: declared.gauge(name)})
 		}
 		s.check = c.condition(o.Check, scope)
 		if s.when != nil {
@@ -291,7 +313,7 @@ func (c *compiler) step(o stepOptions, action *hal.Action, scope spec.Scope) *st
 	s := &step{
 		expect: c.pattern(o.Expect), when: c.condition(o.If, scope),
 		timeout: o.Timeout, every: o.Every, times: max(o.Times, 1), wait: o.Wait,
-		repeat: repeatNamed(o.Repeat, action.Repeat),
+		repeat: repeatNamed(o.Repeat, action.Repeat), keeps: o.Keeps,
 	}
 	switch {
 	case o.Send == nil && !o.Expect.Exists() && o.Wait == 0:
@@ -302,6 +324,10 @@ func (c *compiler) step(o stepOptions, action *hal.Action, scope spec.Scope) *st
 		c.fail(o.Node.Errorf("times needs every"))
 	case o.Check.Exists() && !o.Expect.Exists():
 		c.fail(o.Node.Errorf("check needs expect"))
+	case o.Keeps != "" && (o.Send == nil || !o.Expect.Exists() || action.Repeat == hal.Reading):
+		c.fail(o.Node.Get("keeps").Errorf("keeps is for a step with send and expect, in an action that sets something"))
+	case o.Keeps != "" && s.repeat == hal.Never && o.Every == 0:
+		c.fail(o.Node.Get("keeps").Errorf("this step will be sent again, so it needs repeat: reading"))
 	case s.repeat < action.Repeat || s.repeat == hal.Never && o.Repeat != "" && o.Every != 0:
 		c.fail(o.Node.Get("repeat").Errorf("this step may be sent again, so it cannot be %s", o.Repeat))
 	}

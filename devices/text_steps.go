@@ -24,12 +24,17 @@ type step struct {
 	timeout, every, wait time.Duration
 	times                int
 	repeat               hal.Repeat
+	keeps                string // the setting that it reads back, if any
 }
+
+// unnamed is the setting of a read-back that does not say which it is. Any later action may have changed it.
+const unnamed = " "
 
 // group is a named part of a reply.
 type group struct {
 	index int
 	text  bool
+	words spec.Map[float64]
 	*gauge
 }
 
@@ -46,7 +51,7 @@ func (s *step) listens() bool { return s.request == nil && s.expect != nil && s.
 // continues reports whether the step reads a further line of the reply before it.
 func (s *step) continues() bool { return s.request == nil && s.expect != nil && s.timeout == 0 }
 
-// refusal is a failure that the instrument's own answer has made clear.
+// refusal is an answer by which the instrument says that it did not do as asked.
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
@@ -61,7 +66,11 @@ type pass struct {
 	identifying bool
 	guarded     bool // a restart of the instrument voids it
 	changes     bool
+	blind       bool // what it changes cannot be read back
 	committed   bool // something that must not be repeated may have gone out
+	doubtful    bool // a refusal would no longer prove that nothing happened
+	unanswered  bool // the last request awaited no reply, so it may yet be refused
+	readBacks   [][]*step
 	awaiting    []*listener
 }
 
@@ -88,6 +97,10 @@ func (p *pass) run(ctx context.Context, script []*step) error {
 		if err != nil {
 			return err
 		}
+		if due && s.keeps != "" {
+			p.readBacks = append(p.readBacks, script[:n])
+		}
+		p.doubtful = p.doubtful || p.committed
 		script = script[n:]
 	}
 	return nil
@@ -102,16 +115,31 @@ func (p *pass) due(s *step) (bool, error) {
 
 // turn takes the line for one request and the lines of its reply.
 func (p *pass) turn(ctx context.Context, steps, later []*step) error {
+	var sentAt *hal.History
+	defer func() {
+		// Only the last try counts: a request that went out again after a replug has lost nothing.
+		if p.changes && sentAt != nil {
+			p.note(*sentAt, p.blind)
+		}
+	}()
 	return p.link.Use(ctx, steps[0].repeat, func(t *hal.Turn) error {
 		if err := p.guard(); err != nil {
 			return err
 		}
+		history := p.link.History()
 		for _, s := range steps {
 			err := p.exchange(t, s)
-			p.committed = p.committed || t.Sent() && s.repeat == hal.Never
+			if t.Sent() && s.request != nil {
+				sentAt = &history
+				if s.repeat == hal.Never {
+					p.committed, p.doubtful = true, p.doubtful || p.unanswered
+				}
+			}
 			if err != nil {
 				return err
 			}
+			p.unanswered = s.expect == nil
+			p.doubtful = p.doubtful || p.committed && !p.unanswered
 		}
 		// Listen before the line is given up, or another device's turn would discard what is awaited.
 		p.unlisten(p.awaiting)
@@ -129,7 +157,7 @@ func (p *pass) guard() error {
 	if !p.guarded {
 		return nil
 	}
-	return p.intact(p.changes)
+	return p.intact()
 }
 
 func (p *pass) exchange(t *hal.Turn, s *step) error {
@@ -165,7 +193,7 @@ func (p *pass) answers(s *step, line []byte) bool {
 	switch {
 	case p.identifying:
 		return s.expect.Match(line)
-	case matches(p.banner, line) || matches(p.ignore, line) || p.awaited(line):
+	case p.isBanner(line) || matches(p.ignore, line) || p.awaited(line):
 		return false
 	case len(line) == 0:
 		return s.expect.String() == "^$"
@@ -188,7 +216,7 @@ func (p *pass) take(s *step, line []byte) error {
 		}
 		v, err := g.parse(string(parts[g.index]))
 		if err != nil {
-			return refusal{err}
+			return err
 		}
 		p.values[g.name] = v
 	}
@@ -199,10 +227,7 @@ func (p *pass) take(s *step, line []byte) error {
 	if err == nil && !holds {
 		err = notYet{fmt.Errorf("the reply %.120q fails the check %s%s", line, s.check, p.show(s.check.Names()))}
 	}
-	if err != nil {
-		return refusal{err}
-	}
-	return nil
+	return err
 }
 
 func (p *pass) show(names []string) string {
@@ -216,6 +241,9 @@ func (p *pass) show(names []string) string {
 func (g group) parse(s string) (spec.Value, error) {
 	if g.text {
 		return spec.Text(strings.ToValidUTF8(s, "\uFFFD")), nil
+	}
+	if x := lookup(g.words, strings.TrimSpace(s)); x != nil {
+		return g.read(*x)
 	}
 	x, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
 	if err != nil || strings.ContainsAny(s, "_xX") {
@@ -241,7 +269,7 @@ func (p *pass) poll(ctx context.Context, s *step, later []*step) error {
 			return err
 		}
 		if !p.clock.Now().Before(deadline) {
-			return refusal{fmt.Errorf("not ready within %v: %w", s.timeout, last)}
+			return fmt.Errorf("not ready within %v: %w", s.timeout, last)
 		}
 		if err := hal.Sleep(ctx, p.clock, s.every); err != nil {
 			return err

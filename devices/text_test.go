@@ -251,7 +251,7 @@ func TestLongActionsLeaveThePortFree(t *testing.T) {
 		r.want("read", "value:2")
 		<-done
 		f.SayAfter(time.Second, "ERR jam\r\n")
-		r.want("move", "! ERR jam")
+		r.want("move", "? ERR jam")
 		r.want("move", "? within 1m")
 	})
 	onRig(t, "polling", rigOptions, func(t *testing.T, f *firmware, r rig) {

@@ -80,9 +80,10 @@ type parameterOptions struct {
 }
 
 type resultOptions struct {
-	Doc       string `yaml:"doc" doc:"What it means."`
-	Unit      string `yaml:"unit" doc:"Its unit."`
-	Text      bool   `yaml:"text" doc:"Whether it is text."`
+	Doc       string            `yaml:"doc" doc:"What it means."`
+	Unit      string            `yaml:"unit" doc:"Its unit."`
+	Text      bool              `yaml:"text" doc:"Whether it is text."`
+	Words     spec.Map[float64] `yaml:"words" doc:"In the replies of a text device, words that stand for numbers, such as ON for 1."`
 	Plausible `yaml:",inline"`
 }
 

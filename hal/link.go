@@ -83,11 +83,21 @@ type Link struct {
 	known    bool // it identified itself on this connection
 	stranger bool // something else answered in its place
 	setUp    bool
-	restarts atomic.Int64
+
+	restarts, replugs, redials atomic.Int64
 }
 
-// Restarts counts the times that the instrument is known to have restarted.
-func (k *Link) Restarts() int64 { return k.restarts.Load() }
+// History counts the events in which an instrument may have lost its settings.
+type History struct {
+	Restarts int64 // it is known to have restarted
+	Replugs  int64 // its serial port went away and came back
+	Redials  int64 // its socket did
+}
+
+// History returns what has been noticed so far. It does no I/O.
+func (k *Link) History() History {
+	return History{k.restarts.Load(), k.replugs.Load(), k.redials.Load()}
+}
 
 // Use runs f with the line to itself, in step. Keep f to one exchange, so that
 // interlocks get their turn. If the link is lost, f runs again on a new
@@ -278,8 +288,14 @@ func (l *line) open(ctx context.Context) error {
 	for _, k := range l.links {
 		k.known, k.stranger, k.setUp = false, false, false
 		bootWait = max(bootWait, k.dialect.BootWait)
-		if l.wasOpen && k.dialect.BootWait > 0 {
+		switch _, socket := l.port.Socket(); {
+		case !l.wasOpen:
+		case k.dialect.BootWait > 0:
 			k.restarts.Add(1)
+		case socket:
+			k.redials.Add(1)
+		default:
+			k.replugs.Add(1)
 		}
 	}
 	l.wasOpen, l.bootsAt = true, l.bench.clock.Now().Add(bootWait)

@@ -2,6 +2,7 @@ package hal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -115,8 +116,8 @@ func (t *Turn) run(f func(*Turn) error) error {
 	l := t.link.line
 	t.settled = true
 	err := f(t)
-	if err == nil && l.missed > 0 && t.accept != nil && !t.greeting {
-		err = t.prove()
+	if (err == nil || t.settled) && l.stream != nil && l.missed > 0 && t.accept != nil && !t.greeting {
+		err = cmp.Or(t.prove(), err) // a refusal may be a late one too
 	}
 	if err != nil && !t.settled {
 		l.inStep = false

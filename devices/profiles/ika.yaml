@@ -23,7 +23,7 @@ actions:
       - {send: "OUT_SP_1 {celsius:d}"}
       - {send: "START_1"}
       - {send: "OUT_SP_1 {celsius:d}"}
-      - {send: "IN_SP_1", expect: '^\s*(?P<setpoint>\S+) +1\s*$', check: "abs(setpoint - celsius) < 0.5"}
+      - {send: "IN_SP_1", expect: '^\s*(?P<setpoint>\S+) +1\s*$', check: "abs(setpoint - celsius) < 0.5", keeps: heat}
   stir:
     doc: Stirs at a speed, and returns at once.
     repeat: safe
@@ -32,21 +32,21 @@ actions:
     steps:
       - {send: "START_4"}
       - {send: "OUT_SP_4 {rpm:d}"}
-      - {send: "IN_SP_4", expect: '^\s*(?P<setpoint>\S+) +4\s*$', check: "abs(setpoint - rpm) < 10"}
+      - {send: "IN_SP_4", expect: '^\s*(?P<setpoint>\S+) +4\s*$', check: "abs(setpoint - rpm) < 10", keeps: stir}
   heat_off:
     doc: Switches the heater off.
     repeat: safe
     steps:
       - {send: "STOP_1"}
       - {send: "OUT_SP_1 0"}
-      - {send: "IN_SP_1", expect: '^\s*0+(\.0*)? +1\s*$'}
+      - {send: "IN_SP_1", expect: '^\s*0+(\.0*)? +1\s*$', keeps: heat}
   stir_off:
     doc: Switches the stirrer off.
     repeat: safe
     steps:
       - {send: "STOP_4"}
       - {send: "OUT_SP_4 0"}
-      - {send: "IN_SP_4", expect: '^\s*0+(\.0*)? +4\s*$'}
+      - {send: "IN_SP_4", expect: '^\s*0+(\.0*)? +4\s*$', keeps: stir}
   read:
     doc: Reads the probe, the plate and the stirrer.
     repeat: reading

@@ -17,30 +17,31 @@ actions:
     results:
       set_volts: {unit: V, doc: As read back.}
       set_amps: {unit: A, doc: As read back.}
+      output: {doc: "1, as read back.", words: {"ON": 1, "OFF": 0}}
     steps:
       - {send: "*CLS"}
       - {send: "SOUR:CURR {amps:.4f}"}
       - {send: "SOUR:VOLT {volts:.3f}"}
       - {send: "SYST:ERR?", expect: '^\+?0 *,'}
       # A supply rounds to its own resolution, which may be 10 mV and 1 mA.
-      - {send: "SOUR:VOLT?", expect: '^(?P<set_volts>[-+.\dEe]+)\s*$', check: "abs(set_volts - volts) <= 0.01 + 0.002 * volts"}
-      - {send: "SOUR:CURR?", expect: '^(?P<set_amps>[-+.\dEe]+)\s*$', check: "abs(set_amps - amps) <= 0.001 + 0.002 * amps"}
+      - {send: "SOUR:VOLT?", expect: '^(?P<set_volts>[-+.\dEe]+)\s*$', check: "abs(set_volts - volts) <= 0.01 + 0.002 * volts", keeps: output}
+      - {send: "SOUR:CURR?", expect: '^(?P<set_amps>[-+.\dEe]+)\s*$', check: "abs(set_amps - amps) <= 0.001 + 0.002 * amps", keeps: output}
       - {send: "OUTP 1"}
-      - {send: "OUTP?", expect: '^(\+?1|ON)\s*$'}
+      - {send: "OUTP?", expect: '^\+?(?P<output>[01]|ON|OFF)\s*$', check: "output == 1", keeps: output}
   "off":
     doc: Switches the output off.
     repeat: safe
     steps:
       - {send: "OUTP 0"}
-      - {send: "OUTP?", expect: '^(\+?0|OFF)\s*$'}
+      - {send: "OUTP?", expect: '^(\+?0|OFF)\s*$', keeps: output}
   read:
     doc: Measures the output.
     repeat: reading
     results:
       volts: {unit: V}
       amps: {unit: A}
-      output: {doc: "1 if on, 0 if off or tripped."}
+      output: {doc: "1 if on, 0 if off or tripped.", words: {"ON": 1, "OFF": 0}}
     steps:
       - {send: "MEAS:VOLT?", expect: '^(?P<volts>[-+.\dEe]+)\s*$'}
       - {send: "MEAS:CURR?", expect: '^(?P<amps>[-+.\dEe]+)\s*$'}
-      - {send: "OUTP?", expect: '^\+?(?P<output>[01])\s*$'}
+      - {send: "OUTP?", expect: '^\+?(?P<output>[01]|ON|OFF)\s*$'}

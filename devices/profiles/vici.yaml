@@ -19,7 +19,7 @@ actions:
       # Some actuators call a move to where they are a bad command.
       - {send: "{id}CP", expect: '(CP|Position is *=) *(?P<position>\d+)\s*$'}
       - {send: "{id}GO{port:d}", if: "position != port"}
-      - {send: "{id}CP", expect: '(CP|Position is *=) *(?P<position>\d+)\s*$', check: "position == port", every: 100ms, timeout: 10s}
+      - {send: "{id}CP", expect: '(CP|Position is *=) *(?P<position>\d+)\s*$', check: "position == port", every: 100ms, timeout: 10s, keeps: port}
   read:
     doc: Reads the position.
     repeat: reading

@@ -158,7 +158,7 @@ func TestALostReplyInterruptsAndALateOneShiftsNothing(t *testing.T) {
 	equal(t, "runs", l.statuses("c"), "CI")
 	equal(t, "doses", l.requests("DOSE"), "DOSE 1.000, DOSE 2.000")
 
-	for _, fault := range []string{"late_reply, match: READ, for: 700ms", "unplug, at: 70s, for: 10s", "unplug, match: READ, for: 10s", "garbled_reply, match: READ"} {
+	for _, fault := range []string{"late_reply, match: READ, for: 700ms", "garbled_reply, match: READ"} {
 		l = newLab(t, edit(t, dosing, "faults: []", "faults: [{device: rig, fault: "+fault+"}]"))
 		must(t, l.run())
 		equal(t, fault, l.statuses("c"), "CCC")

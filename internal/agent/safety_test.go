@@ -150,10 +150,10 @@ campaigns: [{name: c, protocol: p}]
 	must(t, l.run())
 	equal(t, "runs", l.statuses("c"), "C")
 
-	for spell, runs := range map[string]string{"4s": "C", "1m": "FC"} {
+	for _, spell := range []string{"4s", "1m"} {
 		l = newLab(t, fed+"sim: {faults: [{device: plate, fault: unplug, at: 20m, for: "+spell+"}]}")
 		l.serve()
-		l.await("c", journal.CampaignCompleted, runs)
+		l.await("c", journal.CampaignCompleted, "FC")
 	}
 }
 

@@ -16,6 +16,7 @@ func harmless(key string) bool {
 		"port", "bus", "spi", "baud", "format", "send_end", "reply_end", "echo", "gap", "remote",
 		"timeout", "boot_wait", "every", "delay", "identify", "reset_banner", "ignore", "error", "doc",
 		"keepalive", "watchdog", "safe", "safe_port", "stir_when_safe", "repeat", "min", "max", "invalid", "frozen_after",
+		"rtscts", "strangers", "challenge", "keeps",
 	}, key)
 }
 

@@ -381,3 +381,61 @@ func TestAPumpOnABadLineNeverOverdoses(t *testing.T) {
 		t.Errorf("only %d of %d doses were given", given, seeds*doses)
 	}
 }
+
+func (r *rig) verify() error { return r.devices["d"].(hal.Verifier).Verify(r.ctx) }
+
+func (r *rig) verifies() {
+	r.t.Helper()
+	if err := r.verify(); err != nil {
+		r.t.Errorf("verifying: %v", err)
+	}
+}
+
+func TestASilentRestartIsNoticed(t *testing.T) {
+	for name, c := range map[string]struct{ first, second, off string }{
+		"ika":         {"d.heat celsius=50", "d.heat celsius=60", "d.heat_off"},
+		"scpi_supply": {"d.set volts=3 amps=1", "d.set volts=5 amps=1", "d.off"},
+		"modbus":      {"d.set_setpoint value=50", "d.set_setpoint value=60", "d.set_setpoint value=0"},
+		"ne1000":      {"d.start ml=40", "d.start ml=50", ""},
+	} {
+		set := func(r *rig) {
+			r.do(c.first)
+			r.sleep(2 * time.Second)
+			r.do(c.second)
+			r.verifies()
+			r.until(20 * time.Second)
+		}
+		fails := func(r *rig) {
+			if err := r.verify(); !errors.Is(err, hal.ErrRestarted) {
+				r.t.Errorf("verifying gave %v", err)
+			}
+		}
+		const restart = "power_cycle, at: 10s"
+		suffer(t, name, restart, func(r *rig) { set(r); fails(r) })
+		suffer(t, name, restart, func(r *rig) {
+			set(r)
+			r.devices["d"].(hal.Verifier).Forget()
+			r.verifies()
+			r.do(c.first)
+			r.verifies()
+		})
+		for _, fault := range []string{"lost_reply", "garbled_reply"} {
+			suffer(t, name, fault+", nth: 1, at: 10s", func(r *rig) { set(r); r.verifies() })
+		}
+		if c.off != "" {
+			suffer(t, name, restart, func(r *rig) { set(r); r.do(c.off); fails(r) })
+			suffer(t, name, "power_cycle, at: 1m", func(r *rig) { set(r); r.do(c.off); r.until(2 * time.Minute); r.verifies() })
+			suffer(t, name, "unplug, at: 10s", func(r *rig) { set(r); fails(r) })
+		}
+	}
+}
+
+func TestASocketThatWasClosedIsForgivenIfAllReadsBack(t *testing.T) {
+	i := instruments["modbus"]
+	i.options = strings.Replace(i.options, "port: line", `port: "tcp://oven:502"`, 1)
+	rehearse(t, i.file("", "{device: d, fault: unplug, at: 10s}"), 1, func(r *rig) {
+		r.do("d.set_setpoint value=60")
+		r.until(time.Minute)
+		r.verifies()
+	})
+}

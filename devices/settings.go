@@ -1,0 +1,155 @@
+package devices
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"labagent/hal"
+)
+
+// fresh is how long a read-back spares the next action from asking again.
+const fresh = time.Second
+
+var errReplugged = lostSettings{errors.New("the connection was lost after something had been set, so the instrument may have lost its settings")}
+
+// lostSettings makes an error a [hal.ErrRestarted] without changing its words.
+type lostSettings struct{ error }
+
+func (l lostSettings) Unwrap() []error { return []error{l.error, hal.ErrRestarted} }
+
+// settings is the [hal.Verifier] of an instrument on a line.
+type settings struct {
+	link  *hal.Link
+	clock hal.Clock
+
+	mu      sync.Mutex
+	changed bool        // something has been set
+	since   hal.History // the link's, when that began
+	blind   bool        // some of it cannot be read back
+	kept    []*setting
+	lost    error // of a setting that has since been replaced
+}
+
+// setting is something that was set and can be read back.
+type setting struct {
+	name     string
+	readBack func(context.Context) error
+	readAt   time.Time
+}
+
+// note records that something was set, at a moment of the link's history.
+func (s *settings) note(at hal.History, blind bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.changed {
+		s.changed, s.since = true, at
+	}
+	s.blind = s.blind || blind
+}
+
+// keep records a setting that has just been read back.
+func (s *settings) keep(name string, readBack func(context.Context) error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.kept = append(s.kept, &setting{name, readBack, s.clock.Now()})
+}
+
+// replace lets go of settings that are about to change. This is the last chance
+// to learn whether they held, but the change may be a stop, so only Verify tells.
+func (s *settings) replace(ctx context.Context, names ...string) {
+	named := func(k *setting) bool { return slices.Contains(names, k.name) }
+	for _, k := range s.current() {
+		if named(k) && s.stale(k) {
+			if err := s.confirm(ctx, k); err != nil && ctx.Err() == nil {
+				s.mu.Lock()
+				s.lost = err
+				s.mu.Unlock()
+			}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.kept = slices.DeleteFunc(s.kept, named)
+}
+
+func (s *settings) current() []*setting {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.kept)
+}
+
+func (s *settings) stale(k *setting) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.clock.Now().Sub(k.readAt) > fresh
+}
+
+// confirm reads a setting back. One lost or garbled reply does not void a run.
+func (s *settings) confirm(ctx context.Context, k *setting) (err error) {
+	for range 3 {
+		err = k.readBack(ctx)
+		gone := errors.Is(err, hal.ErrNoAnswer) && !errors.Is(err, hal.ErrNoReply)
+		if err == nil || gone || ctx.Err() != nil {
+			break
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil || !slices.Contains(s.kept, k) { // replaced meanwhile
+		k.readAt = s.clock.Now()
+		return nil
+	}
+	return lostSettings{fmt.Errorf("what was set no longer reads back, as after a restart: %w", err)}
+}
+
+// intact fails if the line has shown signs of a restart since something was set.
+func (s *settings) intact() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch now := s.link.History(); {
+	case !s.changed:
+		return nil
+	case now.Restarts != s.since.Restarts:
+		return hal.ErrRestarted
+	case now.Replugs != s.since.Replugs:
+		return errReplugged
+	case now.Redials != s.since.Redials && s.blind: // instruments also close sockets that are merely idle
+		return errReplugged
+	}
+	return nil
+}
+
+// Verify tells of a loss once, so that the cleanup can go ahead.
+func (s *settings) Verify(ctx context.Context) (err error) {
+	defer func() {
+		if err != nil && ctx.Err() == nil {
+			s.Forget()
+		}
+	}()
+	s.mu.Lock()
+	changed, lost := s.changed, s.lost
+	s.mu.Unlock()
+	if !changed || lost != nil {
+		return lost
+	}
+	// Taking a turn is what reads the line.
+	if err := persist(ctx, func() error { return s.link.Use(ctx, hal.Reading, func(*hal.Turn) error { return nil }) }); err != nil {
+		return err
+	}
+	for _, k := range s.current() {
+		if err := s.confirm(ctx, k); err != nil {
+			return err
+		}
+	}
+	return s.intact()
+}
+
+func (s *settings) Forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changed, s.blind, s.kept, s.lost = false, false, nil, nil
+}
