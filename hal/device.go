@@ -31,8 +31,9 @@ type Keeper interface {
 
 // Verifier is a Device that can tell whether its instrument has kept what was set on it.
 type Verifier interface {
-	// Verify fails unless all that was set since the last Safe or Forget is
-	// known to hold still. It sends only readings, and nothing if nothing was set.
+	// Verify fails unless all that was set since the last Safe or Forget held
+	// until it was replaced, or holds still. It sends only readings, and nothing
+	// if nothing was set.
 	Verify(ctx context.Context) error
 	// Forget says that nothing set so far matters any more. It does no I/O.
 	Forget()

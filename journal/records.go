@@ -38,14 +38,16 @@ type Campaign struct {
 	// FromFile is the bench file's submission when last read; empty for a campaign of the API.
 	FromFile json.RawMessage `json:"from_file,omitempty"`
 	// Tuned holds the optimizer parameters that were changed while it ran.
-	Tuned     map[string]json.RawMessage `json:"tuned,omitempty"`
-	Insights  []Insight                  `json:"insights,omitempty"`
-	Paused    string                     `json:"paused,omitempty"` // why it waits for a resume
-	Failures  int                        `json:"failures_in_a_row,omitempty"`
-	Exhausted bool                       `json:"exhausted,omitempty"`
-	CreatedAt time.Time                  `json:"created_at"`
-	StartTime time.Time                  `json:"start_time,omitzero"`
-	EndTime   time.Time                  `json:"end_time,omitzero"`
+	Tuned    map[string]json.RawMessage `json:"tuned,omitempty"`
+	Insights []Insight                  `json:"insights,omitempty"`
+	Paused   string                     `json:"paused,omitempty"` // why it waits for a resume
+	// Halted says that nobody has resumed it since a stop was reset. Not even a cleanup runs.
+	Halted    bool      `json:"halted,omitempty"`
+	Failures  int       `json:"failures_in_a_row,omitempty"`
+	Exhausted bool      `json:"exhausted,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	StartTime time.Time `json:"start_time,omitzero"`
+	EndTime   time.Time `json:"end_time,omitzero"`
 }
 
 // Terms is what a campaign is run with.

@@ -165,9 +165,15 @@ func (f *Formula) Holds(values Values) (bool, error) {
 	return holds && err == nil, f.blame(err)
 }
 
+// notFinite is the part of a formula at which it ceased to have a value.
+type notFinite struct{ *term }
+
+func (n notFinite) Error() string { return n.String() + " is not a finite number" }
+
+// blame has an error name the formula, once.
 func (f *Formula) blame(err error) error {
-	if err == nil {
-		return nil
+	if part, ok := errors.AsType[notFinite](err); err == nil || ok && part.term == f.root {
+		return err
 	}
 	return fmt.Errorf("%s: %w", f.source, err)
 }

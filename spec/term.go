@@ -91,7 +91,7 @@ func (t *term) number(values Values) (x float64, err error) {
 		x = t.op.apply(x, y)
 	}
 	if err == nil && !finite(x) {
-		return 0, fmt.Errorf("%s is not a finite number", t)
+		return 0, notFinite{t}
 	}
 	return x, err
 }

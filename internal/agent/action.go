@@ -50,20 +50,19 @@ func perform(ctx context.Context, d *config.Device, action hal.Action, sent spec
 		return nil, context.Cause(ctx)
 	}
 	results, err := d.Do(ctx, action.Name, sent)
-	unknown := errors.Is(err, hal.ErrOutcomeUnknown)
-	switch {
-	case err != nil && action.Repeat == hal.Never && (unknown || ctx.Err() != nil):
-		return nil, lostReply{err}
-	case err != nil:
-		return nil, err
-	}
+	refused := err != nil && !errors.Is(err, hal.ErrOutcomeUnknown) && ctx.Err() == nil
 	for _, r := range action.Results {
-		value, given := results[r.Name]
-		if !given || !r.Text && !finite(value.Float()) {
-			return nil, fmt.Errorf("%s.%s gave no usable %s", d.Name, action.Name, r.Name)
+		if value, given := results[r.Name]; err == nil && (!given || !r.Text && !finite(value.Float())) {
+			err = fmt.Errorf("%s.%s gave no usable %s", d.Name, action.Name, r.Name)
 		}
 	}
-	return results, nil
+	switch {
+	case err == nil:
+		return results, nil
+	case action.Repeat == hal.Never && !refused:
+		return nil, lostReply{err}
+	}
+	return nil, err
 }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
@@ -92,7 +91,7 @@ func average(ctx context.Context, clock hal.Clock, c *config.Call, read func() (
 	means := spec.Values{}
 	for i := range c.Samples {
 		if i > 0 {
-			if err := hal.Sleep(ctx, clock, c.Every); err != nil {
+			if err := pause(ctx, clock, c.Every); err != nil {
 				return nil, err
 			}
 		}
@@ -131,7 +130,7 @@ func until(ctx context.Context, clock hal.Clock, task string, c *config.Call, re
 		holds, err := c.Until.Holds(values)
 		switch {
 		case err != nil:
-			return nil, noValue(c.Until, err)
+			return nil, noValue(c.Until, values, err)
 		case !holds:
 			since = time.Time{}
 		case since.IsZero():
@@ -140,7 +139,7 @@ func until(ctx context.Context, clock hal.Clock, task string, c *config.Call, re
 		if holds && clock.Now().Sub(since) >= c.For {
 			return results, nil
 		}
-		if err := hal.Sleep(ctx, clock, c.Every); err != nil {
+		if err := pause(ctx, clock, c.Every); err != nil {
 			return nil, fmt.Errorf("waiting for %s (last %s): %w", c.Until, describe(results, nil), err)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -94,6 +93,7 @@ type Agent struct {
 	recorded  *journal.Latch // the last that was committed
 	lowDisk   bool
 	turns     int
+	idleSince map[*config.Device]time.Time // when a run last used it
 	wake      signal
 }
 
@@ -116,7 +116,7 @@ func newAgent(o Options, latch *journal.Latch) *Agent {
 	if o.Commit == nil {
 		o.Commit = o.Journal.Commit
 	}
-	a := &Agent{Options: o, supplies: map[string]*journal.Supply{}, recorded: latch}
+	a := &Agent{Options: o, supplies: map[string]*journal.Supply{}, idleSince: map[*config.Device]time.Time{}, recorded: latch}
 	a.life, a.end = context.WithCancelCause(context.Background())
 	a.workers = crew{clock: o.Clock, onPanic: a.end}
 	a.guard = newGuard(a.life, o.Bench, o.Clock, o.Log, latch)
@@ -198,7 +198,7 @@ func (a *Agent) shutDown() error {
 // countPanic keeps a service that restarts from spending sample after sample on the same bug.
 func (a *Agent) countPanic() {
 	for _, c := range a.campaigns {
-		if slices.ContainsFunc(c.open, func(r *run) bool { return r.HoldsDevices() }) {
+		if c.onBench() {
 			c.countFailure("labagent itself failed")
 			_ = c.save(journal.Change{}) // the panic is what gets reported
 		}

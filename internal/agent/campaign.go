@@ -51,10 +51,11 @@ type standing struct {
 	failures       int
 	exhausted      bool
 	started        bool
+	halted         bool
 }
 
 func (c *campaign) standing() standing {
-	return standing{c.Status, c.Reason, c.Paused, c.Failures, c.Exhausted, !c.StartTime.IsZero()}
+	return standing{c.Status, c.Reason, c.Paused, c.Failures, c.Exhausted, !c.StartTime.IsZero(), c.Halted}
 }
 
 // pace measures the time per run since this agent took the campaign up.

@@ -33,17 +33,17 @@ func (a *Agent) Pause(name string) error {
 	})
 }
 
-// Resume lifts a pause, also one after failures. It is refused while the
+// Resume lifts a pause, also one after failures or a stop. It is refused while the
 // campaign waits for something that only a person can give.
 func (a *Agent) Resume(name string) error {
 	return a.with(name, func(c *campaign) error {
-		if err := c.refuseIfEnded(); err != nil {
+		if err := c.refuseIfEnded(); err != nil && !c.Halted { // a cancelled campaign may have a cleanup left
 			return err
 		}
-		paused := c.Paused
-		c.Paused = ""
-		if h := c.hold(); h != nil && (paused == "" && h.kind != "blocked" || h.kind == "stopped") {
-			c.Paused = paused
+		paused, halted := c.Paused, c.Halted
+		c.Paused, c.Halted = "", false
+		if h := c.hold(); h != nil && (paused == "" && !halted && h.kind != "blocked" || h.kind == "stopped") {
+			c.Paused, c.Halted = paused, halted
 			return refuse(ErrConflict, "campaign %s cannot go on yet: %s", name, h.text)
 		}
 		c.Failures = 0

@@ -17,6 +17,8 @@ import (
 const (
 	// safeTimeout is how long a device has to confirm its safe state.
 	safeTimeout = 15 * time.Second
+	// safeDoubt is how long it may take before people are shown that it has not.
+	safeDoubt = 5 * time.Second
 	// safeTurn is how long a device in the declared order holds up the next.
 	safeTurn = 2 * time.Second
 )
@@ -46,6 +48,15 @@ type safety struct {
 	fault    error
 	since    time.Time // of the first fault in a row
 	tried    time.Time
+	asked    time.Time // when the calls under way began
+}
+
+// doubt says why the device cannot be taken for safe, although it was told to be.
+func (s safety) doubt(name string, now time.Time) error {
+	if s.fault == nil && s.settling > 0 && now.Sub(s.asked) > safeDoubt {
+		return fmt.Errorf("device %s has not confirmed its safe state yet", name)
+	}
+	return s.fault
 }
 
 // trip is the cause of a stop.
@@ -140,7 +151,10 @@ func (g *guard) book(devices []*config.Device, priority hal.Priority) func() err
 
 func (g *guard) bookLocked(devices []*config.Device, priority hal.Priority) func() error {
 	for _, d := range devices {
-		g.devices[d.Name].settling++
+		s := g.devices[d.Name]
+		if s.settling++; s.settling == 1 {
+			s.asked = g.clock.Now()
+		}
 	}
 	return func() error { return g.settleAll(devices, priority) }
 }

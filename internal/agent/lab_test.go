@@ -120,6 +120,16 @@ func (a *running) shutDown() error {
 	return a.wait()
 }
 
+func (a *running) reset(resume bool) error {
+	_, err := a.Reset(resume)
+	return err
+}
+
+func (a *running) refill(supply string, r agent.Refill) error {
+	_, err := a.Refill(supply, r)
+	return err
+}
+
 // run is `labagent run --listen off`.
 func (l *rig) run() error {
 	a, err := l.Boot(l.Clock, false)

@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"labagent/hal"
@@ -70,7 +72,8 @@ func (l live) within(ctx context.Context, t *config.Task, work step) error {
 }
 
 func worthRetrying(ctx context.Context, err error) bool {
-	return err != nil && ctx.Err() == nil && !unfinished(err) && !errors.Is(err, hal.ErrBadCondition) && !errors.Is(err, hal.ErrRestarted)
+	final := errors.Is(err, hal.ErrBadCondition) || errors.Is(err, hal.ErrRestarted) || errors.Is(err, hal.ErrOverran)
+	return err != nil && ctx.Err() == nil && !unfinished(err) && !final
 }
 
 // errSentBefore keeps a `never` action from going out twice in a run.
@@ -92,7 +95,7 @@ func (l live) blunder(t *config.Task, err error) (skip bool) {
 	return false
 }
 
-// together ends all branches when one fails.
+// together ends all branches when one fails. The timing goes on from the one that ended last.
 func (l live) together(ctx context.Context, branches []step) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -100,11 +103,17 @@ func (l live) together(ctx context.Context, branches []step) error {
 	done := make([]<-chan struct{}, len(branches))
 	var first sync.Once
 	var failure error
+	parent := timingOf(ctx)
+	start := parent.fork()
 	for i, branch := range branches {
+		own := start.fork()
 		done[i] = l.agent.workers.start(func() {
 			errs[i] = ErrShutdown // stands if the branch panics
-			if errs[i] = branch(ctx); errs[i] == nil {
-				errs[i] = l.agent.locked(l.flush)
+			if errs[i] = branch(withTiming(ctx, own)); errs[i] == nil {
+				errs[i] = l.agent.locked(func() error {
+					parent.follow(own)
+					return l.flush()
+				})
 			}
 			if errs[i] != nil && !unfinished(errs[i]) {
 				first.Do(func() { failure = errs[i] })
@@ -121,6 +130,7 @@ func (l live) call(ctx context.Context, t *config.Task, c *config.Call, with spe
 	if err != nil {
 		return nil, badPoint{err}
 	}
+	defer timingOf(ctx).restart(l.agent.Clock)
 	var earlier spec.Values
 	var done bool
 	err = l.unlessAborted(ctx, func() error {
@@ -139,9 +149,11 @@ func (l live) call(ctx context.Context, t *config.Task, c *config.Call, with spe
 		return earlier, err
 	}
 
-	ctx = hal.WithTrace(ctx, func(e hal.Exchange) { l.traces.add(t.Name, e) })
-	results, err := act(ctx, l.agent.Clock, t, c, sent, known)
-	if err != nil {
+	results, late, err := l.send(ctx, t, c, sent, known)
+	if err != nil && !errors.As(err, new(lostReply)) {
+		_ = l.agent.locked(func() error { l.refused = append(l.refused, t); return nil })
+	}
+	if err := cmp.Or(err, late); err != nil {
 		return nil, err
 	}
 	values := maps.Clone(results)
@@ -151,6 +163,28 @@ func (l live) call(ctx context.Context, t *config.Task, c *config.Call, with spe
 	maps.Copy(values, sent)
 	l.done(t, values)
 	return values, nil
+}
+
+// send carries out an action whose intent is on disk, unless a wait has
+// overrun. late says that it was done, but not in time.
+func (l live) send(ctx context.Context, t *config.Task, c *config.Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
+	clock, timing, grace := l.agent.Clock, timingOf(ctx), readingGrace
+	if err := timing.checkBefore(clock.Now(), agentGrace); err != nil {
+		return nil, nil, err
+	}
+	if c.Action.Repeat != hal.Reading {
+		grace = actionGrace
+	}
+	var began atomic.Pointer[time.Time]
+	results, err = act(hal.WithTrace(ctx, func(e hal.Exchange) {
+		if l.traces.add(t.Name, e); reached(e) {
+			began.CompareAndSwap(nil, &e.At)
+		}
+	}), clock, t, c, sent, known)
+	if at := began.Load(); err == nil && at != nil {
+		late = timing.checkBefore(*at, grace)
+	}
+	return results, late, err
 }
 
 func (l live) done(t *config.Task, values spec.Values) {
@@ -176,10 +210,16 @@ func (l live) wait(ctx context.Context, t *config.Task, d time.Duration) error {
 	if err := l.unlessAborted(ctx, l.flush); err != nil {
 		return err
 	}
-	if err := hal.Sleep(ctx, l.agent.Clock, d); err != nil {
+	clock, timing := l.agent.Clock, timingOf(ctx)
+	left := timing.add(t.Name, d)
+	watch := hal.NewStopwatch(clock)
+	if err := hal.Sleep(ctx, clock, max(0, left)); err != nil {
 		return err
 	}
-	l.done(t, nil)
+	if err := timing.check(clock.Now(), agentGrace); err != nil {
+		return err
+	}
+	l.done(t, spec.Values{"seconds": spec.Number((d - left + watch.Elapsed()).Round(time.Millisecond).Seconds())})
 	return nil
 }
 
@@ -203,6 +243,7 @@ func (l live) take(ctx context.Context, t *config.Task, s *config.Supply, amount
 
 // ask keeps its goroutine only while the bench or a timeout needs one.
 func (l live) ask(ctx context.Context, t *config.Task, p journal.Prompt) (values spec.Values, err error) {
+	defer timingOf(ctx).restart(l.agent.Clock)
 	isThis := func(other journal.Prompt) bool { return other.Task == p.Task }
 	for asked := false; ; asked = true {
 		var answered bool

@@ -72,7 +72,7 @@ func TestAWeekendOfVialsIsFilledFromASpreadsheet(t *testing.T) {
 		must(t, err)
 		equal(t, "entered", len(filled.Entered), want)
 	}
-	must(t, a.Refill("vials", nil))
+	must(t, a.refill("vials", agent.Refill{}))
 	l.await("c", journal.CampaignRunning, strings.Repeat("C", 24)+"W")
 	next := l.runs("c")[24]
 	if ml := next.Inputs["dose.ml"].Float(); ml < 2.5 || ml > 3.5 {
@@ -196,4 +196,51 @@ func TestEarlierDataIsLearnedFromButNamedBestOnlyInside(t *testing.T) {
 	asked := a.ask(9)
 	equal(t, "the budget counts no import, and no point repeats", fmt.Sprint(len(asked), asked[0].Inputs), "2 map[a:1 b:2]")
 	l.replays()
+}
+
+func TestARepeatedConfirmationDoesNotConfirmTheNextStep(t *testing.T) {
+	l := newLab(t, edit(t, dosing, "    tasks:", "    tasks:\n      - {name: load, manual: Load the vial}\n      - {name: lid, manual: Close the shield}"))
+	a := l.serve()
+	confirm := func(task string) error {
+		_, err := a.Enter("c", 1, agent.Entry{Task: task})
+		return err
+	}
+	l.await("c", journal.CampaignRunning, "W")
+	refused(t, confirm("lid"), agent.ErrInvalid, "waits for load")
+	must(t, confirm(""))
+	eventually(func() bool { needs := a.Overview().Needs; return len(needs) > 0 && needs[0].Task == "lid" })
+	refused(t, confirm(""), agent.ErrInvalid, "--task lid")
+	refused(t, confirm("load"), agent.ErrInvalid, "confirmed already")
+	equal(t, "doses", l.requests("DOSE"), "")
+	must(t, confirm("lid"))
+	l.await("c", journal.CampaignRunning, "CW")
+}
+
+func TestStepsThatWaitTogetherMustBeNamed(t *testing.T) {
+	l := newLab(t, edit(t, dosing, "    tasks:", "    tasks:\n      - {name: both, parallel: [{name: load, manual: Load}, {name: lid, manual: Close}]}"))
+	a := l.serve()
+	eventually(func() bool { return len(a.Overview().Needs) == 2 })
+	_, err := a.Enter("c", 1, agent.Entry{})
+	refused(t, err, agent.ErrInvalid, `load ("Load")`, `lid ("Close")`)
+}
+
+func TestARefillSaysWhichItemIsNext(t *testing.T) {
+	a := newLab(t, "supplies: {vials: {from: 1, to: 24}, sea: {amount: 1e300, unit: mL}}").serve()
+	for says, r := range map[string]agent.Refill{
+		"24 left, from number 1, which is next, to 24":  {},
+		"14 left, from number 11, which is next, to 24": {Amount: new(14.0)},
+		"20 left, from number 5, which is next, to 24":  {Next: new(5)},
+		"14 left, from number 1, which is next, to 14":  {Amount: new(14.0), Next: new(1)},
+		"3 left, from number 7, which is next, to 9":    {Amount: new(3.0), Next: new(7)},
+	} {
+		said, err := a.Refill("vials", r)
+		must(t, err)
+		equal(t, "said", said, "vials is refilled: "+says)
+		mentions(t, says, fmt.Sprintf("%g left, from number %d,", a.Overview().Supplies[0].Left, *a.Overview().Supplies[0].Next))
+	}
+	refused(t, a.refill("vials", agent.Refill{Next: new(25)}), agent.ErrInvalid, "from 1 to 24")
+	refused(t, a.refill("vials", agent.Refill{Amount: new(14.0), Next: new(20)}), agent.ErrInvalid, "at most 5")
+	refused(t, a.refill("vials", agent.Refill{Amount: new(-1.0)}), agent.ErrInvalid, "no amount")
+	refused(t, a.refill("sea", agent.Refill{Next: new(1)}), agent.ErrInvalid, "not numbered")
+	equal(t, "left", a.Overview().Supplies[1].Left, 1e300)
 }

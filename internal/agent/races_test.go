@@ -66,7 +66,7 @@ func TestAStopDuringAResetStands(t *testing.T) {
 	l.await("c", journal.CampaignSuspended, "I")
 
 	var both sync.WaitGroup
-	both.Go(func() { _ = a.Reset() })
+	both.Go(func() { _ = a.reset(true) })
 	<-hung
 	stops := l.requests("STOP")
 	both.Go(func() { _, _ = a.Stop("second") })

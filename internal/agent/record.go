@@ -20,6 +20,9 @@ type record struct {
 	sent    map[string]bool        // an intent is on disk
 	results map[string]spec.Values // the task is done
 	failed  map[string]bool
+	spoilt  string // why the run does not count, although its tasks may all be done
+	// confirmed says that a person has confirmed a step, also before the run started over.
+	confirmed bool
 	// excused holds the tasks that had gone wrong when a person last resolved the run.
 	excused map[string]bool
 }
@@ -36,13 +39,17 @@ func newRecord(events []journal.Event) *record {
 func (r *record) add(e journal.Event) {
 	switch e.Kind {
 	case journal.RunBegan:
-		*r = record{sent: map[string]bool{}, results: map[string]spec.Values{}, failed: map[string]bool{}}
+		*r = record{sent: map[string]bool{}, results: map[string]spec.Values{}, failed: map[string]bool{}, confirmed: r.confirmed}
 	case journal.Intent:
 		r.sent[e.Task] = true
 	case journal.TaskDone:
 		r.results[e.Task] = e.Values
 	case journal.TaskFailed:
-		r.failed[e.Task] = true
+		if r.failed[e.Task] = true; e.Task == "" {
+			r.spoilt = e.Text
+		}
+	case journal.RunChanged:
+		r.confirmed = r.confirmed || len(e.State.Confirmed) > 0
 	case journal.Resolved:
 		r.excused = maps.Clone(r.failed)
 	}
@@ -136,6 +143,9 @@ func derive(plan *config.Plan, tasks []*config.Task, run *journal.Run, rec *reco
 	world := &recorded{record: rec, state: run.State}
 	w := newWalk(world, plan, run.Inputs, run.Entered)
 	err := w.tasks(context.Background(), tasks)
+	if rec.spoilt != "" {
+		err = errors.New(rec.spoilt)
+	}
 	d := derivation{values: w.values, outputs: map[string]float64{}, prompts: world.prompts, differs: world.differs, err: err}
 
 	var missing []string
@@ -161,7 +171,7 @@ func derive(plan *config.Plan, tasks []*config.Task, run *journal.Run, rec *reco
 
 // deriveBench is derive for the tasks before the cleanup.
 func deriveBench(plan *config.Plan, run *journal.Run, rec *record) derivation {
-	onBench, _ := split(plan.Protocol)
+	onBench, _ := plan.Protocol.Split()
 	return derive(plan, onBench, run, rec)
 }
 

@@ -17,7 +17,7 @@ import (
 type Entry struct {
 	Values spec.Values
 	Failed string
-	// Task picks the step to confirm, where several wait at once.
+	// Task names the step to confirm. It is needed wherever another could be meant.
 	Task string
 }
 
@@ -56,13 +56,11 @@ func (r *run) admit(e Entry) (apply func(), err error) {
 		return nil, refuse(ErrInvalid, "run %d: %w", r.ID, err)
 	}
 	if len(e.Values) == 0 {
-		i := slices.IndexFunc(r.Prompts, func(p journal.Prompt) bool {
-			return p.Task != "" && len(p.Values) == 0 && (e.Task == "" || e.Task == p.Task)
-		})
-		if i < 0 {
-			return nil, refuse(ErrInvalid, "run %d has no step to confirm: give outputs, or why it failed", r.ID)
+		task, err := r.toConfirm(e.Task)
+		if err != nil {
+			return nil, err
 		}
-		trial.Confirmed = append(slices.Clip(r.Confirmed), r.Prompts[i].Task)
+		trial.Confirmed = append(slices.Clip(r.Confirmed), task)
 	}
 	if err := r.tryOut(&trial); err != nil {
 		return nil, err
@@ -79,6 +77,29 @@ func (r *run) admit(e Entry) (apply func(), err error) {
 			r.settle()
 		}
 	}, nil
+}
+
+// toConfirm returns the manual step that a confirmation is of. One with no name
+// may be a repeat of an earlier one, so it serves only for a run's first.
+func (r *run) toConfirm(named string) (string, error) {
+	var waiting, choices []string
+	for _, p := range r.Prompts {
+		if p.Task != "" && len(p.Values) == 0 && !slices.Contains(r.Confirmed, p.Task) {
+			waiting, choices = append(waiting, p.Task), append(choices, fmt.Sprintf("%s (%q)", p.Task, p.Text))
+		}
+	}
+	switch {
+	case slices.Contains(waiting, named):
+		return named, nil
+	case slices.Contains(r.Confirmed, named):
+		return "", refuse(ErrInvalid, "step %s of run %d is confirmed already, and nothing was changed", named, r.ID)
+	case len(waiting) == 0:
+		return "", refuse(ErrInvalid, "run %d has no step to confirm: give outputs, or why it failed", r.ID)
+	case named == "" && len(waiting) == 1 && !r.record.confirmed:
+		return waiting[0], nil
+	}
+	return "", refuse(ErrInvalid, "nothing was confirmed: run %d waits for %s. Name the step that is done, as in `labagent result %s %d --task %s`",
+		r.ID, strings.Join(choices, " and "), r.campaign.Name, r.ID, waiting[0])
 }
 
 func (r *run) condition() string {
@@ -98,7 +119,7 @@ func (r *run) tryOut(trial *journal.Run) error {
 	if _, impossible := errors.AsType[impossibleOutput](d.err); impossible {
 		return refuse(ErrInvalid, "run %d: %w", r.ID, d.err)
 	}
-	if r.Stage != journal.OnBench && leftUndone(plan, trial, r.record) || r.Stage == "" && errors.Is(d.err, errNotYet) {
+	if r.record.spoilt != "" || r.Stage != journal.OnBench && leftUndone(plan, trial, r.record) || r.Stage == "" && errors.Is(d.err, errNotYet) {
 		return refuse(ErrConflict, "run %d takes no such result: it did not get through its tasks (%w)", r.ID, d.err)
 	}
 	return nil

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
+	"labagent/hal"
+	"labagent/internal/config"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -27,6 +30,7 @@ type run struct {
 	answers signal // a person has entered something
 	due     bool   // off the bench, it has a task that needs a goroutine
 	told    journal.RunStatus
+	refused []*config.Task // whose actions are known not to have happened
 }
 
 // log notes an event, to be written with the run's next commit.
@@ -48,6 +52,16 @@ func (r *run) save(with ...*run) error {
 	return r.campaign.save(journal.Change{}, append([]*run{r}, with...)...)
 }
 
+// dosed reports whether a `never` action of the run may have happened.
+func (r *run) dosed() bool {
+	for call, t := range config.Verbs[*config.Call](r.campaign.plan.Protocol.Tasks) {
+		if call.Action.Repeat == hal.Never && r.record.sent[t.Name] && !slices.Contains(r.refused, t) {
+			return true
+		}
+	}
+	return false
+}
+
 // atWork reports whether the run is doing something other than waiting for a person.
 func (r *run) atWork() bool { return r.abort != nil && r.Status != journal.Waiting }
 
@@ -55,7 +69,7 @@ func (r *run) atWork() bool { return r.abort != nil && r.Status != journal.Waiti
 func (r *run) advance() error {
 	c := r.campaign
 	switch {
-	case r.abort != nil || r.needsDecision():
+	case r.abort != nil || r.needsDecision() || c.Halted && r.HoldsDevices():
 	case r.Status == journal.Interrupted:
 		if r.agent.guard.latched() == nil {
 			return r.resolve(Retry, "on_interrupt")
@@ -69,7 +83,7 @@ func (r *run) advance() error {
 			}
 		}
 	case r.Stage == journal.OffBench && r.due && !c.foreign:
-		_, offBench := split(c.plan.Protocol)
+		_, offBench := c.plan.Protocol.Split()
 		r.launch(offBench, r.afterOffBench)
 	case r.Stage == journal.Queued && c.stopped() && r.Source != journal.SourcePerson:
 		r.finish(journal.Cancelled, "the campaign had met stop_when")
@@ -110,7 +124,7 @@ func (r *run) begin() error {
 		if err := r.save(); err != nil {
 			return err
 		}
-		onBench, _ := split(c.plan.Protocol)
+		onBench, _ := c.plan.Protocol.Split()
 		r.launch(onBench, r.afterBench)
 		return nil
 	}

@@ -27,7 +27,7 @@ func TestATripStopsLatchesAndOutlastsARestart(t *testing.T) {
 	refused(t, a.Resume("c"), agent.ErrConflict, "reset")
 	must(t, a.Cancel("c"))
 	equal(t, "sent while latched", l.requests("DOSE", "HEAT", "DRAIN"), "")
-	must(t, a.Reset())
+	must(t, a.reset(true))
 	l.await("c", journal.CampaignCancelled, "CD")
 	equal(t, "sent after the reset", l.requests("DOSE", "HEAT", "DRAIN"), "DRAIN")
 }
@@ -36,7 +36,7 @@ func TestATripCanBlameThePoint(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "protocols:", pressureLock, "max_age: 5s", "max_age: 5s, blame: condition", "[1, 2, 3]", "[1, 2]"))
 	a := l.serve()
 	l.await("c", journal.CampaignSuspended, "CW")
-	must(t, a.Reset())
+	must(t, a.reset(true))
 	l.await("c", journal.CampaignCompleted, "CF")
 	equal(t, "blame", l.runs("c")[1].Blame, journal.BlameCondition)
 	l.replays()
@@ -50,7 +50,7 @@ func TestASensorThatGivesNoNumberTrips(t *testing.T) {
 		o := a.Overview()
 		mentions(t, o.Latch.Reason, "interlock pressure", "no ")
 		equal(t, "reading", len(o.Interlocks[0].Values), 0)
-		refused(t, a.Reset(), agent.ErrConflict, "pressure")
+		refused(t, a.reset(true), agent.ErrConflict, "pressure")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"labagent/hal"
 	"labagent/internal/config"
@@ -18,6 +19,10 @@ var ErrNeedsPerson = errors.New("a person is needed")
 // minFreeSpace is what the journal's disk must have left for a run to begin,
 // so that a run rarely meets a full disk halfway.
 const minFreeSpace = 16 << 20
+
+// keepSetpoints is how long devices stay as they are for a next point that is
+// still being chosen. They are made safe at most a tick later.
+const keepSetpoints = 8 * time.Second
 
 // pass is one look at the bench, in which campaigns have their pick in turn.
 type pass struct {
@@ -137,7 +142,8 @@ func (a *Agent) ready(devices []*config.Device) bool {
 func (a *Agent) rest(p *pass) {
 	var idle []*config.Device
 	for _, d := range a.Bench.Devices {
-		if r := p.holders[d.Name]; p.wanted[d] || r != nil && r.abort != nil {
+		soon := p.wanted[d] && a.Clock.Now().Sub(a.idleSince[d]) < keepSetpoints
+		if r := p.holders[d.Name]; soon || r != nil && r.abort != nil {
 			continue
 		}
 		s := a.guard.safetyOf(d)
@@ -184,7 +190,7 @@ func (a *Agent) finished() error {
 // aboutToClean reports whether a cleanup will begin by itself, whatever holds the campaign up.
 func (c *campaign) aboutToClean() bool {
 	due := slices.ContainsFunc(c.open, func(r *run) bool { return r.Stage == journal.Cleanup && !r.needsDecision() })
-	if !due || c.agent.guard.latched() != nil {
+	if !due || c.Halted || c.agent.guard.latched() != nil {
 		return false
 	}
 	h := c.deviceHold()
@@ -193,7 +199,7 @@ func (c *campaign) aboutToClean() bool {
 
 // unfinishedBecause says what a campaign of the file waits for, or that it will go on by itself.
 func (c *campaign) unfinishedBecause() (why string, passing bool) {
-	if !c.inFile || c.Status.Ended() && !slices.ContainsFunc(c.open, func(r *run) bool { return r.HoldsDevices() }) {
+	if !c.inFile || c.Status.Ended() && !c.onBench() {
 		return "", false
 	}
 	if h := c.hold(); h != nil {

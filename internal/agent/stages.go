@@ -20,11 +20,13 @@ import (
 // setpoints; a `never` action that was done is passed over.
 func (r *run) launch(tasks []*config.Task, after func(err, aborted error) error) {
 	a, plan := r.agent, r.campaign.plan
-	w := newWalk(live{r, r.Stage}, plan, r.Inputs, nil)
+	l := live{r, r.Stage}
+	w := newWalk(l, plan, r.Inputs, nil)
 	parent, devices := a.life, []*config.Device(nil)
 	if r.HoldsDevices() {
 		devices = plan.Protocol.Devices
 		parent = a.guard.use(devices)
+		forget(devices)
 	} else {
 		w.values, w.entered = deriveBench(plan, &r.Run, r.record).values, r.Entered
 	}
@@ -33,7 +35,10 @@ func (r *run) launch(tasks []*config.Task, after func(err, aborted error) error)
 	r.abort = abort
 	a.workers.start(func() {
 		defer abort(nil)
-		err := w.tasks(ctx, tasks)
+		if l.stage == journal.OnBench {
+			ctx = withTiming(ctx, &timing{since: hal.NewStopwatch(a.Clock)})
+		}
+		err := l.vouch(ctx, devices, w.tasks(ctx, tasks))
 		aborted := context.Cause(ctx)
 		if err != nil {
 			priority := hal.TaskPriority
@@ -44,6 +49,9 @@ func (r *run) launch(tasks []*config.Task, after func(err, aborted error) error)
 		}
 		_ = a.locked(func() error { // a failed commit ends the agent
 			r.abort = nil
+			for _, d := range devices {
+				a.idleSince[d] = a.Clock.Now()
+			}
 			a.wake.fire()
 			if err != nil && a.life.Err() != nil {
 				return r.flush() // the next start decides what becomes of it
@@ -180,7 +188,7 @@ func (r *run) toCleanup(outcome journal.RunStatus) {
 		return
 	case c.foreign:
 		r.Status, r.Unclean = journal.Interrupted, errForeignCleanup.Error()
-	case r.agent.guard.latched() != nil:
+	case c.Halted || r.agent.guard.latched() != nil:
 		r.Status = journal.Waiting
 	}
 	r.refresh()
@@ -208,13 +216,13 @@ func (r *run) leaveBench() {
 	}
 }
 
-// cut decides what becomes of a run whose devices were made safe under it.
+// cut decides what becomes of a run whose devices were made safe under it. Even
+// with every task done, nobody can tell any more whether they kept their settings.
 func (r *run) cut(why string) {
-	plan := r.campaign.plan
 	switch {
-	case r.Outcome != "" || deriveBench(plan, &r.Run, r.record).err == nil:
+	case r.Outcome != "":
 		r.toCleanup(r.Outcome)
-	case len(r.record.sent) == 0 || plan.Protocol.Restartable:
+	case len(r.record.sent) == 0 || r.campaign.plan.Protocol.Restartable:
 		r.Reason = "started over: " + why
 		r.toCleanup(journal.Waiting)
 	default:
@@ -225,7 +233,7 @@ func (r *run) cut(why string) {
 
 // conclude saves what the agent has made of a run, and acts on a failure: it
 // is counted, and a point that a person chose is queued again if the point
-// was not to blame. The optimizer decides that for its own.
+// was not to blame and no dose of it went out. The optimizer decides for its own.
 func (r *run) conclude() error {
 	c := r.campaign
 	switch {
@@ -235,7 +243,11 @@ func (r *run) conclude() error {
 		c.countFailure(r.Reason)
 		chosen := r.Source == journal.SourceGiven || r.Source == journal.SourcePerson || r.Source == journal.SourceRetry
 		if chosen && r.Blame == journal.BlameInstrument && !c.Status.Ended() {
-			return r.save(c.repeat(r, journal.SourceRetry))
+			if !r.dosed() || c.plan.Protocol.Restartable || c.plan.OnInterrupt == string(Retry) {
+				return r.save(c.repeat(r, journal.SourceRetry))
+			}
+			r.Reason += fmt.Sprintf(". Its doses are not given again unasked: `labagent queue %s --replicate %d` repeats it", c.Name, r.ID)
+			c.agent.notify(Notice{Event: "needs_person", Campaign: c.Name, Text: fmt.Sprintf("Run %d of campaign %s failed: %s", r.ID, c.Name, r.Reason)})
 		}
 	}
 	return r.save()
@@ -289,7 +301,8 @@ func (r *run) resolve(decision Decision, by string) error {
 	case c.foreign:
 		r.leaveBench()
 	default:
-		r.Status, r.Unclean = journal.Running, ""
+		r.toCleanup(r.Outcome)
+		r.Unclean = ""
 	}
 	return r.save()
 }

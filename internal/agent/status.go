@@ -32,6 +32,9 @@ func (c *campaign) assess(change *journal.Change) {
 			c.EndTime = c.agent.now()
 		}
 	}
+	if c.Status.Ended() && !c.onBench() {
+		c.Halted = false // nothing is left that could move
+	}
 	now := c.standing()
 	if now != c.saved {
 		change.Campaign = &c.Campaign
@@ -119,6 +122,11 @@ func (c *campaign) next() (queued *run, sample int) {
 
 func (c *campaign) usesBench() bool { return len(c.plan.Protocol.Devices) > 0 }
 
+// onBench reports whether a sample of the campaign is on the bench.
+func (c *campaign) onBench() bool {
+	return slices.ContainsFunc(c.open, func(r *run) bool { return r.HoldsDevices() })
+}
+
 // hold returns what keeps the campaign from beginning a run, but for a busy bench.
 func (c *campaign) hold() *hold {
 	a := c.agent
@@ -131,8 +139,8 @@ func (c *campaign) hold() *hold {
 	switch {
 	case c.shelved != "":
 		return &hold{kind: "suspended", text: c.shelved}
-	case c.Paused != "":
-		return &hold{kind: "suspended", text: fmt.Sprintf("%s: `labagent resume %s` goes on", c.Paused, c.Name)}
+	case c.Paused != "" || c.Halted:
+		return &hold{kind: "suspended", text: c.pause()}
 	case a.lowDisk && !c.drivenFromOutside():
 		return &hold{kind: "blocked", text: "the journal's disk is nearly full: free some space"}
 	}
@@ -145,6 +153,11 @@ func (c *campaign) hold() *hold {
 	return nil
 }
 
+// pause says why the campaign waits to be resumed.
+func (c *campaign) pause() string {
+	return fmt.Sprintf("%s: `labagent resume %s` goes on", cmp.Or(c.Paused, "it was halted by a stop, which has been reset"), c.Name)
+}
+
 func (c *campaign) deviceHold() *hold {
 	if !c.usesBench() {
 		return nil
@@ -153,6 +166,9 @@ func (c *campaign) deviceHold() *hold {
 	for _, d := range c.plan.Protocol.Devices {
 		if r := holders[d.Name]; r != nil && r.needsDecision() {
 			return &hold{kind: "blocked", text: fmt.Sprintf("device %s is blocked: in campaign %s, %s", d.Name, r.campaign.Name, r.interruption())}
+		}
+		if r := holders[d.Name]; r != nil && r.campaign.Halted {
+			return &hold{kind: "blocked", text: fmt.Sprintf("device %s is blocked: campaign %s has a sample on it, and %s", d.Name, r.campaign.Name, r.campaign.pause())}
 		}
 		if s := c.agent.guard.safetyOf(d); s.fault != nil {
 			return &hold{
@@ -239,6 +255,9 @@ func (c *campaign) owed() string {
 	command := fmt.Sprintf("labagent result %s %d", c.Name, first.ID)
 	for _, name := range first.Prompts[0].Values {
 		command += " " + name + "=VALUE"
+	}
+	if p := first.Prompts[0]; len(p.Values) == 0 {
+		command += " --task " + p.Task
 	}
 	text := fmt.Sprintf("run %d waits for %q (`%s`)", first.ID, first.Prompts[0].Text, command)
 	if waiting > 1 {

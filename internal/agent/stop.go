@@ -64,8 +64,24 @@ func (a *Agent) commitLatch() error {
 }
 
 // Reset clears the latch, unless an interlock fails when read afresh or the
-// bench is stopped again meanwhile.
-func (a *Agent) Reset() (err error) {
+// bench is stopped again meanwhile. Nothing moves until a campaign is resumed,
+// which resume does for all that the stop has halted. It returns those that wait.
+func (a *Agent) Reset(resume bool) (halted []string, err error) {
+	if err := a.unlatch(); err != nil {
+		return nil, err
+	}
+	err = a.locked(func() error {
+		for _, c := range a.campaigns {
+			if c.Halted = c.Halted && !resume; c.Halted {
+				halted = append(halted, c.Name)
+			}
+		}
+		return a.reviewAll()
+	})
+	return halted, err
+}
+
+func (a *Agent) unlatch() (err error) {
 	stops := a.guard.stopsSoFar()
 	if a.guard.latched() == nil {
 		return nil
@@ -79,6 +95,12 @@ func (a *Agent) Reset() (err error) {
 		if err := a.commit(journal.Change{}); err != nil || a.guard.latched() == nil {
 			return err
 		}
+		for _, c := range a.campaigns {
+			c.Halted = c.usesBench() && !c.Status.Ended() || c.onBench()
+		}
+		if err := a.reviewAll(); err != nil { // first, so that no crash leaves a campaign free to move
+			return err
+		}
 		if !a.guard.release(stops) {
 			return refuse(ErrConflict, "the bench stays stopped: it was stopped again during the reset")
 		}
@@ -86,7 +108,7 @@ func (a *Agent) Reset() (err error) {
 			return err
 		}
 		a.Log.Info("the stop is reset")
-		return a.reviewAll()
+		return nil
 	})
 }
 

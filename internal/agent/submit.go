@@ -36,7 +36,7 @@ func (a *Agent) Submit(s config.Submission) error {
 		if err := sameMeaning(&c.Campaign, plan); err != nil {
 			return refuse(ErrConflict, "%w", err)
 		}
-		c.Paused, c.Failures = "", 0
+		c.Paused, c.Halted, c.Failures = "", false, 0
 		c.reopen()
 		return c.agree(plan, nil)
 	})

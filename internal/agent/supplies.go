@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"labagent/internal/config"
 	"labagent/journal"
@@ -18,7 +19,7 @@ type needs map[*config.Supply]float64
 
 func capacity(s *config.Supply) float64 {
 	if s.Numbered {
-		return float64(s.To - s.From + 1)
+		return float64(s.To-s.From) + 1
 	}
 	return s.Amount
 }
@@ -41,8 +42,13 @@ func (a *Agent) stock(s *config.Supply) (stock journal.Supply, left float64) {
 	return stock, max(0, tidy(left-stock.Used))
 }
 
-// tidy rids a sum of its dust.
-func tidy(x float64) float64 { return math.Round(x*(1/dust)) / (1 / dust) }
+// tidy rids a sum of its dust, which a large number has no digits for.
+func tidy(x float64) float64 {
+	if math.Abs(x) > 1/dust {
+		return x
+	}
+	return math.Round(x*(1/dust)) / (1 / dust)
+}
 
 // draw takes from a supply, and returns the task's values and the row to journal.
 func (a *Agent) draw(s *config.Supply, amount float64) (spec.Values, journal.Supply, error) {
@@ -80,29 +86,61 @@ func (a *Agent) shortOf(n needs) *config.Supply {
 	return nil
 }
 
-// Refill says that a supply is full again or, given an amount, holds that much.
-// Numbered items start over from the first.
-func (a *Agent) Refill(name string, amount *float64) error {
+// Refill is what a person says of a supply. With neither field, it is full.
+type Refill struct {
+	Amount *float64 `json:"amount,omitempty" doc:"How much is left now. Of numbered items these are the last ones, unless next is given."`
+	Next   *int     `json:"next,omitempty" doc:"The number of the item to take next."`
+}
+
+// stock returns the supply as the refill leaves it.
+func (r Refill) stock(s *config.Supply) (journal.Supply, error) {
+	stock, room := journal.Supply{Name: s.Name}, capacity(s)
+	switch {
+	case r.Next == nil:
+	case !s.Numbered:
+		return stock, fmt.Errorf("%s is not numbered, so no item is next", s.Name)
+	case *r.Next < s.From || *r.Next > s.To:
+		return stock, fmt.Errorf("%s are numbered from %d to %d, so %d cannot be next", s.Name, s.From, s.To, *r.Next)
+	default:
+		stock.Used = float64(*r.Next - s.From)
+	}
+	if r.Amount == nil {
+		return stock, nil
+	}
+	switch amount := *r.Amount; {
+	case amount > room-stock.Used && r.Next != nil:
+		return stock, fmt.Errorf("%s holds at most %g from number %d on, by the bench file", s.Name, room-stock.Used, *r.Next)
+	case amount > room:
+		return stock, fmt.Errorf("%s holds at most %g, by the bench file", s.Name, room)
+	case s.Numbered && r.Next == nil:
+		stock.Used = room - amount
+	default:
+		stock.FilledTo = new(stock.Used + amount)
+	}
+	return stock, checkAmount(s, *r.Amount)
+}
+
+// Refill records how much a supply holds now, and says how that was understood.
+func (a *Agent) Refill(name string, r Refill) (said string, err error) {
 	i := slices.IndexFunc(a.Bench.Supplies, func(s *config.Supply) bool { return s.Name == name })
 	if i < 0 {
-		return refuse(journal.ErrNotFound, "there is no supply %q", name)
+		return "", refuse(journal.ErrNotFound, "there is no supply %q", name)
 	}
-	s := a.Bench.Supplies[i]
-	level := capacity(s)
-	if amount != nil {
-		if err := checkAmount(s, *amount); err != nil {
-			return refuse(ErrInvalid, "%w", err)
-		}
-		if *amount > level {
-			return refuse(ErrInvalid, "%s holds at most %g, by the bench file", name, level)
-		}
-		level = *amount
+	stock, err := r.stock(a.Bench.Supplies[i])
+	if err != nil {
+		return "", refuse(ErrInvalid, "%w", err)
 	}
-	return a.locked(func() error {
-		a.supplies[name] = &journal.Supply{Name: name, FilledTo: amount}
+	err = a.locked(func() error {
+		a.supplies[name] = &stock
+		view := a.viewSupply(a.Bench.Supplies[i])
+		said = fmt.Sprintf("%s is refilled: %s left", name, strings.TrimSpace(spec.Number(view.Left).String()+" "+view.Unit))
+		if view.Next != nil {
+			said += fmt.Sprintf(", from number %d, which is next, to %d", *view.Next, *view.Next+int(view.Left)-1)
+		}
 		return a.announce(journal.Change{
-			Supplies: []journal.Supply{*a.supplies[name]},
-			Events:   []journal.Event{{Kind: journal.Refilled, Data: journal.Data{Text: fmt.Sprintf("%s filled to %g", name, level)}}},
+			Supplies: []journal.Supply{stock},
+			Events:   []journal.Event{{Kind: journal.Refilled, Data: journal.Data{Text: said}}},
 		})
 	})
+	return said, err
 }

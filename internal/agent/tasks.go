@@ -42,8 +42,12 @@ func (b badPoint) Unwrap() []error { return []error{b.error, hal.ErrBadCondition
 // formulaError is a formula that has no value for this run.
 type formulaError struct{ badPoint }
 
-func noValue(f *spec.Formula, err error) error {
-	return formulaError{badPoint{fmt.Errorf("%s: %w", f, err)}}
+// noValue adds what the formula read to its error, which names the formula.
+func noValue(f *spec.Formula, values spec.Values, err error) error {
+	if read := describe(values, f.Names()); len(f.Names()) > 0 && read != "" {
+		err = fmt.Errorf("%w (%s)", err, read)
+	}
+	return formulaError{badPoint{err}}
 }
 
 // maxWait keeps a formula's seconds from overflowing a Duration.
@@ -197,7 +201,7 @@ func evaluate[T any](w *walk, f *spec.Formula, how func(spec.Values) (T, error))
 	defer w.mu.Unlock()
 	value, err := how(w.values)
 	if err != nil {
-		err = noValue(f, err)
+		err = noValue(f, w.values, err)
 	}
 	return value, err
 }
@@ -232,39 +236,6 @@ func gravest(errs []error) error {
 }
 
 func unfinished(err error) bool { return errors.Is(err, errParked) || errors.Is(err, errNotYet) }
-
-// split divides a protocol's tasks after the last that needs a device: that is
-// where cleanup runs, and the bench is freed.
-func split(p *config.Protocol) (onBench, offBench []*config.Task) {
-	tasks := flatten(p.Tasks)
-	end := len(tasks)
-	for end > 0 && !usesDevice(tasks[end-1]) {
-		end--
-	}
-	if end == 0 && len(p.Devices) > 0 { // only the cleanup has devices
-		end = len(tasks)
-	}
-	return tasks[:end], tasks[end:]
-}
-
-// flatten replaces each group that adds nothing to its members by them.
-func flatten(tasks []*config.Task) (flat []*config.Task) {
-	for _, t := range tasks {
-		if g, ok := t.Verb.(*config.Group); ok && !g.Parallel && t.If == nil && t.Timeout == 0 && t.Retries == nil {
-			flat = append(flat, flatten(g.Tasks)...)
-		} else {
-			flat = append(flat, t)
-		}
-	}
-	return flat
-}
-
-func usesDevice(t *config.Task) bool {
-	for range config.Verbs[*config.Call]([]*config.Task{t}) {
-		return true
-	}
-	return false
-}
 
 // manualValues lists the full names of all that people enter.
 func manualValues(tasks []*config.Task) (names []string) {

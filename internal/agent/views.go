@@ -144,6 +144,7 @@ type SupplyView struct {
 	Name     string  `json:"name"`
 	Unit     string  `json:"unit,omitempty"`
 	Capacity float64 `json:"capacity"`
+	Numbered bool    `json:"numbered,omitempty"`
 	Used     float64 `json:"used" doc:"Since it was last filled."`
 	Left     float64 `json:"left"`
 	Next     *int    `json:"next,omitempty" doc:"The number of the next item."`
@@ -165,17 +166,21 @@ func (a *Agent) Overview() Overview {
 	}
 	holders := a.holders()
 	for _, d := range a.Bench.Devices {
-		o.Devices = append(o.Devices, viewDevice(d, a.guard.safetyOf(d), holders[d.Name]))
+		o.Devices = append(o.Devices, a.viewDevice(d, holders[d.Name]))
 	}
 	for _, s := range a.Bench.Supplies {
-		stock, left := a.stock(s)
-		view := SupplyView{Name: s.Name, Unit: s.Unit, Capacity: capacity(s), Used: tidy(stock.Used), Left: left}
-		if s.Numbered && left > 0 {
-			view.Next = new(s.From + int(stock.Used))
-		}
-		o.Supplies = append(o.Supplies, view)
+		o.Supplies = append(o.Supplies, a.viewSupply(s))
 	}
 	return o
+}
+
+func (a *Agent) viewSupply(s *config.Supply) SupplyView {
+	stock, left := a.stock(s)
+	view := SupplyView{Name: s.Name, Unit: s.Unit, Capacity: capacity(s), Numbered: s.Numbered, Used: tidy(stock.Used), Left: left}
+	if s.Numbered && left > 0 {
+		view.Next = new(s.From + int(stock.Used))
+	}
+	return view
 }
 
 func (c *campaign) needs() (needs []Need) {
@@ -190,7 +195,7 @@ func (c *campaign) needs() (needs []Need) {
 			}
 		}
 	}
-	if h := c.hold(); c.Status == journal.CampaignSuspended && h != nil && h.kind != "stopped" && h.kind != "interrupted" {
+	if h := c.hold(); (c.Status == journal.CampaignSuspended || c.Halted) && h != nil && h.kind != "stopped" && h.kind != "interrupted" {
 		need := Need{Kind: h.kind, Campaign: c.Name, Text: h.text}
 		if h.kind == "supply" {
 			need.Supply = c.lacking().Name
@@ -200,11 +205,12 @@ func (c *campaign) needs() (needs []Need) {
 	return needs
 }
 
-func viewDevice(d *config.Device, s safety, holder *run) DeviceView {
+func (a *Agent) viewDevice(d *config.Device, holder *run) DeviceView {
+	s := a.guard.safetyOf(d)
 	view := DeviceView{Name: d.Name, Driver: d.Driver, State: "safe", Actions: actionNames(d.Actions())}
-	switch {
-	case s.fault != nil:
-		view.State, view.Error = "unconfirmed", s.fault.Error()
+	switch doubt := s.doubt(d.Name, a.Clock.Now()); {
+	case doubt != nil:
+		view.State, view.Error = "unconfirmed", doubt.Error()
 	case holder != nil && holder.abort == nil:
 		view.State = "blocked"
 	case s.used:

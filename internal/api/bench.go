@@ -48,9 +48,9 @@ type Stopped struct {
 	Unconfirmed []string `json:"unconfirmed" doc:"Each device that has not confirmed its safe state."`
 }
 
-// Refill is how much a supply holds now.
-type Refill struct {
-	Amount *float64 `json:"amount,omitempty" doc:"By default, what the bench file says."`
+// Reset says what follows the clearing of a stop.
+type Reset struct {
+	Resume bool `json:"resume,omitempty" doc:"Also resume the campaigns that the stop has halted."`
 }
 
 func (s *server) health(o agent.Overview) Health {
@@ -109,13 +109,18 @@ func (s *server) benchRoutes() {
 		}
 		return Stopped{say("the bench is stopped, and every device confirmed its safe state"), []string{}}, err
 	})
-	on(s, route{pattern: "POST /reset", summary: "Clear the latch, unless an interlock fails"}, func(context.Context, *struct{}) (Message, error) {
-		return say("the stop is reset"), s.agent.Reset()
+	on(s, route{pattern: "POST /reset", summary: "Clear the latch, unless an interlock fails. Nothing moves until a resume"}, func(_ context.Context, in *struct{ Body *Reset }) (Message, error) {
+		halted, err := s.agent.Reset(orZero(in.Body).Resume)
+		if len(halted) > 0 {
+			return say("the stop is reset. Nothing moves until you resume %s: `labagent resume CAMPAIGN`, or `labagent reset --resume` for all", strings.Join(halted, ", ")), err
+		}
+		return say("the stop is reset"), err
 	})
 	on(s, route{pattern: "POST /supplies/{supply}/refill", summary: "Say that a supply has been filled"}, func(_ context.Context, in *struct {
 		Supply string `path:"supply"`
-		Body   *Refill
+		Body   *agent.Refill
 	}) (Message, error) {
-		return say("%s is refilled", in.Supply), s.agent.Refill(in.Supply, orZero(in.Body).Amount)
+		said, err := s.agent.Refill(in.Supply, orZero(in.Body))
+		return say("%s", said), err
 	})
 }

@@ -38,14 +38,14 @@ func (p *program) resultCommand() *cobra.Command {
 		return p.tell(ctx, http.MethodPost, path+"/result", result)
 	})
 	cmd.Example = `  labagent result weekend 7 yield=81.5                          one run's values
-  labagent result weekend 7                                     a manual step is done
+  labagent result weekend 7 --task load                         the manual step load is done
   labagent result weekend 7 --failed "it clogged"               a bad condition
   labagent result weekend --data hplc.xlsx --match vial.number  fill the waiting runs
   labagent result weekend --data earlier.csv                    import earlier experiments`
 	cmd.Flags().StringVar(&data, "data", "", "a `TABLE`: CSV, TSV or xlsx")
 	cmd.Flags().StringVar(&match, "match", "", "the task value, or id, that says which run each row is of")
 	cmd.Flags().StringVar(&failed, "failed", "", "`WHY` the run was a bad condition")
-	cmd.Flags().StringVar(&task, "task", "", "which manual step is done, if several wait")
+	cmd.Flags().StringVar(&task, "task", "", "the `NAME` of the manual step that is done")
 	return cmd
 }
 

@@ -65,6 +65,8 @@ func describeOverview(o api.Overview) string {
 		}
 		if len(need.Values) > 0 {
 			need.Text += " (enter " + strings.Join(need.Values, ", ") + ")"
+		} else if need.Task != "" {
+			need.Text += " (confirm with --task " + need.Task + ")"
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\n", need.Kind, where, need.Text)
 	}
@@ -82,7 +84,11 @@ func describeOverview(o api.Overview) string {
 	}
 	section("Supplies", len(o.Supplies))
 	for _, s := range o.Supplies {
-		fmt.Fprintf(table, "  %s\t%s of %g %s left\n", s.Name, agent.Short(spec.Number(s.Left)), s.Capacity, s.Unit)
+		left := fmt.Sprintf("%s of %s left", agent.Short(spec.Number(s.Left)), strings.TrimSpace(fmt.Sprintf("%g %s", s.Capacity, s.Unit)))
+		if s.Next != nil {
+			left += fmt.Sprintf("; number %d is next", *s.Next)
+		}
+		fmt.Fprintf(table, "  %s\t%s\n", s.Name, left)
 	}
 	_ = table.Flush() // it is in memory
 	return strings.TrimSuffix(text.String(), "\n")

@@ -76,8 +76,13 @@ func (p *program) queueCommand() *cobra.Command {
 }
 
 func (p *program) refillCommand() *cobra.Command {
-	return newCommand("refill SUPPLY [AMOUNT]", "Say that a supply is full again, or holds that much", 1, 2, func(ctx context.Context, args []string) error {
-		var refill api.Refill
+	var next int
+	var cmd *cobra.Command
+	cmd = newCommand("refill SUPPLY [AMOUNT]", "Say that a supply is full again, or how much is left", 1, 2, func(ctx context.Context, args []string) error {
+		var refill agent.Refill
+		if cmd.Flags().Changed("next") {
+			refill.Next = &next
+		}
 		if len(args) > 1 {
 			amount, err := parseNumber("the amount", args[1])
 			if err != nil {
@@ -87,6 +92,12 @@ func (p *program) refillCommand() *cobra.Command {
 		}
 		return p.tell(ctx, http.MethodPost, "/supplies/"+url.PathEscape(args[0])+"/refill", refill)
 	})
+	cmd.Example = `  labagent refill vials               a full rack, from its first vial
+  labagent refill vials --next 11     vials before 11 are used
+  labagent refill vials 14            the last 14 are left
+  labagent refill vials 14 --next 1   a rack with only its first 14 places filled`
+	cmd.Flags().IntVar(&next, "next", 0, "the `NUMBER` of the item to take next")
+	return cmd
 }
 
 func (p *program) stopCommand() *cobra.Command {
@@ -104,7 +115,10 @@ func (p *program) stopCommand() *cobra.Command {
 }
 
 func (p *program) resetCommand() *cobra.Command {
-	return newCommand("reset", "Clear the latch, unless an interlock fails", 0, 0, func(ctx context.Context, _ []string) error {
-		return p.tell(ctx, http.MethodPost, "/reset", nil)
+	var reset api.Reset
+	cmd := newCommand("reset", "Clear the latch, unless an interlock fails. Nothing moves until a resume", 0, 0, func(ctx context.Context, _ []string) error {
+		return p.tell(ctx, http.MethodPost, "/reset", reset)
 	})
+	cmd.Flags().BoolVar(&reset.Resume, "resume", false, "also resume the campaigns that the stop has halted")
+	return cmd
 }

@@ -131,7 +131,7 @@ func (l *loader) warnOfConcurrency(n spec.Node, p *Plan) {
 	case after != nil && p.MaxConcurrentRuns == 1 && p.MaxRuns != 1:
 		l.warn(concurrency, "the bench will stand idle while %s waits for a person; raise max_concurrent_protocol_runs to the number of samples that may wait", after.Name)
 	case onBench != nil && after == nil && p.MaxConcurrentRuns > 1:
-		l.warn(concurrency, "%s waits for a person before the last device task, so the run keeps the bench and no other can start", onBench.Name)
+		l.warn(concurrency, "%s waits for a person before the last device task, or in one group with it, so the run keeps the bench and no other can start", onBench.Name)
 	}
 	for _, c := range p.Protocol.space.constraints {
 		if c.SameInBatch != "" && p.MaxConcurrentRuns == 1 && len(p.Protocol.Tasks) > 0 {
@@ -146,15 +146,13 @@ func (p *Protocol) manualTasks() (onBench, after *Task) {
 	if len(p.Devices) == 0 {
 		return nil, nil
 	}
-	for task := range walk(p.Tasks) {
-		switch task.Verb.(type) {
-		case *Manual:
-			after = task
-		case *Call:
-			if after != nil {
-				onBench, after = after, nil
-			}
-		}
+	before, rest := p.Split()
+	return firstManual(before), firstManual(rest)
+}
+
+func firstManual(tasks []*Task) *Task {
+	for _, task := range Verbs[*Manual](tasks) {
+		return task
 	}
-	return onBench, after
+	return nil
 }

@@ -203,7 +203,8 @@ func TestStopLatchesUntilResetAndLocksKeepOthersOut(t *testing.T) {
 	contains(t, f.Run("call", "bench.yaml", "rig.read"), `> READ?\n`, `< VAL 0.100\r\n`, "value = 0.1")
 	p = f.Serve()
 	contains(t, p.Steer("status"), "emergency stop", "SUSPENDED")
-	p.Steer("reset")
+	contains(t, p.Steer("reset"), "Nothing moves until you resume c")
+	p.Steer("resume", "c")
 	eventually(t, "the heater is on again", v.isHot)
 }
 

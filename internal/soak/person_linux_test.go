@@ -24,15 +24,15 @@ func (w *weekend) mend(a *lab.Life, chance float64) {
 		}
 		switch need.Kind {
 		case "stopped":
-			w.clock.here(func() { _ = a.Reset() })
+			w.clock.here(func() { _, _ = a.Reset(true) })
 		case "interrupted":
 			_ = a.Resolve(need.Campaign, need.Run, pick(w.dice, []agent.Decision{agent.Retry, agent.Discard}))
 		case "supply":
-			_ = a.Refill(need.Supply, nil)
+			_, _ = a.Refill(need.Supply, agent.Refill{})
 		case "suspended":
 			_ = a.Resume(need.Campaign)
 		case "manual":
-			w.enter(a, runID{need.Campaign, need.Run}, need.Values)
+			w.enter(a, runID{need.Campaign, need.Run}, need.Task, need.Values)
 		}
 	}
 	for _, name := range w.names() {
@@ -44,12 +44,12 @@ func (w *weekend) mend(a *lab.Life, chance float64) {
 
 func (w *weekend) names() []string { return slices.Sorted(maps.Keys(w.campaigns)) }
 
-func (w *weekend) enter(a *lab.Life, id runID, names []string) {
+func (w *weekend) enter(a *lab.Life, id runID, task string, names []string) {
 	values := spec.Values{}
 	for _, name := range names {
 		values[name] = spec.Number(float64(w.dice.IntN(100)))
 	}
-	if _, err := a.Enter(id.campaign, id.id, agent.Entry{Values: values}); err == nil {
+	if _, err := a.Enter(id.campaign, id.id, agent.Entry{Values: values, Task: task}); err == nil {
 		w.require(w.entered(id, values), "an entry was acknowledged, and is not on disk")
 	}
 }
@@ -79,7 +79,7 @@ func (w *weekend) meddle(a *lab.Life) {
 	case roll == 17:
 		_, _ = a.Enter(name, recent.id, agent.Entry{Failed: "it foamed"})
 	case roll == 18 && w.runs[recent] != nil:
-		w.enter(a, recent, []string{pick(w.dice, []string{"weigh.grams", "hplc.area", "y"})})
+		w.enter(a, recent, "", []string{pick(w.dice, []string{"weigh.grams", "hplc.area", "y"})})
 	case roll == 19:
 		w.tune(a, s)
 	}

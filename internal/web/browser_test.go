@@ -119,6 +119,21 @@ func TestStopIsInViewOnEveryScreenAndResets(t *testing.T) {
 	a.says("health", `"ok"`)
 }
 
+func TestAnUnconfirmedStopShowsInEveryTabUntilItIsConfirmed(t *testing.T) {
+	folder := labtest.NewFolder(t, "devices: {heater: {driver: command, command: [test, '!', -e, jammed], safe: true, actions: {heat: {}}}}")
+	folder.Binary = binary
+	a := &agent{t, folder.Serve()}
+	a.says("devices", `"state":"safe"`)
+	folder.Put("jammed", "")
+	a.post("stop", "")
+	p := a.browse()
+	p.open("")
+	p.shows("Not confirmed safe: heater")
+	labtest.Must(t, os.Remove(filepath.Join(folder.Dir, "jammed")))
+	p.lacks("Not confirmed safe")
+	p.shows("The bench is stopped")
+}
+
 func TestRefillAndEnterATable(t *testing.T) {
 	a := serveBench(t, "")
 	a.submit("vials", 5, 5)
@@ -132,8 +147,10 @@ func TestRefillAndEnterATable(t *testing.T) {
 	p.press("Enter results")
 	p.shows("Entered for 2 runs")
 	a.says("campaigns/vials/runs/3", `"hplc.yield":30.5`)
+	p.fill("next", "2")
 	p.press("Refilled")
 	p.lacks("has run out")
+	a.says("campaigns/vials/runs/4", `"vial.number":2`)
 	a.says("campaigns/vials/runs?after=4", `"status":"WAITING"`)
 }
 

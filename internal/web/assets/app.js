@@ -28,6 +28,7 @@ async function poll() {
     history.replaceState(null, "", campaignLink(news.bench.campaigns[0].name));
   }
   if (state.lost && !news.lost) expire();
+  if (news.bench?.latch) state.stopFault = ""; // it did arrive, and the devices tell the rest
   Object.assign(state, news);
   timer = setTimeout(poll, document.hidden ? pollHiddenEvery : pollEvery);
   draw();
@@ -36,8 +37,8 @@ async function poll() {
 // The stop asks no question, and can be pressed again while an answer is awaited.
 async function stop() {
   try {
-    const { unconfirmed } = await send("POST", "stop", {}, AbortSignal.timeout(15000));
-    state.stopFault = unconfirmed.join("; ");
+    await send("POST", "stop", {}, AbortSignal.timeout(15000));
+    state.stopFault = "";
   } catch (error) {
     state.stopFault = error.status ? error.message : "the agent did not answer";
   }
@@ -78,6 +79,7 @@ const signInView = () =>
 function topBar(page) {
   const { bench, lost, stopFault } = state;
   const link = (href, label, current) => h("a", { href, "aria-current": current && "page" }, label);
+  const unconfirmed = bench?.devices.filter((device) => device.state === "unconfirmed") ?? [];
   const dismiss = () => { state.stopFault = ""; draw(); };
   return h("header.top",
     h(".bar",
@@ -88,6 +90,9 @@ function topBar(page) {
     lost && h("p.alarm.lost", { role: "alert" },
       h("strong", lost.status ? `The agent has a fault: ${lost.message}. ` : "No connection to the agent. "),
       state.heardAt && `This page is as of ${clock(state.heardAt)}, and its stop button may not work.`),
+    unconfirmed.length > 0 && h("p.alarm", { role: "alert" },
+      h("strong", `Not confirmed safe: ${unconfirmed.map((device) => device.name).join(", ")}. `),
+      "Make the bench safe by hand. The agent keeps asking. ", h("a", { href: "#/bench" }, "See why")),
     stopFault && h("p.alarm", { role: "alert" },
       h("strong", `The stop is not confirmed: ${stopFault}. `), "Make the bench safe by hand. ", h("button", { onclick: dismiss }, "Dismiss")));
 }

@@ -22,7 +22,7 @@ function needView(need, supplies) {
   const where = run ? h("a", { href: runLink(campaign, run) }, `Run ${run} of ${campaign}`) : h("a", { href: campaignLink(campaign) }, campaign);
   const resolve = (decision) => () => send("POST", path`campaigns/${campaign}/runs/${run}/resolve`, { decision });
   const [title, ...controls] = {
-    stopped: () => ["The bench is stopped", button("Reset", () => send("POST", "reset", {}), ".primary")],
+    stopped: () => ["The bench is stopped", button("Reset", () => send("POST", "reset", {}), ".primary"), button("Reset and resume", () => send("POST", "reset", { resume: true }))],
     interrupted: () => [[where, " needs a decision"], button("Clean up and retry", resolve("retry"), ".primary"), button("Clean up and discard", resolve("discard"))],
     manual: () => [[where, " waits on the bench"], stepForm(need)],
     supply: () => [`${need.supply} has run out`, refillForm(supplies.find((supply) => supply.name === need.supply))],
@@ -59,11 +59,13 @@ function stepForm({ campaign, run, task, values = [] }) {
     h("button.primary", values.length > 0 ? "Save" : "Done"));
 }
 
-export function refillForm({ name, unit, capacity }) {
-  function refill({ elements: { amount } }) {
-    return send("POST", path`supplies/${name}/refill`, amount.value.trim() ? { amount: parseNumber(amount.value, "The amount") } : {});
+export function refillForm({ name, unit, capacity, numbered }) {
+  const given = (field, what) => (field?.value.trim() ? parseNumber(field.value, what) : undefined);
+  function refill({ elements: { amount, next } }) {
+    return send("POST", path`supplies/${name}/refill`, { amount: given(amount, "The amount"), next: given(next, "The next number") });
   }
   return form(".inline", {}, refill,
-    input("amount", { size: 9, inputmode: "decimal", placeholder: `${capacity} ${unit ?? ""}`, "aria-label": `How much of ${name} there is now, if it is not full` }),
+    input("amount", { size: 9, inputmode: "decimal", placeholder: `${capacity} ${unit ?? "left"}`, "aria-label": `How much of ${name} there is now, if it is not full` }),
+    numbered && input("next", { size: 11, inputmode: "numeric", placeholder: "next number", "aria-label": `The number of ${name} to take next` }),
     h("button.primary", "Refilled"));
 }

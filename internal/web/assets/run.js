@@ -58,7 +58,7 @@ function eventView(event) {
     begin: () => "The tasks begin",
     intent: () => [h("strong", task), ` begins: ${text}`, values && ` with ${values}`],
     result: () => [h("strong", task), " done", values && `: ${values}`],
-    task_failed: () => h("span.error", h("strong", task), ` failed: ${text}`),
+    task_failed: () => h("span.error", h("strong", task ?? "The run"), ` failed: ${text}`),
     resolved: () => `Resolved: ${text}`,
   }[kind]?.() ?? text ?? words(kind);
   return h("li", { key: event.seq }, h("time", clock(at)),

@@ -1,0 +1,144 @@
+package agent_test
+
+import (
+	"context"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"labagent/hal"
+	"labagent/internal/agent"
+	"labagent/internal/soak/lab"
+	"labagent/journal"
+	"labagent/spec"
+)
+
+// jumping is the clock of a program that finds, now and then, that time has passed without it.
+type jumping struct {
+	hal.Clock
+	lost atomic.Int64
+}
+
+func (c *jumping) Now() time.Time { return c.Clock.Now().Add(time.Duration(c.lost.Load())) }
+
+const onePoint = "protocol: dosing, optimize: false, protocol_run_parameters: [{dose: {ml: 1}}]}"
+
+func TestAWaitThatOverranForAnyCauseIsAnInstrumentFault(t *testing.T) {
+	const stall = 7 * time.Second
+	intentOfOff := func(c journal.Change) bool {
+		last := len(c.Events) - 1
+		return last >= 0 && c.Events[last].Kind == journal.Intent && c.Events[last].Task == "off"
+	}
+	for name, test := range map[string]struct {
+		frozen, slowDisk bool
+		fault, says      string
+	}{
+		"on time":      {},
+		"frozen":       {frozen: true, says: "react: overran: it lasted 9s instead of 2s"},
+		"slow disk":    {slowDisk: true, says: "off: the wait react before it overran: it lasted 9s instead of 2s"},
+		"lost request": {fault: "{device: rig, fault: lost_request, match: DRAIN, nth: 1}", says: "off: the wait react before it overran"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, edit(t, dosing, "wait: 1m}", "wait: 2s}\n      - {name: off, run: rig.drain}", "protocol: dosing}", onePoint,
+				"timeout: 500ms", "timeout: 2s", "faults: []", "faults: ["+test.fault+"]"))
+			clock := &jumping{Clock: l.Clock}
+			l.when("HEAT", 1, func(*lab.Life) {
+				l.Clock.Go(func() {
+					if _ = hal.Sleep(context.Background(), l.Clock, time.Second); test.frozen {
+						clock.lost.Add(int64(stall))
+					}
+				})
+			})
+			l.OnCommit = func(_ *lab.Life, c journal.Change, written bool) error {
+				if test.slowDisk && written && intentOfOff(c) {
+					clock.lost.Add(int64(stall))
+				}
+				return nil
+			}
+			a, err := l.Boot(clock, false)
+			must(t, err)
+			must(t, a.Live())
+			r := l.runs("c")[0]
+			if test.says == "" {
+				equal(t, "status", r.Status, journal.Completed)
+				return
+			}
+			equal(t, "blame", r.Blame, journal.BlameInstrument)
+			mentions(t, strings.NewReplacer(".001", "", ".002", "").Replace(r.Reason), test.says)
+		})
+	}
+}
+
+// forgetful is a heater that loses its setpoint when told to.
+type forgetful struct {
+	set, lost *atomic.Bool
+}
+
+func (forgetful) Actions() []hal.Action      { return []hal.Action{{Name: "heat", Repeat: hal.Safe}} }
+func (forgetful) Safe(context.Context) error { return nil }
+func (f forgetful) Forget()                  { f.set.Store(false); f.lost.Store(false) }
+
+func (f forgetful) Do(context.Context, string, spec.Values) (spec.Values, error) {
+	f.set.Store(true)
+	return nil, nil
+}
+
+func (f forgetful) Verify(context.Context) error {
+	if f.set.Load() && f.lost.Load() {
+		return hal.ErrRestarted
+	}
+	return nil
+}
+
+func TestALostSettingSpoilsItsOwnRunAndNoOther(t *testing.T) {
+	for name, last := range map[string]string{
+		"a result":        "",
+		"a bad condition": "\n      - {name: sure, check: probe.value < 0}\n      - {name: again, run: rig.read}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, edit(t, dosing, "devices:", "devices:\n  bath: {driver: bath}", "run: rig.heat", "run: bath.heat",
+				"probe, run: rig.read}", "probe, run: rig.read}"+last, "protocol: dosing}", "protocol: dosing, max_protocol_runs: 1}"))
+			bath := forgetful{new(atomic.Bool), new(atomic.Bool)}
+			l.Drivers = append(l.Drivers, hal.Driver{Name: "bath", Options: struct{}{}, New: func(string, spec.Node, *hal.Bench) (hal.Device, error) { return bath, nil }})
+			l.when("READ", 1, func(*lab.Life) { bath.lost.Store(true) })
+			a := l.serve()
+			eventually(func() bool { return l.campaign("c").Status.Ended() })
+			runs := l.runs("c")
+			equal(t, "runs", len(runs), 2)
+			equal(t, "blame", runs[0].Blame, journal.BlameInstrument)
+			mentions(t, runs[0].Reason, "bath may not have kept its settings")
+			equal(t, "the next is at fault", runs[1].Blame == journal.BlameInstrument, false)
+			refused(t, a.enter(1, map[string]float64{"probe.value": 5}), agent.ErrConflict, "takes no such result")
+			l.replays()
+		})
+	}
+}
+
+func TestAListedPointIsDosedAgainOnlyIfAskedOrRefused(t *testing.T) {
+	const deaf = "faults: [{device: rig, fault: hang, match: READ, nth: 1, for: 4s}]"
+	for name, test := range map[string]struct {
+		edits []string
+		doses int
+		runs  string
+	}{
+		"a later task fails": {[]string{"faults: []", deaf, "probe, run: rig.read", "probe, run: rig.read, retries: 0"}, 1, "F"},
+		"on_interrupt: retry": {[]string{"faults: []", deaf, "probe, run: rig.read", "probe, run: rig.read, retries: 0",
+			"optimize: false", "optimize: false, on_interrupt: retry"}, 2, "FC"},
+		"the dose is refused": {[]string{"hot: 0}", "hot: 0, tried: 0}", "      rules:", "      rules:\n        - {match: ^DOSE, if: tried == 0, set: {tried: 1}, reply: ERR}"}, 2, "FC"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, edit(t, edit(t, dosing, "protocol: dosing}", onePoint), test.edits...))
+			l.serve()
+			l.await("c", journal.CampaignCompleted, test.runs)
+			equal(t, "doses", strings.Count(l.requests("DOSE"), "DOSE"), test.doses)
+			equal(t, "told how to repeat it", strings.Contains(l.runs("c")[0].Reason, "--replicate 1") && l.noticed("needs_person"), test.doses == 1)
+		})
+	}
+}
+
+func TestAFormulaWithNoValueIsNamedOnce(t *testing.T) {
+	l := newLab(t, edit(t, dosing, "wait: 1m", "compute: {y: =1 / (dose.ml - 1)}", "protocol: dosing}", onePoint))
+	must(t, l.run())
+	equal(t, "reason", l.runs("c")[0].Reason, "react: 1 / (dose.ml - 1) is not a finite number (dose.ml = 1)")
+}

@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"labagent/hal"
+)
+
+// How late a wait may end, beside 1% of its length.
+const (
+	// agentGrace is for the agent itself, up to the moment that the next action's intent is on disk.
+	agentGrace = 400 * time.Millisecond
+	// An action may then have to let an interlock's exchange end, and a reading may be asked again.
+	actionGrace  = time.Second
+	readingGrace = 5 * time.Second
+)
+
+// timing follows a sequence of tasks on the bench. What a wait times begins
+// with the action before it and ends with the one after it, so a slow disk, a
+// frozen program and a port that hangs all count. Nil times nothing.
+type timing struct {
+	since   hal.Stopwatch // the end of the last task that takes time, waits aside
+	wait    string        // the latest wait since then, if any
+	planned time.Duration // of all waits since then
+}
+
+type timingKey struct{}
+
+func withTiming(ctx context.Context, t *timing) context.Context {
+	return context.WithValue(ctx, timingKey{}, t)
+}
+
+func timingOf(ctx context.Context) *timing {
+	t, _ := ctx.Value(timingKey{}).(*timing)
+	return t
+}
+
+func (t *timing) restart(clock hal.Clock) {
+	if t != nil {
+		*t = timing{since: hal.NewStopwatch(clock)}
+	}
+}
+
+// fork returns the timing of a parallel branch.
+func (t *timing) fork() *timing {
+	if t == nil {
+		return nil
+	}
+	return new(*t)
+}
+
+// follow goes on from a branch.
+func (t *timing) follow(branch *timing) {
+	if t != nil {
+		*t = *branch
+	}
+}
+
+// add begins a wait, and returns how much of it is left, which may be less than nothing.
+func (t *timing) add(wait string, d time.Duration) time.Duration {
+	if t == nil {
+		return d
+	}
+	t.wait, t.planned = wait, t.planned+d
+	return t.planned - t.since.Elapsed()
+}
+
+// check fails if a wait that ended at the given moment has overrun.
+func (t *timing) check(ended time.Time, grace time.Duration) error {
+	if t == nil || t.wait == "" {
+		return nil
+	}
+	return hal.OnTime(t.planned, t.since.Until(ended), grace)
+}
+
+// checkBefore is check for the action that follows the wait.
+func (t *timing) checkBefore(at time.Time, grace time.Duration) error {
+	if err := t.check(at, grace); err != nil {
+		return fmt.Errorf("the wait %s before it %w", t.wait, err)
+	}
+	return nil
+}
+
+// pause is the time between two readings of a task.
+func pause(ctx context.Context, clock hal.Clock, d time.Duration) error {
+	watch := hal.NewStopwatch(clock)
+	if err := hal.Sleep(ctx, clock, d); err != nil || timingOf(ctx) == nil {
+		return err
+	}
+	if err := hal.OnTime(d, watch.Elapsed(), actionGrace); err != nil {
+		return fmt.Errorf("the pause between two readings %w", err)
+	}
+	return nil
+}
+
+// reached reports whether an exchange shows that the instrument was listening.
+func reached(e hal.Exchange) bool { return !errors.Is(e.Err, hal.ErrNoAnswer) }
