@@ -133,10 +133,9 @@ func Open(path string, kind Kind) (*Journal, error) {
 		return nil, err
 	}
 	j := &Journal{
-		Reader:     newReader(path, kind),
-		lock:       lock,
-		writer:     connect(path, writerOptions, 1),
-		statements: map[string]*sql.Stmt{},
+		Reader: newReader(path, kind),
+		lock:   lock,
+		writer: connect(path, writerOptions, 1),
 	}
 	if err := j.prepare(); err != nil {
 		return nil, errors.Join(fmt.Errorf("journal %s: %w", path, err), j.Close())
@@ -151,18 +150,8 @@ func connect(path, options string, connections int) *sql.DB {
 	return db
 }
 
-// ErrNotOurs marks a sound file that is not this agent's to write: it is no
-// journal, is newer, is of another kind, or another agent has it.
-var ErrNotOurs = errors.New("not this agent's journal")
-
-type notOurs struct{ error }
-
-func (notOurs) Is(target error) bool { return target == ErrNotOurs }
-
-func refuse(format string, args ...any) error { return notOurs{fmt.Errorf(format, args...)} }
-
 func noJournal(path string) error {
-	return refuse("%s is not a labagent journal, and was left as it is", path)
+	return fmt.Errorf("%s is not a labagent journal, and was left as it is", path)
 }
 
 var errBlank = errors.New("it holds no journal yet")
@@ -178,7 +167,7 @@ func vet(path string, kind Kind) error {
 	}
 	defer r.Close()
 	if r.kind != kind {
-		return refuse("journal %s holds %s results, and these would be %s: give another file with --journal", path, r.kind, kind)
+		return fmt.Errorf("journal %s holds %s results, and these would be %s: give another file with --journal", path, r.kind, kind)
 	}
 	return r.Verify()
 }
@@ -197,7 +186,7 @@ func (r *Reader) identify() error {
 	case id != applicationID:
 		return noJournal(r.path)
 	case version > FormatVersion:
-		return refuse("journal %s has format %d, newer than this labagent's %d: upgrade labagent", r.path, version, FormatVersion)
+		return fmt.Errorf("journal %s has format %d, newer than this labagent's %d: upgrade labagent", r.path, version, FormatVersion)
 	}
 	return r.explain(r.view.QueryRow(`SELECT kind FROM journal`).Scan(&r.kind))
 }
@@ -255,7 +244,7 @@ func lockBeside(path string) (*os.File, error) {
 		return nil, fmt.Errorf("journal %s cannot be written: %w", path, err)
 	}
 	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return nil, errors.Join(refuse("journal %s is in use by another labagent (locked: %w)", path, err), lock.Close())
+		return nil, errors.Join(fmt.Errorf("journal %s is in use by another labagent (locked: %w)", path, err), lock.Close())
 	}
 	return lock, nil
 }
@@ -278,6 +267,11 @@ func (j *Journal) prepare() error {
 			return err
 		}
 	}
+	return j.prepareWrites()
+}
+
+func (j *Journal) prepareWrites() error {
+	j.statements = map[string]*sql.Stmt{}
 	for _, query := range writes {
 		statement, err := j.writer.Prepare(query)
 		if err != nil {

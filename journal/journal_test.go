@@ -136,7 +136,7 @@ func TestOneWriterAtATimeByAnyName(t *testing.T) {
 	must(t, err)
 	link := filepath.Join(t.TempDir(), "link.db")
 	must(t, os.Symlink(path, link))
-	if _, err := journal.Open(link, journal.Real); !errors.Is(err, journal.ErrNotOurs) {
+	if _, err := journal.Open(link, journal.Real); err == nil || !strings.Contains(err.Error(), "in use by another labagent") {
 		t.Errorf("a second writer got %v", err)
 	}
 	must(t, j.Close())

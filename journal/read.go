@@ -83,6 +83,22 @@ func scanRun(rows *sql.Rows) (Run, error) {
 	return r, err
 }
 
+// Occupant is a run whose sample may still be on its devices.
+type Occupant struct {
+	Campaign string
+	Run      int
+	Devices  []string
+}
+
+// OnBench lists the runs of all campaigns that hold devices.
+func (r *Reader) OnBench() ([]Occupant, error) {
+	return Collect(query(r, func(rows *sql.Rows) (o Occupant, err error) {
+		err = rows.Scan(&o.Campaign, &o.Run, jsonColumn{&o.Devices})
+		return o, err
+	}, `SELECT campaign, id, detail -> 'devices' FROM runs WHERE status IN (?, ?, ?) AND state ->> 'stage' IN (?, ?)`,
+		Running, Waiting, Interrupted, OnBench, Cleanup))
+}
+
 // All is a limit that leaves nothing out.
 const All = -1
 

@@ -52,14 +52,21 @@ func (p *program) handCall(ctx context.Context, r *rig, h agent.HandCall) (spec.
 	if h.Action.Repeat == hal.Reading {
 		return h.Read(ctx, r.hardware.Clock())
 	}
+	console := newConsole(p.stderr)
+	defer console.close()
+	log := slog.New(&logHandler{console: console, clock: r.hardware.Clock()})
+	p.stayAwake(log)
+	claimed, err := p.claim(r, log)
+	if err != nil {
+		return nil, err
+	}
+	defer claimed.Release()
 	j, err := journal.Open(p.journalPath(), r.kind)
 	if err != nil {
 		return nil, err
 	}
 	defer j.Close()
-	console := newConsole(p.stderr)
-	defer console.close()
-	return h.Do(ctx, r.Bench, j, r.hardware.Clock(), slog.New(&logHandler{console: console, clock: r.hardware.Clock()}))
+	return h.Do(ctx, r.Bench, j, r.hardware.Clock(), log)
 }
 
 // aim fills in a call's device, action and checked values.

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -83,6 +82,7 @@ type program struct {
 	seed    *uint64
 	json    bool
 
+	began bool // an agent has taken over the care of the devices
 	// onEnded is called once the file's campaigns have ended, if progress is being shown.
 	onEnded func(*session)
 }
@@ -113,15 +113,6 @@ func Run(parts Parts, args []string, stdout, stderr io.Writer) int {
 		return 2
 	}
 	return 1
-}
-
-// endingSignals end the program in good order. Under nohup a closed terminal is not one.
-func endingSignals() []os.Signal {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT}
-	if !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP)
-	}
-	return signals
 }
 
 // root returns the command tree, and a flag that is set once the command line has been accepted.
@@ -166,7 +157,7 @@ func (p *program) root() (root *cobra.Command, began *bool) {
 	group("Steer a running agent", p.statusCommand(), p.paramsCommand(), p.insightCommand(), p.resultCommand(), p.resolveCommand(),
 		p.queueCommand(), p.excludeCommand(), p.refillCommand(), p.stopCommand(), p.resetCommand(),
 		p.campaignVerb("pause", "Let the current run finish, and begin no other"),
-		p.campaignVerb("resume", "Go on after a pause, or after too many failures"),
+		p.campaignVerb("resume", "Go on after a pause, a reset or too many failures"),
 		p.campaignVerb("cancel", "Abort the current run, clean up and end the campaign"))
 	group("Read the journal", p.exportCommand(), p.reportCommand(), p.replayCommand(), p.backupCommand())
 	return root, began

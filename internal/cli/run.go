@@ -10,7 +10,7 @@ import (
 func (p *program) runCommand() *cobra.Command {
 	return p.withSpeed(newCommand("run FILE", "Run or resume the file's campaigns, print the best results and exit", 1, 1,
 		func(ctx context.Context, args []string) error {
-			return p.session(ctx, fromFile(args[0]), false, func(s *session) error {
+			return p.sessionOn(ctx, args[0], false, func(s *session) error {
 				err := s.printResults(context.WithoutCancel(ctx), ctx.Err() == nil)
 				if ctx.Err() != nil && !s.allEnded() {
 					return errors.New("stopped before the end. The same command goes on from here; a run that had acted on the bench will first need `labagent resolve`")
@@ -23,7 +23,7 @@ func (p *program) runCommand() *cobra.Command {
 func (p *program) serveCommand() *cobra.Command {
 	return p.withSpeed(newCommand("serve FILE", "Run the file's campaigns, stay up and take submissions", 1, 1,
 		func(ctx context.Context, args []string) error {
-			return p.session(ctx, fromFile(args[0]), true, nil)
+			return p.sessionOn(ctx, args[0], true, nil)
 		}))
 }
 

@@ -2,23 +2,83 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"labagent/hal"
+	"labagent/internal/agent"
 	"labagent/internal/api"
+	"labagent/internal/claim"
+	"labagent/internal/config"
 )
 
 func (p *program) safeCommand() *cobra.Command {
 	return newCommand("safe FILE", "Put every device in its safe state, while no agent runs", 1, 1, func(_ context.Context, args []string) error {
-		r, err := p.assemble(fromFile(args[0]))
-		if err != nil {
+		var s stopping
+		if p.sim {
+			r, err := p.assemble(fromFile(args[0]))
+			if err != nil {
+				return err
+			}
+			defer r.close()
+			s = stopping{told: r.Devices, unconfirmed: agent.MakeSafe(r.Bench, r.hardware.Clock())}
+		} else {
+			p.stayAwake(slog.New(slog.DiscardHandler))
+			s = p.makeSafe(args[0])
+		}
+		if s.busy != nil {
+			s.busy = fmt.Errorf("%w\nUse `labagent stop`. If that gets no answer, end the process with kill -9, and try this again", s.busy)
+		}
+		if s.unread != nil {
+			s.unread = usage("%w\nNothing was sent to what could not be read%s", s.unread, s.others())
+		}
+		if err := errors.Join(s.unread, s.busy, s.unconfirmed); err != nil {
 			return err
 		}
-		defer r.close()
-		if err := r.makeSafe(); err != nil {
-			return err
-		}
-		done := api.Message{Message: "every device confirmed its safe state"}
+		done := api.Message{Message: strings.TrimSuffix("every device confirmed its safe state: "+s.names(), ": ")}
 		return p.print(done, "%s", done.Message)
 	})
+}
+
+// stopping is what came of making the devices of a file safe.
+type stopping struct {
+	told        []*config.Device
+	unread      error // what is wrong with the entries of other devices
+	busy        error // those that another agent has
+	unconfirmed error
+}
+
+func (s stopping) names() string {
+	names := make([]string, len(s.told))
+	for i, d := range s.told {
+		names[i] = d.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+func (s stopping) others() string {
+	if len(s.told) == 0 {
+		return ""
+	}
+	return ". These were sent to their safe state: " + s.names()
+}
+
+// makeSafe needs only the devices' own entries in a bench file. It leaves alone those that another agent has.
+func (p *program) makeSafe(path string) (s stopping) {
+	parts := p.configParts(hal.WallClock{})
+	bench, unread := config.LoadForStopping(path, parts)
+	parts.Hardware.Connect(hal.System())
+	defer parts.Hardware.Close()
+	busy := claim.InUse(claim.Folder, instruments(bench.Devices))
+	bench.Devices = slices.DeleteFunc(bench.Devices, func(d *config.Device) bool {
+		s.busy = errors.Join(s.busy, busy[d.Name])
+		return busy[d.Name] != nil
+	})
+	s.told, s.unread, s.unconfirmed = bench.Devices, unread, agent.MakeSafe(bench, hal.WallClock{})
+	return s
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -39,13 +38,29 @@ type session struct {
 	watchdog time.Time // when systemd was last told of the pulse
 }
 
+// sessionOn is session for a file on disk. If the agent cannot start, for
+// whatever cause, the devices are still made safe: the one before may have died
+// with a heater on.
+func (p *program) sessionOn(ctx context.Context, path string, serve bool, after func(*session) error) error {
+	err := p.session(ctx, fromFile(path), serve, after)
+	if p.began || p.sim {
+		return err
+	}
+	s := p.makeSafe(path)
+	if len(s.told) > 0 && s.unconfirmed == nil {
+		err = fmt.Errorf("%w\nNothing was run. These devices confirmed their safe state: %s", err, s.names())
+	}
+	if _, missing := os.Stat(path); s.unread != nil && missing == nil {
+		err = fmt.Errorf("%w\nNothing was sent to devices whose own entries are at fault: make them safe by hand", err)
+	}
+	return errors.Join(err, s.unconfirmed)
+}
+
 // session runs an agent on a bench file, and then calls after, if it came to a good end or to a wait.
 func (p *program) session(ctx context.Context, load loader, serve bool, after func(*session) error) error {
 	if p.speed < 0 || p.speed > 0 && !p.sim {
 		return usage("--speed takes a number above 0, and goes with --sim")
 	}
-	// A closed pipe must fail the write, not kill the program with a heater on.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// With threads to spare, an interlock's reading never waits for a fit's time slice to end.
 	runtime.GOMAXPROCS(2*runtime.NumCPU() + 2)
 	r, err := p.assemble(load)
@@ -63,6 +78,13 @@ func (p *program) session(ctx context.Context, load loader, serve bool, after fu
 		s.log.Warn(warning.Error())
 	}
 
+	p.stayAwake(s.log)
+	claimed, err := p.claim(r, s.log)
+	if err != nil {
+		return err
+	}
+	defer claimed.Release()
+
 	listener, err := s.openListener()
 	if err != nil {
 		return err
@@ -70,7 +92,11 @@ func (p *program) session(ctx context.Context, load loader, serve bool, after fu
 	if listener != nil {
 		defer listener.Close()
 	}
-	j, err := s.openJournal()
+	path, err := filepath.Abs(s.journalPath())
+	if err != nil {
+		return err
+	}
+	j, err := journal.Open(path, r.kind)
 	if err != nil {
 		return err
 	}
@@ -107,22 +133,6 @@ func (s *session) openListener() (net.Listener, error) {
 	return listener, err
 }
 
-// openJournal makes the devices safe if the journal itself has failed: the
-// agent before may have died of it.
-func (s *session) openJournal() (*journal.Journal, error) {
-	path, err := filepath.Abs(s.journalPath())
-	if err != nil {
-		return nil, err
-	}
-	j, err := journal.Open(path, s.rig.kind)
-	if err != nil && !errors.Is(err, journal.ErrNotOurs) {
-		err = errors.Join(err, s.rig.makeSafe())
-	}
-	return j, err
-}
-
-func (r *rig) makeSafe() error { return agent.MakeSafe(r.Bench, r.hardware.Clock()) }
-
 func (s *session) run(ctx context.Context, j *journal.Journal, listener net.Listener, serve bool) error {
 	background, stop := context.WithCancel(context.Background())
 	defer s.helpers.Wait()
@@ -136,7 +146,7 @@ func (s *session) run(ctx context.Context, j *journal.Journal, listener net.List
 		Seed: s.seed, Serve: serve, Unattended: listener == nil, Notify: notify, Alive: s.alive,
 	})
 	if err != nil {
-		return errors.Join(err, s.rig.makeSafe())
+		return err
 	}
 	if listener != nil {
 		s.startServer(background, listener)
@@ -146,6 +156,7 @@ func (s *session) run(ctx context.Context, j *journal.Journal, listener net.List
 	}
 	tellSystemd(daemon.SdNotifyReady)
 	defer tellSystemd(daemon.SdNotifyStopping)
+	s.began = true
 	return s.agent.Run(ctx)
 }
 

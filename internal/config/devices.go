@@ -16,6 +16,16 @@ import (
 )
 
 func (l *loader) device(entry spec.Entry[spec.Node]) *Device {
+	d := l.build(entry)
+	if d != nil && len(d.Actions()) == 0 {
+		l.fail(entry.Value.Get("actions"), "device %s needs actions", d.Name)
+		return nil
+	}
+	return d
+}
+
+// build makes a device, which may have no actions.
+func (l *loader) build(entry spec.Entry[spec.Node]) *Device {
 	n := entry.Value
 	if !l.ok(entry.At, checkWord("a device", entry.Key)) {
 		return nil
