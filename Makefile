@@ -1,4 +1,4 @@
-.PHONY: build demo test race browser lint bench soak weekend feasibility fuzz dist pi clean
+.PHONY: build demo test race browser lint bench soak weekend feasibility fuzz dist pi service clean
 
 # Every target compiles as a release does, so that SQLite, which takes minutes,
 # is compiled once. The tags leave out what a static C library cannot do.
@@ -59,6 +59,10 @@ dist:
 # Needs qemu-system-arm, cpio and device-tree-compiler too.
 pi: dist
 	.ci/pi/run dist/labagent-linux-arm64
+
+# Needs root, qemu-system-x86 and mmdebstrap too.
+service: dist
+	.ci/service/run dist/labagent_$(VERSION)_amd64.deb
 
 clean:
 	rm -rf labagent dist
