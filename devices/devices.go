@@ -57,6 +57,7 @@ type perform func(ctx context.Context, with spec.Values) (spec.Values, error)
 // device is a table of actions and a safe state: what every driver builds.
 type device struct {
 	actions []hal.Action
+	port    string // of the line that it is on, if any
 	work    map[string]perform
 	safe    func(context.Context) error // nil if there is nothing to make safe
 
@@ -70,6 +71,7 @@ func (d *device) add(a hal.Action, work perform) *device {
 	if d.work == nil {
 		d.work = map[string]perform{}
 	}
+	a.Port = d.port
 	d.actions, d.work[a.Name] = append(d.actions, a), work
 	return d
 }

@@ -91,9 +91,11 @@ func TestWhatIsStoredIsWhatIsSent(t *testing.T) {
 			t.Fatal(err)
 		}
 		p, asked := hal.Parameter{Name: "x"}, rapid.Float64Range(-1e6, 1e6).Draw(t, "x")
-		request.constrain(&p)
+		if err := request.constrain(&p); err != nil {
+			t.Fatal(err)
+		}
 		stored, err := p.Prepare(spec.Number(asked))
-		if err != nil {
+		if err != nil || asked != 0 && math.Abs(asked) < 1e-300 { // there the format's step is too small for a float
 			return
 		}
 		out, _ := request.render(spec.Values{"x": stored})

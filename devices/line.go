@@ -12,6 +12,7 @@ type Line struct {
 	Port     string        `yaml:"port" doc:"A serial port, best by its name in /dev/serial/by-id, or tcp://host:number."`
 	Baud     int           `yaml:"baud" doc:"The line's speed."`
 	Format   string        `yaml:"format" doc:"Data bits, parity and stop bits."`
+	RTSCTS   bool          `yaml:"rtscts" doc:"Whether the instrument needs the RTS/CTS handshake."`
 	Timeout  time.Duration `yaml:"timeout" doc:"How long a reply may take."`
 	Echo     bool          `yaml:"echo" doc:"Whether the instrument or its adapter sends every request back."`
 	BootWait time.Duration `yaml:"boot_wait" doc:"A pause after opening the port, for a board that restarts then."`
@@ -23,7 +24,7 @@ func lineAt(baud int, format string) Line {
 }
 
 func (l Line) port() hal.Port {
-	return hal.Port{Address: l.Port, Baud: l.Baud, Format: strings.ToUpper(l.Format)}
+	return hal.Port{Address: l.Port, Baud: l.Baud, Format: strings.ToUpper(l.Format), RTSCTS: l.RTSCTS}
 }
 
 // link completes a dialect and joins the device to its line.
@@ -33,6 +34,9 @@ func (l Line) link(s site, d hal.Dialect) (*hal.Link, error) {
 	}
 	if l.Timeout <= 0 {
 		return nil, s.errorf("timeout", "timeout must be above 0")
+	}
+	if _, socket := l.port().Socket(); socket && l.RTSCTS {
+		return nil, s.errorf("rtscts", "a socket has no handshake wires: set RTS/CTS on the serial server")
 	}
 	d.Port, d.Timeout, d.Echo, d.BootWait, d.Gap = l.port(), l.Timeout, l.Echo, l.BootWait, l.Gap
 	link, err := s.bench.Link(s.name, d)

@@ -64,7 +64,7 @@ safe: {setpoint: 0}`
 func newModbus(o modbusOptions, s site) (hal.Device, error) {
 	_, socket := o.port().Socket()
 	m := &modbus{modbusWire: &modbusWire{unit: byte(o.Unit), tcp: o.Framing == "tcp" || o.Framing == "" && socket}}
-	m.clock = s.bench.Clock()
+	m.clock, m.port = s.bench.Clock(), o.Port
 	var faults []error
 	if o.Unit < 0 || o.Unit > 255 || !m.tcp && o.Unit == 0 {
 		faults = append(faults, s.errorf("unit", "unit must be from 1 to 255"))
@@ -80,7 +80,7 @@ func newModbus(o modbusOptions, s site) (hal.Device, error) {
 		return nil, err
 	}
 	m.declare()
-	if !socket && o.Baud > 0 { // frames are 3.5 characters of 11 bits apart
+	if !m.tcp && o.Baud > 0 { // frames are 3.5 characters of 11 bits apart
 		o.Gap = max(o.Gap, 1750*time.Microsecond, 38500*time.Millisecond/time.Duration(o.Baud))
 	}
 	first := m.registers[0]

@@ -27,9 +27,10 @@ type pumpOptions struct {
 type pump struct {
 	device
 	pumpOptions
-	link  *hal.Link
-	clock hal.Clock
-	busy  hal.Lock
+	link     *hal.Link
+	clock    hal.Clock
+	busy     hal.Lock
+	identity identity
 
 	state   sync.Mutex
 	flowing bool     // it was started, and nobody has yet asked how that went
@@ -67,7 +68,7 @@ func newPump(o pumpOptions, s site) (hal.Device, error) {
 	if err := s.bench.Claim(s.name, fmt.Sprintf("address %d on %s", o.Address, o.Port)); err != nil {
 		return nil, s.errorf("address", "%v", err)
 	}
-	p.safe = p.makeSafe
+	p.safe, p.port = p.makeSafe, o.Port
 	p.declare()
 	return p, nil
 }

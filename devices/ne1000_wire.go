@@ -104,7 +104,11 @@ func (p *pump) identify(t *hal.Turn) (err error) {
 			err = fmt.Errorf("the pump keeps answering %q", frame)
 			continue
 		}
-		if _, err = p.exchange(t, "VER"); !errors.As(err, new(refusal)) {
+		err = p.identity.check(t, func() (string, error) {
+			reply, err := p.exchange(t, "VER")
+			return reply.data, err
+		})
+		if !errors.As(err, new(refusal)) {
 			break
 		}
 	}

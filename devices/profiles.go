@@ -130,7 +130,12 @@ func scpiDefaults() SCPI {
 
 func (o SCPI) device(name string, constants spec.Values, s site) (hal.Device, error) {
 	constants["remote"] = truth(o.Remote)
-	return fromProfile(name, o.Line, constants, s, func(t *textOptions) { t.SendEnd, t.ReplyEnd = o.SendEnd, o.ReplyEnd })
+	return fromProfile(name, o.Line, constants, s, func(t *textOptions) {
+		t.SendEnd, t.ReplyEnd = o.SendEnd, o.ReplyEnd
+		if name == "scpi_meter" {
+			t.pick = meterReading
+		}
+	})
 }
 
 type supplyOptions struct {

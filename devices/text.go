@@ -25,8 +25,13 @@ type text struct {
 	replyEnd                []byte
 	timeout                 time.Duration
 	banner, ignore, refusal *regexp.Regexp
-	feed                    []*step
-	feedEvery               time.Duration
+	strangers               *regexp.Regexp
+	identity                identity
+	grace                   time.Duration // by which a wait may overrun
+	// pick, if set, chooses a result's value from the text of its group.
+	pick      func(who, result, text string) (string, error)
+	feed      []*step
+	feedEvery time.Duration
 
 	state     sync.Mutex
 	listeners []*listener
@@ -72,7 +77,15 @@ func (d *text) performer(action hal.Action, script []*step) perform {
 }
 
 func (p *pass) perform(ctx context.Context, script []*step, declared []hal.Result) (spec.Values, error) {
-	if err := p.run(ctx, script); err != nil {
+	p.pause.restart(p.clock, 0)
+	err := p.run(ctx, script)
+	if err == nil {
+		p.endPause(p.clock.Now())
+	}
+	if p.changes && p.overran != nil {
+		err = errors.Join(p.overran, err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	results := make(spec.Values, len(declared))
@@ -102,23 +115,19 @@ func (d *text) stopper(script []*step, commands [][]byte) func(context.Context) 
 	}
 }
 
-// greeter takes steps within a turn that the line has already given.
-func (d *text) greeter(script []*step, identifying bool) func(*hal.Turn) error {
-	return func(t *hal.Turn) error {
-		p := d.newPass()
-		p.identifying = identifying
-		for _, s := range script {
-			if err := p.exchange(t, s); err != nil {
+// hold takes steps within a turn that the line has already given.
+func (p *pass) hold(t *hal.Turn, script []*step) error {
+	for _, s := range script {
+		if err := p.exchange(t, s); err != nil {
+			return err
+		}
+		if s.wait > 0 {
+			if err := t.Sleep(s.wait); err != nil {
 				return err
 			}
-			if s.wait > 0 {
-				if err := t.Sleep(s.wait); err != nil {
-					return err
-				}
-			}
 		}
-		return nil
 	}
+	return nil
 }
 
 func (d *text) KeepAliveEvery() time.Duration { return d.feedEvery }

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"labagent/hal"
@@ -20,6 +22,8 @@ type textOptions struct {
 	ReplyEnd    string               `yaml:"reply_end" doc:"What ends a reply. CR, LF and NUL around a reply are dropped."`
 	Constants   spec.Map[spec.Value] `yaml:"constants" doc:"Values for requests, conditions and limits, such as an address."`
 	Identify    *stepOptions         `yaml:"identify" doc:"A question with an unmistakable answer, asked on every connect and after a missed reply."`
+	Strangers   spec.Node            `yaml:"strangers" doc:"A pattern for answers to identify that fit its expect but come from other instruments."`
+	Challenge   []stepOptions        `yaml:"challenge" doc:"Questions that the instrument must answer once, where identify cannot tell its kind."`
 	Setup       []stepOptions        `yaml:"setup" doc:"Steps taken on every connect and restart."`
 	Safe        *[]stepOptions       `yaml:"safe" doc:"Steps to the safe state. Required if any action is not a reading; [] for none."`
 	Keepalive   *stepOptions         `yaml:"keepalive" doc:"A step that feeds the instrument's own watchdog, as often as its every says."`
@@ -27,6 +31,8 @@ type textOptions struct {
 	Ignore      spec.Node            `yaml:"ignore" doc:"A pattern for lines that are never replies."`
 	Error       spec.Node            `yaml:"error" doc:"A pattern for refusals; unless given, lines that begin with ERR, FAIL or NAK."`
 	Actions     spec.Map[textAction] `yaml:"actions" doc:"What the instrument can do, by name."`
+
+	pick func(who, result, text string) (string, error)
 }
 
 type textAction struct {
@@ -49,6 +55,9 @@ type stepOptions struct {
 }
 
 const defaultRefusal = `(?i)^\s*(err|fail|nak)`
+
+// Flow control bytes, which an instrument may put anywhere in its replies.
+const xon, xoff = 0x11, 0x13
 
 func textDefaults(line Line) textOptions {
 	return textOptions{Line: line, SendEnd: "\n", ReplyEnd: "\n"}
@@ -76,7 +85,7 @@ actions:
 				return nil, err
 			}
 			o := defaults
-			if err := profile.Decode(&o); err != nil {
+			if err := errors.Join(profile.Decode(&o), checkBytes(profile)); err != nil {
 				return nil, err
 			}
 			if o.Profile.Exists() {
@@ -118,6 +127,7 @@ type compiler struct {
 	sendEnd   string
 	constants spec.Values
 	faults    []error
+	spelled   string // every request and pattern
 }
 
 func (c *compiler) fail(err error) {
@@ -130,8 +140,11 @@ func newText(o textOptions, constants spec.Values, s site) (hal.Device, error) {
 	c := &compiler{sendEnd: o.SendEnd, constants: constants}
 	d := &text{
 		settings: settings{clock: s.bench.Clock()}, constants: constants, replyEnd: []byte(o.ReplyEnd), timeout: o.Timeout,
-		banner: c.pattern(o.ResetBanner), ignore: c.pattern(o.Ignore), refusal: c.pattern(o.Error),
+		banner: c.pattern(o.ResetBanner), ignore: c.pattern(o.Ignore), refusal: c.pattern(o.Error), strangers: c.pattern(o.Strangers),
+		grace: waitGrace + 2*o.Gap, pick: o.pick,
 	}
+	d.port = o.Port
+	c.fail(checkBytes(s.node))
 	if d.refusal == nil {
 		d.refusal = regexp.MustCompile(defaultRefusal)
 	}
@@ -148,6 +161,12 @@ func newText(o textOptions, constants spec.Values, s site) (hal.Device, error) {
 	c.keepalive(d, o.Keepalive)
 	dialect := c.greeting(d, o)
 	dialect.Frame, dialect.Overhear = framedBy(d.replyEnd), d.overhear
+	for _, b := range []byte{xon, xoff} {
+		// Some protocols give them a meaning of their own.
+		if spelled := c.spelled + o.SendEnd + o.ReplyEnd; strings.IndexByte(spelled, b) < 0 && !strings.Contains(spelled, fmt.Sprintf(`\x%x`, b)) {
+			dialect.Drop += string(b)
+		}
+	}
 	var err error
 	d.link, err = o.link(s, dialect)
 	c.fail(err)
@@ -164,7 +183,7 @@ func framedBy(end []byte) func([]byte) int {
 }
 
 func (c *compiler) checkEnd(s site, option, end string) {
-	if ok, _ := regexp.MatchString(`\\[rn]|^(CR|LF|CRLF)$`, end); ok {
+	if ok, _ := regexp.MatchString(`\\[rnx]|^(CR|LF|CRLF)$`, end); ok {
 		c.fail(s.errorf(option, `%s is the letters %s: write a line end in double quotes, like "\r\n"`, option, end))
 	}
 }
@@ -205,22 +224,27 @@ func (c *compiler) keepalive(d *text, o *stepOptions) {
 }
 
 func (c *compiler) greeting(d *text, o textOptions) (dialect hal.Dialect) {
-	held := func(options []stepOptions, identifying bool) func(*hal.Turn) error {
+	held := func(options ...stepOptions) []*step {
 		for _, step := range options {
 			if step.Every != 0 {
-				c.fail(step.Node.Get("every").Errorf("identify and setup cannot poll"))
+				c.fail(step.Node.Get("every").Errorf("identify and setup cannot poll, nor can challenge"))
 			}
 		}
-		return d.greeter(c.script(options, &hal.Action{Repeat: hal.Safe}, nil), identifying)
+		return c.script(options, &hal.Action{Repeat: hal.Safe}, nil)
 	}
 	if o.Identify != nil {
 		if o.Identify.Send == nil || !o.Identify.Expect.Exists() {
 			c.fail(o.Identify.Node.Errorf("identify needs send and expect"))
 		}
-		dialect.Identify = held([]stepOptions{*o.Identify}, true)
+		if question := held(*o.Identify); len(question) > 0 {
+			dialect.Identify = d.identifier(question[0], held(o.Challenge...))
+		}
+	} else if len(o.Challenge) > 0 {
+		c.fail(o.Challenge[0].Node.Errorf("challenge needs identify"))
 	}
 	if len(o.Setup) > 0 {
-		dialect.Setup = held(o.Setup, false)
+		setup := held(o.Setup...)
+		dialect.Setup = func(t *hal.Turn) error { return d.newPass().hold(t, setup) }
 	}
 	return dialect
 }
@@ -237,6 +261,7 @@ func (c *compiler) action(name spec.Node, o textAction) (hal.Action, []*step) {
 			c.fail(e.At.Errorf("no step captures %s: its expect needs a group such as (?P<%s>\\S+)", e.Key, e.Key))
 		}
 	}
+	action.Hold = longestHold(script)
 	if action.Repeat == hal.Safe {
 		markReadBacks(script, action.Parameters)
 	}
@@ -282,13 +307,22 @@ func (c *compiler) script(options []stepOptions, action *hal.Action, results spe
 			if r := lookup(results, name); r != nil {
 				declared = *r
 			}
+			part := capture(s.expect, index)
+			switch hex := looksHex(s.expect, part); {
+			case action.Name == "": // only actions declare their results
+				declared.Text = hex || name == identityGroup
+			case hex && !declared.Text:
+				c.fail(o.Expect.Errorf("%s looks hexadecimal, but numbers are read as decimal, so 12E3 would be 12000 and not 4835. "+
+					"Take it as text, with results: {%[1]s: {text: true}}", name))
+			}
+			alone, _ := regexp.Compile("^(?:" + part.String() + ")$") // nil will do
 			if _, clash := given[name]; clash {
 				c.fail(o.Expect.Errorf("%s is also the name of a parameter or a constant", name))
 			} else if _, again := scope.Names[name]; !again {
 				action.Results = append(action.Results, declared.result(name))
 			}
 			scope.Names[name] = kind(declared.Text)
-			s.groups = append(s.groups, group{index: index, text: declared.Text, words: declared.Words, gauge: declared.gauge(name)})
+			s.groups = append(s.groups, group{index: index, text: declared.Text, words: declared.Words, alone: alone, gauge: declared.gauge(name)})
 		}
 		s.check = c.condition(o.Check, scope)
 		if s.when != nil {
@@ -342,9 +376,13 @@ func (c *compiler) step(o stepOptions, action *hal.Action, scope spec.Scope) *st
 		c.fail(o.Node.Get("send").Errorf("%v", err))
 		return s
 	}
-	s.request = request
+	s.request, c.spelled = request, c.spelled+*o.Send
+	err = request.checkConstants(c.constants)
 	for i := range action.Parameters {
-		request.constrain(&action.Parameters[i])
+		err = cmp.Or(err, request.constrain(&action.Parameters[i]))
+	}
+	if err != nil {
+		c.fail(o.Node.Get("send").Errorf("%v", err))
 	}
 	return s
 }
@@ -357,6 +395,11 @@ func (c *compiler) pattern(n spec.Node) *regexp.Regexp {
 	if err := n.Decode(&src); err != nil {
 		c.fail(err)
 		return nil
+	}
+	c.spelled += src
+	// A class such as [^\x80-\xFF] would not keep those bytes out either.
+	if highEscape.MatchString(src) {
+		c.fail(n.Errorf("%s", notAByte))
 	}
 	re, err := regexp.Compile(src)
 	if err != nil {

@@ -1,11 +1,11 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,8 +13,12 @@ import (
 	"labagent/spec"
 )
 
-// listenEvery is the pause between two looks for an awaited line.
-const listenEvery = 50 * time.Millisecond
+const (
+	// listenEvery is the pause between two looks for an awaited line.
+	listenEvery = 50 * time.Millisecond
+	// waitGrace leaves room for an interlock's exchange between a wait and the next request.
+	waitGrace = 250 * time.Millisecond
+)
 
 type step struct {
 	request              *template
@@ -29,14 +33,6 @@ type step struct {
 
 // unnamed is the setting of a read-back that does not say which it is. Any later action may have changed it.
 const unnamed = " "
-
-// group is a named part of a reply.
-type group struct {
-	index int
-	text  bool
-	words spec.Map[float64]
-	*gauge
-}
 
 func (s *step) groupNames() []string {
 	if s.expect == nil {
@@ -72,6 +68,29 @@ type pass struct {
 	unanswered  bool // the last request awaited no reply, so it may yet be refused
 	readBacks   [][]*step
 	awaiting    []*listener
+	reply       []byte // the last
+	pause       pause
+	overran     error
+}
+
+// pause times the waits between one exchange and the next request.
+type pause struct {
+	watch   hal.Stopwatch
+	planned time.Duration
+	lost    time.Duration // before the watch began
+}
+
+func (w *pause) restart(clock hal.Clock, lost time.Duration) {
+	*w = pause{watch: hal.NewStopwatch(clock), lost: lost}
+}
+
+// endPause notes a wait that overran. The script goes on, since what comes next may switch something off.
+func (p *pass) endPause(at time.Time) {
+	if w := p.pause; w.planned > 0 && p.overran == nil {
+		if err := hal.OnTime(w.planned, w.lost+w.watch.Until(at), p.grace); err != nil {
+			p.overran = fmt.Errorf("a wait %w", err)
+		}
+	}
 }
 
 func (p *pass) run(ctx context.Context, script []*step) error {
@@ -87,11 +106,16 @@ func (p *pass) run(ctx context.Context, script []*step) error {
 		case s.every > 0:
 			err = p.poll(ctx, s, script[n:])
 		case s.listens():
+			p.endPause(p.clock.Now())
 			err = p.await(ctx, s)
+			p.pause.restart(p.clock, 0)
 		case s.request != nil || s.expect != nil:
 			err = p.turn(ctx, script[:n], script[n:])
 		}
 		if wait := script[n-1].wait; err == nil && due && wait > 0 {
+			if p.changes {
+				p.pause.planned += wait
+			}
 			err = hal.Sleep(ctx, p.clock, wait)
 		}
 		if err != nil {
@@ -106,6 +130,16 @@ func (p *pass) run(ctx context.Context, script []*step) error {
 	return nil
 }
 
+// longestHold finds the step with a timeout of its own that keeps the line the longest.
+func longestHold(script []*step) (longest hal.Hold) {
+	for _, s := range script {
+		if s.request != nil && s.expect != nil && s.every == 0 && s.timeout > longest.For {
+			longest = hal.Hold{Step: s.request.source, For: s.timeout}
+		}
+	}
+	return longest
+}
+
 func (p *pass) due(s *step) (bool, error) {
 	if s.when == nil {
 		return true, nil
@@ -116,7 +150,9 @@ func (p *pass) due(s *step) (bool, error) {
 // turn takes the line for one request and the lines of its reply.
 func (p *pass) turn(ctx context.Context, steps, later []*step) error {
 	var sentAt *hal.History
+	next := p.pause
 	defer func() {
+		p.pause = next
 		// Only the last try counts: a request that went out again after a replug has lost nothing.
 		if p.changes && sentAt != nil {
 			p.note(*sentAt, p.blind)
@@ -128,9 +164,13 @@ func (p *pass) turn(ctx context.Context, steps, later []*step) error {
 		}
 		history := p.link.History()
 		for _, s := range steps {
+			watch := hal.NewStopwatch(p.clock)
 			err := p.exchange(t, s)
+			// A reply may take until its timeout. Beyond that, it was this process that stood still.
+			next.restart(p.clock, max(0, watch.Elapsed()-cmp.Or(s.timeout, p.timeout)))
 			if t.Sent() && s.request != nil {
 				sentAt = &history
+				p.endPause(t.SentAt())
 				if s.repeat == hal.Never {
 					p.committed, p.doubtful = true, p.doubtful || p.unanswered
 				}
@@ -192,7 +232,7 @@ func (p *pass) exchange(t *hal.Turn, s *step) error {
 func (p *pass) answers(s *step, line []byte) bool {
 	switch {
 	case p.identifying:
-		return s.expect.Match(line)
+		return s.expect.Match(line) && !matches(p.strangers, line)
 	case p.isBanner(line) || matches(p.ignore, line) || p.awaited(line):
 		return false
 	case len(line) == 0:
@@ -203,20 +243,25 @@ func (p *pass) answers(s *step, line []byte) bool {
 
 // take reads a step's results from its reply.
 func (p *pass) take(s *step, line []byte) error {
-	parts := s.expect.FindSubmatch(line)
+	p.reply = line
+	at := s.expect.FindSubmatchIndex(line)
 	switch {
-	case parts == nil && p.refusal.Match(line):
+	case at == nil && p.refusal.Match(line):
 		return refusal{fmt.Errorf("the instrument answered %.120q", line)}
-	case parts == nil:
+	case at == nil:
 		return notYet{fmt.Errorf("the reply is %.120q", line)}
 	}
 	for _, g := range s.groups {
-		if parts[g.index] == nil {
+		from, to := at[2*g.index], at[2*g.index+1]
+		if from < 0 {
 			continue // in an alternative that did not match
 		}
-		v, err := g.parse(string(parts[g.index]))
+		v, err := p.value(g, string(line[from:to]))
 		if err != nil {
 			return err
+		}
+		if !g.text && v.Float() > 0 && leavesOutSign(line, at[0], from) {
+			return fmt.Errorf("%s could be %v or -%[2]v in %.120q: take the sign into its group, as in (?P<%[1]s>-? *[\\d.]+)", g.name, v, line)
 		}
 		p.values[g.name] = v
 	}
@@ -230,6 +275,15 @@ func (p *pass) take(s *step, line []byte) error {
 	return err
 }
 
+func (p *pass) value(g group, text string) (_ spec.Value, err error) {
+	if p.pick != nil {
+		if text, err = p.pick(p.identity.who, g.name, text); err != nil {
+			return spec.Value{}, err
+		}
+	}
+	return g.parse(text)
+}
+
 func (p *pass) show(names []string) string {
 	var b strings.Builder
 	for _, name := range names {
@@ -238,23 +292,10 @@ func (p *pass) show(names []string) string {
 	return b.String()
 }
 
-func (g group) parse(s string) (spec.Value, error) {
-	if g.text {
-		return spec.Text(strings.ToValidUTF8(s, "\uFFFD")), nil
-	}
-	if x := lookup(g.words, strings.TrimSpace(s)); x != nil {
-		return g.read(*x)
-	}
-	x, err := strconv.ParseFloat(strings.TrimSpace(s), 64)
-	if err != nil || strings.ContainsAny(s, "_xX") {
-		return spec.Value{}, fmt.Errorf("%s reads %.40q, which is not a number", g.name, s)
-	}
-	return g.read(x)
-}
-
 // poll asks until the answer is right, and leaves the line free in between.
 func (p *pass) poll(ctx context.Context, s *step, later []*step) error {
-	deadline := p.clock.Now().Add(s.timeout)
+	began := p.clock.Now()
+	deadline := began.Add(s.timeout)
 	once := []*step{s}
 	last := errors.New("the reply did not stay as expected")
 	for good := 0; ; {
@@ -269,12 +310,21 @@ func (p *pass) poll(ctx context.Context, s *step, later []*step) error {
 			return err
 		}
 		if !p.clock.Now().Before(deadline) {
-			return fmt.Errorf("not ready within %v: %w", s.timeout, last)
+			return fmt.Errorf("not ready within %v: %w%s", s.timeout, last, p.unfinished(ctx, began))
 		}
 		if err := hal.Sleep(ctx, p.clock, s.every); err != nil {
 			return err
 		}
 	}
+}
+
+// unfinished is [hal.Turn.Unfinished], for waits that leave the line to others.
+func (p *pass) unfinished(ctx context.Context, since time.Time) (note string) {
+	_ = p.link.Use(ctx, hal.Reading, func(t *hal.Turn) error { // the caller has an error to tell already
+		note = t.Unfinished(since)
+		return nil
+	})
+	return note
 }
 
 // await waits for a line that comes unasked, and leaves the line free meanwhile.
@@ -302,7 +352,7 @@ func (p *pass) await(ctx context.Context, s *step) error {
 			return err
 		}
 		if !p.clock.Now().Before(deadline) {
-			return fmt.Errorf("%w like %s within %v", hal.ErrNoReply, s.expect, s.timeout)
+			return fmt.Errorf("%w like %s within %v%s", hal.ErrNoReply, s.expect, s.timeout, p.unfinished(ctx, deadline.Add(-s.timeout-p.timeout)))
 		}
 		if err := hal.Sleep(ctx, p.clock, listenEvery); err != nil {
 			return err

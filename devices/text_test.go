@@ -131,14 +131,14 @@ func TestDoseIsNeverSentTwice(t *testing.T) {
 		onRig(t, name, rigOptions, func(t *testing.T, f *firmware, r rig) {
 			f.says("DOSE", c.reply)
 			r.want("dose ml=1.23456", c.want)
-			wantRequests(t, &f.Port, "ID?|DOSE 1.235|")
+			wantRequests(t, &f.Port, "ID?|ID?|DOSE 1.235|")
 			r.want("read", "value:1")
 		})
 	}
 	onRig(t, "unplugged", rigOptions, func(t *testing.T, f *firmware, r rig) {
 		f.once("DOSE", func(string) string { f.Unplug(time.Second); return "" })
 		r.want("dose ml=1", "? link lost")
-		wantRequests(t, &f.Port, "ID?|DOSE 1.000|")
+		wantRequests(t, &f.Port, "ID?|ID?|DOSE 1.000|")
 	})
 	onRig(t, "never sent", rigOptions, func(t *testing.T, f *firmware, r rig) {
 		f.says("ID?", "")
@@ -160,7 +160,7 @@ func TestUnpluggedAdapter(t *testing.T) {
 			t.Errorf("an interlock got %v", err)
 		}
 		r.want("dose ml=1", "")
-		wantRequests(t, &f.Port, "ID?|READ?|ID?|DOSE 1.000|")
+		wantRequests(t, &f.Port, "ID?|ID?|READ?|ID?|DOSE 1.000|")
 	})
 	onRig(t, "stays away", rigOptions, func(t *testing.T, f *firmware, r rig) {
 		r.want("read", "value:1")
@@ -174,7 +174,7 @@ func TestUnpluggedAdapter(t *testing.T) {
 		f.Respond = func(string) string { return "OVEN 2\r\n" }
 		r.want("dose ml=1", "! OVEN 2")
 		r.want("SAFE", "! OVEN 2")
-		wantRequests(t, &f.Port, "ID?|READ?|ID?|ID?|ID?|")
+		wantRequests(t, &f.Port, "ID?|ID?|READ?|ID?|ID?|ID?|")
 	})
 	onRig(t, "restarts a board", rigOptions+"boot_wait: 2s", func(t *testing.T, f *firmware, r rig) {
 		began := time.Now()
@@ -183,7 +183,7 @@ func TestUnpluggedAdapter(t *testing.T) {
 		}
 		f.Unplug(time.Second)
 		r.want("dose ml=2", "! restarted")
-		wantRequests(t, &f.Port, "ID?|DOSE 1.000|ID?|")
+		wantRequests(t, &f.Port, "ID?|ID?|DOSE 1.000|ID?|")
 	})
 }
 
@@ -202,19 +202,19 @@ func TestStopGoesOutFirst(t *testing.T) {
 	onRig(t, "on a free line", rigOptions, func(t *testing.T, f *firmware, r rig) {
 		r.want("read", "value:1")
 		stopsWithin(t, f, r)
-		wantRequests(t, &f.Port, "ID?|READ?|STOP|")
+		wantRequests(t, &f.Port, "ID?|ID?|READ?|STOP|")
 	})
 	onRig(t, "before a drain", rigOptions, func(t *testing.T, f *firmware, r rig) {
 		f.says("READ?", "")
 		r.want("read", "! no reply")
 		stopsWithin(t, f, r)
-		wantRequests(t, &f.Port, "ID?|READ?|STOP|ID?|STOP|")
+		wantRequests(t, &f.Port, "ID?|ID?|READ?|STOP|ID?|STOP|")
 	})
 	onRig(t, "during its own slow action", rigOptions, func(t *testing.T, f *firmware, r rig) {
 		go r.want("slow", "? safe state")
 		time.Sleep(time.Second)
 		stopsWithin(t, f, r)
-		wantRequests(t, &f.Port, "ID?|SLOW|STOP|ID?|STOP|")
+		wantRequests(t, &f.Port, "ID?|ID?|SLOW|STOP|ID?|STOP|")
 	})
 	onRig(t, "during a neighbour's slow action", rigOptions, func(t *testing.T, f *firmware, r rig) {
 		neighbour := r.beside("second", rigOptions)
@@ -222,7 +222,7 @@ func TestStopGoesOutFirst(t *testing.T) {
 		go neighbour.want("slow", "? cut short")
 		time.Sleep(time.Second)
 		stopsWithin(t, f, r)
-		wantRequests(t, &f.Port, "ID?|READ?|ID?|SLOW|STOP|ID?|STOP|")
+		wantRequests(t, &f.Port, "ID?|ID?|READ?|ID?|ID?|SLOW|STOP|ID?|STOP|")
 	})
 	onRig(t, "ahead of a slow action that is next in line", rigOptions, func(t *testing.T, f *firmware, r rig) {
 		neighbour := r.beside("second", rigOptions)
@@ -258,7 +258,7 @@ func TestLongActionsLeaveThePortFree(t *testing.T) {
 		go r.want("settle", `! not ready within 5s: "BUSY?": the reply is "BUSY"`)
 		time.Sleep(1500 * time.Millisecond)
 		r.want("read", "value:1")
-		wantRequests(t, &f.Port, "ID?|BUSY?|BUSY?|READ?|")
+		wantRequests(t, &f.Port, "ID?|ID?|BUSY?|BUSY?|READ?|")
 	})
 }
 
@@ -328,7 +328,7 @@ func TestRestartVoidsWhatWasSetEvenIfAnInterlockHeardIt(t *testing.T) {
 		r.want("KEEPALIVE", "! restarted")
 		r.want("dose ml=2", "! restarted")
 		r.want("KEEPALIVE", "")
-		wantRequests(t, &f.Port, "ID?|READ?|ID?|DOSE 1.000|ID?|READ?|PING|PING|")
+		wantRequests(t, &f.Port, "ID?|ID?|READ?|ID?|DOSE 1.000|ID?|READ?|PING|PING|")
 	})
 }
 
@@ -337,7 +337,7 @@ func TestTextStaysText(t *testing.T) {
 		r.want(`label name="a\nDOSE"`, "! control character")
 		r.want("label name=a;DOSE", "! another command")
 		r.want("label name={n}%d", "")
-		wantRequests(t, &f.Port, `ID?|{"name": "{n}%d", "n": 007}|`)
+		wantRequests(t, &f.Port, `ID?|ID?|{"name": "{n}%d", "n": 007}|`)
 	})
 }
 
@@ -345,7 +345,7 @@ func TestExchangesAreTraced(t *testing.T) {
 	onRig(t, "", rigOptions, func(t *testing.T, _ *firmware, r rig) {
 		var got string
 		ctx := hal.WithTrace(t.Context(), func(e hal.Exchange) { got += fmt.Sprintf("%s %q %q;", e.Port, e.Sent, e.Received) })
-		if _, err := r.try(ctx, "read"); err != nil || got != `/dev/rig "ID?\n" "RIG 1\r\n";/dev/rig "READ?\n" "VAL 1\r\n";` {
+		if _, err := r.try(ctx, "read"); err != nil || got != strings.Repeat(`/dev/rig "ID?\n" "RIG 1\r\n";`, 2)+`/dev/rig "READ?\n" "VAL 1\r\n";` {
 			t.Errorf("got %s, %v", got, err)
 		}
 	})
@@ -362,7 +362,7 @@ func TestDeviceOverridesItsProfile(t *testing.T) {
 		r.want("dose ml=3", "! above the maximum of 2")
 		r.want("dose ml=2", "")
 		r.want("read", "")
-		wantRequests(t, &f.Port, "ID?|DOSE 1 2.000|READ? 2|")
+		wantRequests(t, &f.Port, "ID?|ID?|DOSE 1 2.000|READ? 2|")
 	})
 }
 

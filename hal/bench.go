@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"sync"
 	"time"
@@ -27,7 +26,7 @@ type Bench struct {
 	i2c        map[int]i2c.Bus
 	spi        map[string]spi.Conn
 	pins       map[string]Pin
-	closers    []io.Closer
+	closers    closers
 }
 
 var errNotConnected = errors.New("the bench is not connected")
@@ -59,14 +58,11 @@ func (b *Bench) Close() error {
 	b.transports = nil
 	for _, l := range b.lines {
 		l.lock.evictAll()
-		l.lock.whenFree(l.close)
+		l.lock.whenFree(l.release)
 	}
-	var faults []error
-	for _, c := range b.closers {
-		faults = append(faults, c.Close())
-	}
+	err := b.closers.Close()
 	b.closers = nil
-	return errors.Join(faults...)
+	return err
 }
 
 func (b *Bench) connected() (Transports, error) {
@@ -113,7 +109,7 @@ func (b *Bench) Link(device string, d Dialect) (*Link, error) {
 		b.lines[d.Port.Address] = l
 	}
 	if _, socket := l.port.Socket(); !socket && l.port != d.Port {
-		return nil, fmt.Errorf("device %s uses %s at %d %s: devices on one line must agree on baud and format",
+		return nil, fmt.Errorf("device %s uses %s at %d %s: devices on one line must agree on baud and format, and on rtscts",
 			l.links[0].device, l.port.Address, l.port.Baud, l.port.Format)
 	}
 	k := &Link{dialect: d, device: device, line: l}

@@ -69,6 +69,15 @@ type Action struct {
 	Repeat     Repeat
 	Parameters []Parameter
 	Results    []Result
+	Port       string // the address of the line that it uses, if any
+	Hold       Hold
+}
+
+// Hold is the exchange for which an action keeps its line the longest, if any
+// is declared to take longer than usual.
+type Hold struct {
+	Step string
+	For  time.Duration
 }
 
 // Parameter describes a value that an action takes.

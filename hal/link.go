@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 	"time"
 )
@@ -12,6 +13,8 @@ const (
 	// quiet is the silence after which a line counts as drained. USB adapters
 	// hold bytes back for up to 16 ms.
 	quiet = 50 * time.Millisecond
+	// replyRoom is how long a request that nobody waits on is left to draw a reply.
+	replyRoom = 100 * time.Millisecond
 	// stopGrace is how long a stop command waits for the exchange in flight.
 	stopGrace = 5 * time.Millisecond
 	// maxOwed bounds the requests that a stalled instrument is taken to remember.
@@ -26,6 +29,9 @@ var (
 	ErrNoAnswer = errors.New("no answer")
 	// ErrNoReply is the [ErrNoAnswer] of an open line: no acceptable reply came in time.
 	ErrNoReply error = unanswered{errors.New("no reply")}
+
+	// ErrStranger is how [Dialect.Identify] says that the answer came from another instrument.
+	ErrStranger = errors.New("another instrument answers")
 
 	errLinkLost error = unanswered{errors.New("link lost")}
 )
@@ -42,6 +48,7 @@ type Dialect struct {
 	BootWait time.Duration // for a board that restarts whenever its port is opened
 	Gap      time.Duration // the least silence before a request
 	Echo     bool          // every request comes back before its reply
+	Drop     string        // bytes that are no part of any reply
 	// Frame returns the length of the first whole frame in data, or 0.
 	Frame func(data []byte) int
 	// Identify asks something that no other reply could be taken to answer. It
@@ -61,12 +68,17 @@ type line struct {
 	lock  Lock
 	links []*Link
 
-	stream    Stream // nil while closed
+	stream    Stream    // nil while closed
+	reserved  io.Closer // for a socket; it outlasts each connection
 	wasOpen   bool
 	bootsAt   time.Time
 	inStep    bool // nothing was missed since the last drain
 	missed    int  // replies that may be owed still: to Identify, or for want of one
 	lastByte  time.Time
+	sentUntil time.Time // when the last request has left the wire
+	answered  int       // above 0 once more than its echo has come since
+	scrap     []byte    // the last bytes that were discarded for want of an end
+	scrapAt   time.Time
 	trickle   time.Duration // the longest pause within a frame, since the last request
 	pending   []byte
 	readSpace [512]byte
@@ -169,7 +181,7 @@ func (k *Link) Stop(ctx context.Context, commands [][]byte, confirm func() error
 	}
 	if PriorityOf(ctx) == SafetyPriority {
 		interject(func() bool {
-			return k.known && (!l.inStep || !k.setUp || k.untilGap() > stopGrace || l.lock.wanted())
+			return k.known && (!l.inStep || !k.setUp || l.lock.wanted())
 		})
 	}
 	err := confirm()
@@ -184,7 +196,9 @@ func (k *Link) untilGap() time.Duration {
 	if k.dialect.Gap == 0 {
 		return 0
 	}
-	return k.line.lastByte.Add(k.dialect.Gap).Sub(k.line.bench.clock.Now())
+	l := k.line
+	now := l.bench.clock.Now()
+	return max(l.lastByte.Sub(now), l.sentUntil.Sub(now), -k.dialect.Gap) + k.dialect.Gap
 }
 
 // ready leaves the line open, empty and in step, and the instrument identified and set up.
@@ -232,6 +246,11 @@ func (t *Turn) greet() error {
 // later question.
 func (t *Turn) resync() error {
 	k, l := t.link, t.link.line
+	if !l.inStep {
+		if err := t.giveWay(); err != nil {
+			return err
+		}
+	}
 	if k.dialect.Identify == nil {
 		if l.inStep {
 			return t.drain(quiet)
@@ -248,6 +267,10 @@ func (t *Turn) resync() error {
 		return t.catchUp() // that may have been the answer to an earlier try
 	}
 	l.missed = min(l.missed+1, maxOwed)
+	if errors.Is(err, ErrStranger) && k.known { // the cable was moved at the instrument's end
+		k.known, k.setUp = false, false
+		k.replugs.Add(1)
+	}
 	k.stranger = !k.known && (k.stranger || t.heard)
 	if _, socket := l.port.Socket(); socket && errors.Is(err, ErrNoReply) && !t.heard && k.known {
 		l.close() // a socket whose peer lost power stays open, and silent
@@ -274,7 +297,7 @@ func (l *line) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stream, err := transports.Dial(ctx, l.port)
+	stream, err := l.dial(ctx, transports)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -300,6 +323,24 @@ func (l *line) open(ctx context.Context) error {
 	}
 	l.wasOpen, l.bootsAt = true, l.bench.clock.Now().Add(bootWait)
 	return nil
+}
+
+func (l *line) dial(ctx context.Context, transports Transports) (_ Stream, err error) {
+	if _, socket := l.port.Socket(); socket && l.reserved == nil {
+		if l.reserved, err = transports.Reserve(ctx, l.port); err != nil {
+			return nil, err
+		}
+	}
+	return transports.Dial(ctx, l.port)
+}
+
+// release closes the line for good.
+func (l *line) release() {
+	l.close()
+	if l.reserved != nil {
+		_ = l.reserved.Close() // at worst it ends with the process
+		l.reserved = nil
+	}
 }
 
 func (l *line) close() {

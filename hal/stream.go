@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -53,7 +55,7 @@ func (system) Dial(ctx context.Context, port Port) (Stream, error) {
 		if err != nil {
 			return nil, ExplainLookup(err)
 		}
-		return stream{conn.(*net.TCPConn)}, nil
+		return stream{pollable: conn.(*net.TCPConn)}, nil
 	}
 	file, err := os.OpenFile(port.Address, os.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK, 0)
 	switch {
@@ -66,12 +68,58 @@ func (system) Dial(ctx context.Context, port Port) (Stream, error) {
 	case err != nil:
 		return nil, err
 	}
-	s := stream{file}
+	s := stream{file, port.RTSCTS}
 	if err := s.ownSerial(port); err != nil {
 		file.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// Reserve locks every address of the host, so that it holds under all its
+// names. It does not connect, since some instruments then drop their first client.
+func (system) Reserve(ctx context.Context, port Port) (io.Closer, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	hostPort, _ := port.Socket()
+	host, service, _ := net.SplitHostPort(hostPort) // check has passed it
+	number, err := net.DefaultResolver.LookupPort(ctx, "tcp", service)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, a := range addresses {
+		if a = a.Unmap().WithZone(""); a.IsUnspecified() || a == netip.IPv6Loopback() {
+			a = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+		}
+		names = append(names, netip.AddrPortFrom(a, uint16(number)).String())
+	}
+	slices.Sort(names)
+	var held closers
+	for _, name := range slices.Compact(names) {
+		lock, err := lockName(name)
+		if errors.Is(err, unix.EADDRINUSE) {
+			err = inUse(port)
+		}
+		if err != nil {
+			return nil, errors.Join(err, held.Close())
+		}
+		held = append(held, lock)
+	}
+	return held, nil
+}
+
+type closers []io.Closer
+
+func (all closers) Close() (err error) {
+	for _, c := range all {
+		err = errors.Join(err, c.Close())
+	}
+	return err
 }
 
 func inUse(port Port) error {
@@ -101,6 +149,11 @@ func (s stream) ownSerial(port Port) error {
 	if err := handle.Close(); err != nil {
 		return err
 	}
+	if port.RTSCTS {
+		if err := s.control(startHandshake); err != nil {
+			return fmt.Errorf("%s: rtscts: %w", port.Address, err)
+		}
+	}
 	// Keep out programs that ignore locks. A pseudo-terminal would stay shut after a crash.
 	if path, _ := filepath.EvalSymlinks(port.Address); strings.HasPrefix(path, "/dev/pts/") {
 		return nil
@@ -108,8 +161,21 @@ func (s stream) ownSerial(port Port) error {
 	return s.control(func(fd int) error { return unix.IoctlSetInt(fd, unix.TIOCEXCL, 0) })
 }
 
+// startHandshake switches on what the serial package always switches off.
+func startHandshake(fd int) error {
+	settings, err := unix.IoctlGetTermios(fd, getTermios)
+	if err != nil {
+		return err
+	}
+	settings.Cflag |= unix.CRTSCTS
+	return unix.IoctlSetTermios(fd, setTermios, settings)
+}
+
 // stream is a serial port or a socket.
-type stream struct{ pollable }
+type stream struct {
+	pollable
+	handshake bool
+}
 
 type pollable interface {
 	io.ReadWriteCloser
@@ -154,6 +220,9 @@ func (s stream) Read(ctx context.Context, p []byte, timeout time.Duration) (n in
 
 func (s stream) Write(ctx context.Context, p []byte, timeout time.Duration) error {
 	n, err := s.within(ctx, timeout, s.pollable.Write, p)
+	if err == nil && s.handshake {
+		err = s.flush(ctx, timeout)
+	}
 	if err == nil || n == 0 && errors.Is(err, context.Cause(ctx)) {
 		return err
 	}
@@ -164,6 +233,23 @@ func (s stream) Write(ctx context.Context, p []byte, timeout time.Duration) erro
 		_ = s.control(discardOutput)
 	}
 	return fmt.Errorf("the port took %d of %d bytes: %s", n, len(p), err.Error())
+}
+
+// flush waits until the kernel has passed on what was written, which the handshake can hold up for ever.
+func (s stream) flush(ctx context.Context, timeout time.Duration) error {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(time.Millisecond) {
+		var queued int
+		err := s.control(func(fd int) (err error) {
+			queued, err = unix.IoctlGetInt(fd, unix.TIOCOUTQ)
+			return err
+		})
+		if err != nil || queued == 0 {
+			return err
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
+			return errors.New("the instrument was not ready for them (check rtscts and the cable)")
+		}
+	}
 }
 
 // within runs a read or a write that ends with the timeout, or with ctx.

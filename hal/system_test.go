@@ -16,6 +16,7 @@ import (
 
 	"github.com/creack/pty"
 	"go.bug.st/serial"
+	"golang.org/x/sys/unix"
 )
 
 func terminal(t *testing.T) (*os.File, Port) {
@@ -44,7 +45,7 @@ func TestFormatBecomesLineSettings(t *testing.T) {
 	if err != nil || *mode != want {
 		t.Errorf("got %+v, %v", mode, err)
 	}
-	for _, p := range []Port{{"/dev/x", 9600, "9N1"}, {"/dev/x", 0, "8N1"}, {Address: "tcp://host"}, {"udp://host:1", 9600, "8N1"}} {
+	for _, p := range []Port{{"/dev/x", 9600, "9N1", false}, {"/dev/x", 0, "8N1", false}, {Address: "tcp://host"}, {"udp://host:1", 9600, "8N1", false}} {
 		if p.check() == nil {
 			t.Errorf("%v was accepted", p)
 		}
@@ -228,5 +229,54 @@ func TestPortsAreListedOnceByTheirMostStableName(t *testing.T) {
 	}
 	if text, err := (system{oneWire: root + oneWireFolder}).OneWire(t.Context(), "28-01"); string(text) != "72 01" {
 		t.Errorf("the listed sensor read %q, %v", text, err)
+	}
+}
+
+func TestHandshakeIsOnOnlyIfAskedFor(t *testing.T) {
+	for _, want := range []bool{false, true} {
+		_, port := terminal(t)
+		port.RTSCTS = want
+		s := dial(t, port).(stream)
+		var settings *unix.Termios
+		err := s.control(func(fd int) (err error) {
+			settings, err = unix.IoctlGetTermios(fd, getTermios)
+			return err
+		})
+		if err = errors.Join(err, s.Write(t.Context(), []byte("GO"), time.Minute)); err != nil || (settings.Cflag&unix.CRTSCTS != 0) != want {
+			t.Errorf("with rtscts %v: %+v, %v", want, settings, err)
+		}
+	}
+}
+
+func TestSocketHasOneOwnerUnderEveryNameAndBetweenConnections(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	use := func(host string) (*Bench, *Link, error) {
+		bench := NewBench(WallClock{})
+		bench.Connect(System())
+		t.Cleanup(func() { bench.Close() })
+		address := "tcp://" + strings.Replace(listener.Addr().String(), "127.0.0.1", host, 1)
+		link, err := bench.Link("d", Dialect{Port: Port{Address: address}, Timeout: time.Minute})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return bench, link, link.Use(t.Context(), Reading, func(*Turn) error { return nil })
+	}
+	first, link, err := use("127.0.0.1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	link.line.close()
+	for _, host := range []string{"127.0.0.1", "localhost"} {
+		if _, _, err := use(host); err == nil || !strings.Contains(err.Error(), "in use") {
+			t.Errorf("a second use, as %s, gave %v", host, err)
+		}
+	}
+	first.Close()
+	if _, _, err := use("localhost"); err != nil {
+		t.Error(err)
 	}
 }

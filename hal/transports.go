@@ -14,6 +14,8 @@ import (
 // Transports opens the ways to reach instruments, real or simulated.
 type Transports interface {
 	Dial(ctx context.Context, port Port) (Stream, error)
+	// Reserve keeps other agents from the instrument behind a socket, until it is closed or this process dies.
+	Reserve(ctx context.Context, port Port) (io.Closer, error)
 	I2C(bus string) (i2c.BusCloser, error)
 	SPI(port string) (spi.PortCloser, error)
 	// Pin does no I/O, so that a chip that hangs holds up only its own pins.
@@ -36,6 +38,15 @@ type Port struct {
 	Address string
 	Baud    int
 	Format  string // data bits, parity and stop bits, such as 8N1
+	RTSCTS  bool   // the hardware handshake
+}
+
+// transmission is the longest that n bytes take on the wire: no format has more than 12 bits.
+func (p Port) transmission(n int) time.Duration {
+	if p.Baud <= 0 {
+		return 0
+	}
+	return time.Duration(12*n) * time.Second / time.Duration(p.Baud)
 }
 
 // Socket returns the host and port number of a port that is a socket.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,7 @@ type Turn struct {
 	link     *Link
 	greeting bool // a restart banner is no surprise
 	sent     bool
+	sentAt   time.Time
 	heard    bool // a frame came
 	settled  bool // the last request has had a reply
 	exchange Exchange
@@ -30,12 +32,29 @@ type Turn struct {
 // Sent reports whether any byte of this turn may have reached the instrument.
 func (t *Turn) Sent() bool { return t.sent }
 
+// SentAt returns when the port took the last request.
+func (t *Turn) SentAt() time.Time { return t.sentAt }
+
+// Unfinished describes, for the end of a timeout's message, the bytes with no
+// end that have come since a time. It is empty if there were none.
+func (t *Turn) Unfinished(since time.Time) string {
+	l := t.link.line
+	loose := l.pending
+	if len(bytes.TrimSpace(loose)) == 0 && !l.scrapAt.Before(since) && l.scrap != nil {
+		loose = l.scrap
+	}
+	if len(loose) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %.80q came with no end (check the baud rate and the line ending)", loose)
+}
+
 // Sleep waits, and keeps the line.
 func (t *Turn) Sleep(d time.Duration) error { return Sleep(t.ctx, t.link.line.bench.clock, d) }
 
 // Send writes a request.
 func (t *Turn) Send(request []byte) error {
-	if t.sent {
+	if t.sent || t.link.untilGap() > 0 {
 		if err := t.clear(); err != nil {
 			return err
 		}
@@ -51,6 +70,9 @@ func (t *Turn) Send(request []byte) error {
 			return nil
 		}
 		if err := t.await(deadline); err != nil {
+			if errors.Is(err, ErrNoReply) && len(l.pending) > 0 {
+				err = fmt.Errorf("%w, but %.80q", err, l.pending)
+			}
 			return fmt.Errorf("waiting for the echo of %q: %w", request, err)
 		}
 	}
@@ -83,7 +105,8 @@ func (t *Turn) Receive(timeout time.Duration, accept func(frame []byte) bool) ([
 		timeout = t.link.dialect.Timeout
 	}
 	l := t.link.line
-	deadline := l.bench.clock.Now().Add(timeout)
+	began := l.bench.clock.Now()
+	deadline := began.Add(timeout)
 	t.settled, t.accept = false, accept
 	var other []byte
 	for {
@@ -95,18 +118,19 @@ func (t *Turn) Receive(timeout time.Duration, accept func(frame []byte) bool) ([
 			if err := t.overhear(frame); err != nil {
 				return nil, err
 			}
-			other = frame
+			if len(frame) > 1 { // binary noise comes as frames of one byte
+				other = nil
+			}
+			other = append(other, frame[:min(len(frame), maxFrame-len(other))]...)
 		}
 		switch err := t.await(deadline); {
 		case err == nil:
 		case !errors.Is(err, ErrNoReply):
 			return nil, err
 		case other != nil:
-			return nil, fmt.Errorf("%w as expected within %v, but %.80q", err, timeout, other)
-		case len(l.pending) > 0:
-			return nil, fmt.Errorf("%w within %v, but %.80q with no end (check the baud rate and the line ending)", err, timeout, l.pending)
+			return nil, fmt.Errorf("%w as expected within %v, but %.80q%s", err, timeout, other, t.Unfinished(began))
 		default:
-			return nil, fmt.Errorf("%w within %v", err, timeout)
+			return nil, fmt.Errorf("%w within %v%s", err, timeout, t.Unfinished(began))
 		}
 	}
 }
@@ -141,14 +165,33 @@ func (t *Turn) prove() error {
 // blurt writes commands without regard to replies.
 func (t *Turn) blurt(commands [][]byte) (err error) {
 	defer func() { t.trace(err) }()
-	for i, command := range commands {
+	for _, command := range commands {
 		t.link.line.inStep = false
-		if wait := t.link.untilGap(); i > 0 && wait > 0 {
-			if err := t.Sleep(wait); err != nil {
-				return err
-			}
+		if err := t.giveWay(); err != nil {
+			return err
 		}
 		if err := t.write(command); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// giveWay keeps the gap after a request whose reply nobody waits for. On a
+// half-duplex line the next request would collide with that reply.
+func (t *Turn) giveWay() error {
+	k, l := t.link, t.link.line
+	if k.dialect.Gap == 0 {
+		return nil
+	}
+	room := min(replyRoom, k.dialect.Timeout)
+	giveUp := l.bench.clock.Now().Add(max(0, k.untilGap()) + 2*room) // on an instrument that never falls silent
+	for now := l.bench.clock.Now(); now.Before(giveUp); now = l.bench.clock.Now() {
+		free := l.sentUntil.Add(room)
+		if l.answered > 0 {
+			free = l.lastByte.Add(quiet / 2) // an adapter may still hold the rest
+		}
+		if n, err := t.read(max(0, k.untilGap(), free.Sub(now))); n == 0 || err != nil {
 			return err
 		}
 	}
@@ -165,6 +208,11 @@ func (t *Turn) write(request []byte) error {
 	t.sent, t.settled = true, false
 	t.exchange = Exchange{At: l.lastByte, Sent: request}
 	err := l.stream.Write(t.ctx, request, t.link.dialect.Timeout)
+	t.sentAt = l.bench.clock.Now()
+	l.sentUntil, l.answered = t.sentAt.Add(l.port.transmission(len(request))), 0
+	if t.link.dialect.Echo {
+		l.answered = -len(request)
+	}
 	if err != nil && !errors.Is(err, context.Cause(t.ctx)) {
 		return t.lost(err)
 	}
@@ -218,6 +266,9 @@ func (t *Turn) drain(silence time.Duration) error {
 			return err
 		}
 		if n == 0 {
+			if begun {
+				l.scrap, l.scrapAt = bytes.Clone(l.pending), l.lastByte
+			}
 			l.pending = l.pending[:0]
 			return nil
 		}
@@ -283,8 +334,12 @@ func (t *Turn) read(timeout time.Duration) (int, error) {
 		if len(l.pending) > 0 {
 			l.trickle = max(l.trickle, now.Sub(l.lastByte))
 		}
-		l.lastByte = now
-		l.pending = append(l.pending, l.readSpace[:n]...)
+		l.lastByte, l.answered = now, min(l.answered+n, 1)
+		for _, b := range l.readSpace[:n] {
+			if strings.IndexByte(t.link.dialect.Drop, b) < 0 {
+				l.pending = append(l.pending, b)
+			}
+		}
 		if t.exchange.At.IsZero() {
 			t.exchange.At = l.lastByte
 		}

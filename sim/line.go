@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"time"
@@ -206,6 +207,9 @@ func (b *Bench) Dial(_ context.Context, port hal.Port) (hal.Stream, error) {
 	}
 	return s, nil
 }
+
+// Reserve implements [hal.Transports]. No other agent can reach an emulator.
+func (*Bench) Reserve(context.Context, hal.Port) (io.Closer, error) { return io.NopCloser(nil), nil }
 
 // stream is the host's end of a line.
 type stream struct {

@@ -21,17 +21,23 @@ var meterQueries = map[string]string{"MEAS:VOLT?": "volts", "MEAS:CURR?": "amps"
 type scpiInstrument struct {
 	*device
 	terminator
-	supply      bool
-	sign        string // some models write +0 and +1
-	errors      []string
-	volts, amps float64
-	on          bool
+	supply       bool
+	sign         string // some models write +0 and +1
+	model        string // after its maker
+	words, lists bool   // it says ON and OFF; it gives all that it knows at once
+	errors       []string
+	volts, amps  float64
+	on           bool
 }
 
 func newSCPI(d *device) emulator {
 	s := &scpiInstrument{device: d, terminator: terminator(d.option("send_end", "\n")), supply: d.Driver == "scpi_supply"}
 	if d.senses = []string{"volts", "amps", "ohms", "value"}; s.supply {
 		d.senses = []string{"volts", "amps"}
+	}
+	s.words, s.lists = s.supply && d.quirk("on_and_off"), !s.supply && d.quirk("sourcemeter")
+	if s.model = "labagent," + d.Driver; s.lists {
+		s.model = "KEITHLEY INSTRUMENTS INC.,MODEL 2400"
 	}
 	if d.quirk("plus_signs") {
 		s.sign = "+"
@@ -79,7 +85,7 @@ func (s *scpiInstrument) handle(request []byte) {
 		switch {
 		case header == "" || header == "SYST:REM":
 		case header == "*IDN?":
-			s.reply("labagent,%s,0,1.0", s.Driver)
+			s.reply("%s,%s,1.0", s.model, s.Name)
 		case header == "*CLS":
 			s.errors = nil
 		case header == "*OPC?":
@@ -91,6 +97,8 @@ func (s *scpiInstrument) handle(request []byte) {
 			s.errors = s.errors[1:]
 		case s.supply:
 			s.supplyCommand(header, strings.TrimSpace(argument))
+		case meterQueries[header] != "" && s.lists:
+			s.reply("%+.6E,%+.6E,%+.6E,%+.6E,+2.150800E+04", s.sense("volts", 0), s.sense("amps", 0), s.sense("ohms", 9.91e37), s.world.now.Seconds())
 		case meterQueries[header] != "":
 			s.measure(meterQueries[header], 0)
 		case !strings.HasPrefix(header, "CONF:"):
@@ -106,7 +114,11 @@ func (s *scpiInstrument) supplyCommand(header, argument string) {
 	case "CURR?":
 		s.reply("%+.8E", s.amps)
 	case "OUTP?":
-		s.reply("%.0f", bit(s.on))
+		if s.words {
+			s.reply("%s", map[bool]string{false: "OFF", true: "ON"}[s.on])
+		} else {
+			s.reply("%.0f", bit(s.on))
+		}
 	case "MEAS:VOLT?":
 		s.measure("volts", s.volts*bit(s.on))
 	case "MEAS:CURR?":

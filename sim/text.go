@@ -59,7 +59,7 @@ func (t *textDevice) covers() error {
 		return t.Options.Errorf("%s cannot be simulated: give it rules under sim.devices.%[1]s", t.Name)
 	}
 	var faults []error
-	steps := slices.Concat([]spec.Node{t.setting("identify"), t.setting("keepalive")}, t.setting("setup").Items(), t.setting("safe").Items())
+	steps := slices.Concat([]spec.Node{t.setting("identify"), t.setting("keepalive")}, t.setting("challenge").Items(), t.setting("setup").Items(), t.setting("safe").Items())
 	for _, step := range steps {
 		if request := step.Get("send").Text(); request != "" && !strings.Contains(request, "{") && !answered(request) {
 			faults = append(faults, t.lacksRule(request))
@@ -69,6 +69,7 @@ func (t *textDevice) covers() error {
 }
 
 func (t *textDevice) powerUp() {
+	t.publish("boots", float64(t.boots))
 	if t.text.Banner == "" || t.line == nil {
 		return
 	}

@@ -17,13 +17,14 @@ type valve struct {
 	id                           string
 	ports, position              int
 	terse, leadingNUL, deafMoves bool
-	moving                       bool
+	moving, lacksModes           bool
 }
 
 func newValve(d *device) emulator {
 	return &valve{
 		device: d, terminator: "\r", id: strings.TrimPrefix(d.option("id", ""), "/"), ports: decoded(d.Options.Get("positions"), 10), position: 1,
 		terse: d.quirk("short_replies"), leadingNUL: d.quirk("leading_nul"), deafMoves: d.quirk("silent_while_moving"),
+		lacksModes: d.quirk("microelectric"),
 	}
 }
 
@@ -56,7 +57,7 @@ func (v *valve) handle(request []byte) {
 		reply("CP%02d", "Position is  = %d", v.position)
 	case command == "NP":
 		reply("NP%02d", "NP = %d", v.ports)
-	case command == "AM":
+	case command == "AM" && !v.lacksModes:
 		reply("AM%d", "AM = %d", 3)
 	case command == "HM":
 		v.move(1)

@@ -18,6 +18,7 @@ import (
 type Node struct {
 	shape   shape
 	quoted  bool
+	high    bool
 	line    int
 	column  int
 	text    string
@@ -83,6 +84,10 @@ func (n Node) Errorf(format string, args ...any) error {
 
 // Text returns a scalar's source text, without its quotes.
 func (n Node) Text() string { return n.text }
+
+// HasHighEscape reports whether the text was written with an escape from \x80
+// to \xFF, which looks like a byte and is a character.
+func (n Node) HasHighEscape() bool { return n.high }
 
 // Items returns the items of a list.
 func (n Node) Items() []Node {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -29,9 +30,10 @@ const (
 
 var (
 	// Blanks at the end of a line would throw off the library's columns.
-	lineEnd   = regexp.MustCompile(`[ \t]*(\r\n?|\n)`)
-	badSpace  = regexp.MustCompile(`(?m)^[^#"'\n]*\w:(\x{a0})`)
-	badIndent = regexp.MustCompile(`(?m)^ *([\t\x{a0}])[ \t\x{a0}]*[^#\s\x{a0}]`)
+	lineEnd    = regexp.MustCompile(`[ \t]*(\r\n?|\n)`)
+	highEscape = regexp.MustCompile(`\\x([89a-fA-F][[:xdigit:]])`)
+	badSpace   = regexp.MustCompile(`(?m)^[^#"'\n]*\w:(\x{a0})`)
+	badIndent  = regexp.MustCompile(`(?m)^ *([\t\x{a0}])[ \t\x{a0}]*[^#\s\x{a0}]`)
 )
 
 // Parse reads a YAML or JSON document. The function read serves
@@ -55,7 +57,11 @@ func Parse(name string, src []byte, read func(path string) ([]byte, error)) (Nod
 	if m := badSpace.FindStringSubmatchIndex(text); m != nil {
 		return Node{}, start.atOffset(text, m[2]).Errorf("a no-break space follows this colon, as in text copied from a page; use a plain space")
 	}
-	r := reader{start: start, anchors: map[string]anchor{}}
+	r := reader{start: start, anchors: map[string]anchor{}, escaped: map[rune]bool{}}
+	for _, m := range highEscape.FindAllStringSubmatch(text, -1) {
+		c, _ := strconv.ParseUint(m[1], 16, 8) // two digits
+		r.escaped[rune(c)] = true
+	}
 	return r.document(text)
 }
 
@@ -69,8 +75,9 @@ func (n Node) atOffset(text string, offset int) Node {
 type reader struct {
 	start   Node
 	anchors map[string]anchor
-	size    int // nodes so far, with aliases written out
-	bytes   int // of their text
+	escaped map[rune]bool // the characters that the file anywhere spells as \x80 to \xFF
+	size    int           // nodes so far, with aliases written out
+	bytes   int           // of their text
 	deepest int
 	faults  []error
 }
@@ -170,6 +177,10 @@ func (r *reader) scalar(n Node, t *token.Token) Node {
 	}
 	n = n.withText(t.Value)
 	n.quoted = t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
+	// The library keeps no escape as it was written, but such a character is missing from its Origin.
+	for c := range r.escaped {
+		n.high = n.high || t.Type == token.DoubleQuoteType && strings.Count(n.text, string(c)) > strings.Count(t.Origin, string(c))
+	}
 	if first, _ := utf8.DecodeRuneInString(n.text); !n.quoted && strings.ContainsRune("“”„‘’", first) {
 		r.fail(n, `%c is a typographic quote; use a straight " or '`, first)
 	}

@@ -2,6 +2,11 @@
 # is read back. A reply is a value and its channel.
 # Its name can be edited; it is the only reply with a letter.
 identify: {send: "IN_NAME", expect: '^[ -~]*[A-Za-z][ -~]*\s*$'}
+# Echoes, lists, numbers, refusals, and what other instruments say.
+strangers: '(?i)^\W*((IN|OUT)_|[-+.\dE]+\s*$|(OK|ACK|E[STL]?\d*|ER)\W*$|(err|fail|nak|nack))|^\s*[*?>]|[,="]|command|unknown|invalid|error|^(I4|[STZ]|M21) +[-+ASDIL]( |$)|^/?\w?(NP|CP|AM)\d|^(MULTIPLIER|ANALYZER|PRODUCT|LOSS) '
+# Any other name could be a plate's, so it must also give a setpoint.
+challenge:
+  - {send: "IN_SP_1", expect: '^\s*-?[\d.]+ +1\s*$'}
 # Only this command feeds the watchdog. The plate echoes the time.
 keepalive: {if: "watchdog > 0", every: 5s, send: "OUT_WD1@{watchdog:d}", expect: '^\s*(OUT_WD1@)?\d+(\.0*)?\s*$'}
 safe:

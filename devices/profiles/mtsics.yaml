@@ -6,7 +6,7 @@ reset_banner: '^I4 +A '
 setup:
   - {send: "M21 0 0", expect: '^(M21 |E[SL])'}
 # Errors; overload and underload; a hardware fault under a "stable" status; busy; another unit.
-error: '^E[STL]\s*$|^[STZ] +[-+L]|Error|^[TZ] +I|^[ST] +[ASD] +\S+ +([^g\s]|g\S)'
+error: '^E[STL]\s*$|^[STZ] +[-+L]|Error|^[TZ] +I|^S +[SD] +-? *[\d.]+ +([^g\s]|g\S)'
 safe: []
 actions:
   weigh:
@@ -15,21 +15,21 @@ actions:
     results: {grams: {unit: g}}
     steps:
       # S would hold the port until the pan settles.
-      - {send: "SI", expect: '^S +S +(?P<grams>-?[\d.]+) +g\s*$', every: 200ms, times: 3, timeout: 60s}
+      - {send: "SI", expect: '^S +S +(?P<grams>-? *[\d.]+) +g\s*$', every: 200ms, times: 3, timeout: 60s}
   read:
     doc: Reads the weight now, stable or not.
     repeat: reading
     results: {grams: {unit: g}}
     steps:
-      - {send: "SI", expect: '^S +[SD] +(?P<grams>-?[\d.]+) +g\s*$'}
+      - {send: "SI", expect: '^S +[SD] +(?P<grams>-? *[\d.]+) +g\s*$'}
   tare:
     doc: Waits for a stable weight and tares.
     results: {tare_grams: {unit: g}}
     steps:
-      - {send: "SI", expect: '^S +S +-?[\d.]+ +g\s*$', every: 200ms, times: 3, timeout: 60s}
-      - {send: "T", expect: '^T +[AS] +(?P<tare_grams>-?[\d.]+) +g\s*$', timeout: 60s}
+      - {send: "SI", expect: '^S +S +-? *[\d.]+ +g\s*$', every: 200ms, times: 3, timeout: 60s}
+      - {send: "T", expect: '^T +[AS] +(?P<tare_grams>-? *[\d.]+) +g\s*$', timeout: 60s}
   zero:
     doc: Waits for a stable weight and sets the zero.
     steps:
-      - {send: "SI", expect: '^S +S +-?[\d.]+ +g\s*$', every: 200ms, times: 3, timeout: 60s}
+      - {send: "SI", expect: '^S +S +-? *[\d.]+ +g\s*$', every: 200ms, times: 3, timeout: 60s}
       - {send: "Z", expect: '^Z +A', timeout: 60s}

@@ -1,6 +1,8 @@
 # A bad command draws no reply, only an entry in the error queue.
 # The identity has four fields and begins with a name, unlike a list of numbers.
 identify: {send: "*IDN?", expect: '^[^,]*[A-Za-z]{2}[^,]*,[^,]*,[^,]*,'}
+# Readings, errors, and the multimeters that are known.
+strangers: '(?i)^\W*[-+]?[\d.]+E[-+]\d|^\W*(err|fail|nak|bad|unknown|invalid)|multimeter|scpi_meter|,\s*(model )?(DMM|DAQ|(EDU)?34[49]\d\dA|3458A|[SGX]?DM-?\d|HMC8012|20[01]\d\b|21[01]0\b|27[05]\d\b|88[04]\dA)'
 setup:
   - {send: "SYST:REM", if: "remote == 1"}
 error: '^[-+]?\d+, *"'

@@ -4,8 +4,9 @@ reply_end: "\r"
 identify: {send: "{id}NP", expect: '^/?\w?NP *=? *(?P<ports>\d+)\s*$', check: "ports == positions"}
 setup:
   - {send: "{id}IFM0", wait: 100ms} # no replies to moves
-  - {send: "{id}AM", expect: '^/?\w?AM *=? *(?P<mode>\d+)\s*$', check: "mode == 3"}
-error: 'Bad command'
+  # The mode must be multiposition. A microelectric actuator has no other, nor this command.
+  - {send: "{id}AM", expect: '^/?\w?AM *=? *0*3\s*$|Bad command'}
+error: 'Bad command|^/?\w?AM *=? *\d'
 safe:
   - {if: "safe_port > 0", send: "{id}CP", expect: '(CP|Position is *=) *(?P<position>\d+)\s*$'}
   - {if: "safe_port > 0 and position != safe_port", send: "{id}GO{safe_port:d}"}

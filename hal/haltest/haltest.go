@@ -37,6 +37,9 @@ func (p *Port) Dial(context.Context, hal.Port) (hal.Stream, error) {
 	return p.open, nil
 }
 
+// Reserve implements [hal.Transports].
+func (*Port) Reserve(context.Context, hal.Port) (io.Closer, error) { return io.NopCloser(nil), nil }
+
 // Say has the instrument speak. With the port closed, nobody hears it.
 func (p *Port) Say(text string) {
 	p.mu.Lock()

@@ -104,7 +104,8 @@ func (b *builder) readTasks() {
 	})
 	b.unbar(results)
 
-	for call := range Verbs[*Call](slices.Concat(b.Tasks, b.Cleanup)) {
+	for call, task := range Verbs[*Call](slices.Concat(b.Tasks, b.Cleanup)) {
+		b.checkHold(call, task)
 		if !slices.Contains(b.Devices, call.Device) {
 			b.Devices = append(b.Devices, call.Device)
 		}

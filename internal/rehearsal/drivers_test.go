@@ -95,27 +95,33 @@ var instruments = map[string]instrument{
 		r.gives("d.read", "grams", 0)
 		r.do("d.zero")
 	}},
-	"vici": {"vici, port: line, safe_port: 2, id: /Z", "", []string{"short_replies", "leading_nul", "silent_while_moving"}, func(r *rig) {
+	"vici": {"vici, port: line, safe_port: 2, id: /Z", "", []string{"short_replies", "leading_nul", "silent_while_moving", "microelectric"}, func(r *rig) {
 		r.gives("d.select port=4", "position", 4)
 		r.gives("d.select port=4", "position", 4)
 		r.is("d.position", 4)
 		r.safe("d")
 		r.gives("d.read", "position", 2)
 	}},
-	"scpi_supply": {"scpi_supply, port: line, max_volts: 100, max_amps: 3, remote: true", "reads: {amps: =d.volts / 50}", []string{"plus_signs"}, func(r *rig) {
+	"scpi_supply": {"scpi_supply, port: line, max_volts: 100, max_amps: 3, remote: true", "reads: {amps: =d.volts / 50}", []string{"plus_signs", "on_and_off"}, func(r *rig) {
 		r.gives("d.set volts=5 amps=0.5", "set_amps", 0.5)
 		r.gives("d.read", "amps", 0.1)
+		r.gives("d.read", "output", 1)
 		r.fails("d.set volts=90 amps=1") // more than this model gives
 		r.do("d.set volts=6 amps=0.5")
 		r.is("d.on", 1)
 		r.safe("d")
 		r.is("d.on", 0)
+		r.gives("d.read", "output", 0)
 	}},
 	"scpi_meter": {"scpi_meter, port: line", "reads: {volts: -1.5, amps: 2e-6, ohms: 470, value: 3}", []string{"plus_signs"}, func(r *rig) {
 		r.gives("d.volts", "volts", -1.5)
 		r.gives("d.amps", "amps", 2e-6)
 		r.gives("d.ohms", "ohms", 470)
 		r.gives("d.read", "value", 3)
+	}},
+	"sourcemeter": {"scpi_meter, port: line", "reads: {volts: -1.5, amps: 2e-6}", []string{"sourcemeter"}, func(r *rig) {
+		r.gives("d.volts", "volts", -1.5)
+		r.gives("d.amps", "amps", 2e-6)
 	}},
 	"modbus":     {oven, "reads: {celsius: =d.setpoint + d.offset, flow: 25.3}", []string{"reads_gaps"}, ovenScene},
 	"modbus tcp": {oven + ", framing: tcp", "reads: {celsius: =d.setpoint + d.offset, flow: 25.3}", nil, ovenScene},

@@ -439,3 +439,27 @@ func TestASocketThatWasClosedIsForgivenIfAllReadsBack(t *testing.T) {
 		r.verifies()
 	})
 }
+
+func TestSuppliesOfOneMakeAreToldApart(t *testing.T) {
+	rehearse(t, `
+devices:
+  d: {driver: scpi_supply, port: line, max_volts: 30, max_amps: 1}
+  e: {driver: scpi_supply, port: other, max_volts: 3, max_amps: 1}
+sim: {faults: [{device: d, fault: swap_ports, with: e, at: 1m}]}`, 1, func(r *rig) {
+		r.do("d.read")
+		r.until(time.Minute)
+		r.failsWith("d.set volts=24 amps=1", hal.ErrStranger)
+		r.is("e.volts", 0)
+	})
+}
+
+func TestARestartCanBeMadeToLoseATextDevicesSetting(t *testing.T) {
+	file := strings.Replace(instruments["text"].file("", "{device: d, fault: unplug, at: 1m}, {device: d, fault: power_cycle, at: 1m}"),
+		"faults:", "events: [{changes: d.boots, set: {watts: 0}}], faults:", 1)
+	rehearse(t, file, 1, func(r *rig) {
+		r.do("d.heat watts=5")
+		r.until(2 * time.Minute)
+		r.is("watts", 0)
+		r.failsWith("d.level", hal.ErrRestarted)
+	})
+}
