@@ -35,7 +35,7 @@ func (p *program) compileRules(c *compiler) {
 				continue
 			}
 			for _, e := range action.Value.Get("parameters").Entries() {
-				if parameters[e.Key] = spec.KindNumber; decoded(e.Value.Get("text"), false) {
+				if parameters[e.Key] = spec.KindNumber; decoded(e.Value.Get("text"), false) || e.Value.Get("values").Exists() {
 					parameters[e.Key] = spec.KindText
 				}
 			}

@@ -209,6 +209,9 @@ func evaluate[T any](w *walk, f *spec.Formula, how func(spec.Values) (T, error))
 func (w *walk) set(name string, value spec.Value) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if was, ok := w.values[name]; ok && value == spec.Text(was.String()) {
+		return // a number that went out as text stays a number to formulas
+	}
 	if _, replaced := w.entered[name]; !replaced {
 		w.values[name] = value
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -63,15 +64,26 @@ func (b *builder) fitInputsToDevices() {
 	for _, f := range b.feeds {
 		b.ok(f.at, f.checkFixed(b.Constants))
 		if in := b.input(f.formula.Canonical()); in != nil && in.sound {
-			in.sound = b.ok(in.node, f.fit(&in.Input, b.Constants))
+			in.sound = b.ok(in.node, cmp.Or(f.keepsSpelling(in.node.Get("values").Items(), in.Values), f.fit(&in.Input, b.Constants)))
 		}
 	}
+}
+
+// keepsSpelling refuses a number such as 01 that would be sent as other text than was written.
+func (f *feed) keepsSpelling(written []spec.Node, numbers []float64) error {
+	for _, n := range written {
+		var x float64
+		if f.parameter.Text && len(numbers) > 0 && n.Decode(&x) == nil && spec.Number(x).String() != n.Text() {
+			return n.Errorf("%s takes %s as text, and %s would go out as %v; write it so, or make the input categorical", f.target, f.parameter.Name, n.Text(), spec.Number(x))
+		}
+	}
+	return nil
 }
 
 func (f *feed) fit(in *domain.Input, constants spec.Values) error {
 	values := maps.Clone(constants)
 	exact := in.Type != domain.Continuous || in.Step > 0
-	for _, v := range probes(*in) {
+	for _, v := range probes(*in, f.parameter.Text) {
 		if values[in.Key] = v; f.skipped(values, in.Key) {
 			continue
 		}
@@ -95,7 +107,8 @@ func (f *feed) fit(in *domain.Input, constants spec.Values) error {
 }
 
 // probes returns the values that decide whether a device takes all of an input's.
-func probes(in domain.Input) []spec.Value {
+// Numbers that go out as text may be refused in the middle of their range too.
+func probes(in domain.Input, asText bool) []spec.Value {
 	var values []spec.Value
 	for _, name := range in.Names {
 		values = append(values, spec.Text(name))
@@ -104,11 +117,16 @@ func probes(in domain.Input) []spec.Value {
 	switch {
 	case in.Type == domain.Continuous && in.Step > 0:
 		// A format is coarsest at one end of the range.
-		const atEachEnd = 10
+		atEachEnd := 10.0
+		if asText {
+			atEachEnd = 1000
+		}
 		last := math.Floor((in.Hi-in.Lo)/in.Step + 1e-9)
 		for k := range int(min(last, atEachEnd)) + 1 {
 			numbers = append(numbers, level(in, float64(k)), level(in, last-float64(k)))
 		}
+	case in.Type == domain.Continuous && asText:
+		numbers = []float64{in.Lo, in.Hi, in.Lo + (in.Hi-in.Lo)/math.Pi}
 	case in.Type == domain.Continuous:
 		numbers = []float64{in.Lo, in.Hi}
 	}

@@ -177,7 +177,11 @@ func (b *builder) otherwise(d *draft, condition *spec.Formula, values []string) 
 		switch {
 		case ok:
 			given[name] = kind
-			assignments = append(assignments, Assignment{name, b.formula(entry.Value, b.scope(d.in), kind)})
+			f := b.formula(entry.Value, b.scope(d.in), kind)
+			if f != nil && f.Kind() != kind {
+				b.fail(entry.Value, "%s is a number, and %s is text", f, name)
+			}
+			assignments = append(assignments, Assignment{name, f})
 		case b.given[name] != "":
 			b.fail(entry.At, "%s is an input or constant, and keeps its value when the task is skipped", name)
 		case b.barred[name] != nil:
