@@ -37,7 +37,7 @@ func (a *Agent) recover() error {
 	var refusals []error
 	for _, k := range a.Bench.Campaigns {
 		if plans[k.Name], err = a.Bench.Plan(k.Submission); err == nil && a.find(k.Name) != nil {
-			err = sameMeaning(&a.find(k.Name).Campaign, plans[k.Name])
+			err = a.find(k.Name).sameMeaning(plans[k.Name])
 		}
 		refusals = append(refusals, err)
 	}
@@ -109,7 +109,7 @@ func (c *campaign) resumeAsItWas() error {
 	a := c.agent
 	plan, err := planOf(a.Bench, c.Terms)
 	if err == nil {
-		err = sameMeaning(&c.Campaign, plan)
+		err = c.sameMeaning(plan)
 	}
 	if err != nil {
 		return c.shelve(err.Error())

@@ -33,7 +33,7 @@ func (a *Agent) Submit(s config.Submission) error {
 		case c == nil:
 			return a.newCampaign(plan).agree(plan, a.Seed)
 		}
-		if err := sameMeaning(&c.Campaign, plan); err != nil {
+		if err := c.sameMeaning(plan); err != nil {
 			return refuse(ErrConflict, "%w", err)
 		}
 		c.Paused, c.Halted, c.Failures = "", false, 0
@@ -55,8 +55,17 @@ func (a *Agent) newCampaign(plan *config.Plan) *campaign {
 }
 
 // sameMeaning refuses a plan under which the campaign's results would mean something else.
-func sameMeaning(c *journal.Campaign, plan *config.Plan) error {
-	changes := config.Meaning(c.Meaning).Differences(plan.Meaning())
+func (c *campaign) sameMeaning(plan *config.Plan) error {
+	now := plan.Meaning()
+	changes := config.Meaning(c.Meaning).Differences(now)
+	if len(changes) > 0 {
+		// A default that is not on record follows from the bench file that the journal kept.
+		earlier, _, err := PlanOf(c.agent.Journal.Own(), c.agent.Restore, c.Terms)
+		if err != nil {
+			earlier = plan
+		}
+		changes = merged(earlier.Defaults(), c.Meaning).Differences(now)
+	}
 	if plan.Protocol.Name != c.Protocol {
 		changes = []string{fmt.Sprintf("its protocol was %s, and is now %s", c.Protocol, plan.Protocol.Name)}
 	}

@@ -38,7 +38,7 @@ func (m Meaning) Differences(now Meaning) []string {
 
 // Meaning returns what the plan's results will mean.
 func (p *Plan) Meaning() Meaning {
-	m := Meaning{}
+	m := p.Defaults()
 	m.sequence("tasks", "tasks", p.Protocol.Tasks)
 	m.sequence("cleanup", "cleanup", p.Protocol.Cleanup)
 	for name, v := range p.Constants {
@@ -59,6 +59,22 @@ func (p *Plan) Meaning() Meaning {
 	}
 	for device, used := range actions {
 		m.device(device, used)
+	}
+	return m
+}
+
+// Defaults returns the part of the meaning that the tasks leave to their devices.
+// Writing a default out changes nothing.
+func (p *Plan) Defaults() Meaning {
+	m := Meaning{}
+	for section, tasks := range map[string][]*Task{"tasks": p.Protocol.Tasks, "cleanup": p.Protocol.Cleanup} {
+		for call, task := range Verbs[*Call](tasks) {
+			for _, parameter := range call.Action.Parameters {
+				if parameter.Default != nil && !slices.ContainsFunc(call.With, func(a Assignment) bool { return a.Name == parameter.Name }) {
+					m[section+"."+task.Name+".with."+parameter.Name] = parameter.Default.String()
+				}
+			}
+		}
 	}
 	return m
 }
