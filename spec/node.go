@@ -221,6 +221,9 @@ func (n Node) mismatch(expected string) error {
 // quote shows users' text in a message, cut short if it is long.
 func quote(text string) string {
 	const most = 80
+	if scheme, _, isAddress := strings.Cut(text, "://"); isAddress && strings.Contains(scheme, "http") {
+		text = scheme + "://…" // an alert's address is its password, and messages end up in logs
+	}
 	if runes := []rune(text); len(runes) > most {
 		text = string(runes[:most]) + "…"
 	}

@@ -4,13 +4,15 @@ package alert
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
-	"net/url"
 	"strings"
+	"syscall"
 	"time"
 
 	"labagent/hal"
@@ -123,12 +125,30 @@ func request(ctx context.Context, method, address string, header http.Header, bo
 	}
 	req.Header = header
 	resp, err := http.DefaultClient.Do(req)
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return hal.ExplainLookup(wrapped.Err)
+	if err != nil {
+		return cause(err)
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		return fmt.Errorf("the answer was %s", resp.Status)
+		return fmt.Errorf("the answer was %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	}
 	return nil
+}
+
+// cause says why a request failed in words that hold no part of its address.
+// With some services the host is the secret, and a bad answer may quote the rest.
+func cause(err error) error {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return errors.New(strings.ReplaceAll(hal.ExplainLookup(lookup).Error(), "lookup "+lookup.Name, "lookup of its host"))
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return errors.New("its certificate is not trusted, is out of date or is for another host")
+	}
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		return errors.New("it did not answer in time")
+	}
+	return errors.New("no proper HTTP answer came; check the address")
 }

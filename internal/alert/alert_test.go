@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -73,5 +74,24 @@ func TestTheHeartbeatStopsWithTheControlLoop(t *testing.T) {
 	}, slog.New(slog.DiscardHandler))
 	if beats.Load() != 3 {
 		t.Errorf("%d beats, want 3", beats.Load())
+	}
+}
+
+func TestNoFailureNamesAnyPartOfTheAddress(t *testing.T) {
+	redirects := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Location", r.URL.Path+"%zz")
+		w.WriteHeader(http.StatusFound)
+	}))
+	defer redirects.Close()
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	failures := []error{cause(&net.DNSError{Name: "secret.example", Err: "no such host"}), cause(&net.DNSError{Name: "secret.local", Err: "no such host"})}
+	for _, address := range []string{redirects.URL + "/secret", closed.URL + "/secret", "secret:topic"} {
+		failures = append(failures, request(t.Context(), http.MethodGet, address, http.Header{}, nil))
+	}
+	for _, err := range failures {
+		if strings.Contains(err.Error(), "secret") || strings.Contains(err.Error(), "127.0.0.1") {
+			t.Error(err)
+		}
 	}
 }

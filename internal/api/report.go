@@ -47,7 +47,7 @@ func ReportOf(ctx context.Context, r *journal.Reader, restore agent.Restorer, na
 		return report.Campaign{}, err
 	}
 	c, err := Study(ctx, r, name, plan.Domain, true)
-	c.Campaign, c.Kind, c.Bench, c.Version = record, r.Kind(), string(bench.Source.Text), version
+	c.Campaign, c.Kind, c.Bench, c.Version = record, r.Kind(), bench.ShownText(), version
 	own, ownErr := journal.Collect(r.Events(name, report.EventKinds()...))
 	benchWide, benchErr := journal.Collect(r.Events("", journal.Tripped, journal.LatchReset, journal.Refilled))
 	c.Events = append(own, slices.DeleteFunc(benchWide, func(e journal.Event) bool {

@@ -11,6 +11,7 @@ func (l *loader) campaigns(nodes []spec.Node) {
 	taken := map[string]bool{}
 	for _, n := range nodes {
 		var file campaignFile
+		n = l.bench.Alerts.hideInNotes(n)
 		l.misplaced(n, protocolFile{}, "in the protocol")
 		whole := l.decode(n, &file)
 		if !whole && (file.Name == "" || file.Protocol == "") {
