@@ -5,6 +5,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/fnv"
@@ -39,6 +40,8 @@ type Bench struct {
 	// onTerminals has faults of the description logged and forgotten: a terminal
 	// cannot carry them, and a person may be typing at it.
 	onTerminals bool
+	stop        func()
+	fault       error // the one that stop was called for
 }
 
 // New builds the emulators of the devices from a sim section, which may be
@@ -105,6 +108,9 @@ func (b *Bench) Covers() error {
 		if s, ok := d.emulator.(scripted); ok {
 			faults = append(faults, s.covers())
 		}
+		if t, ok := d.emulator.(*textDevice); ok {
+			faults = append(faults, t.misreads()...)
+		}
 	}
 	return errors.Join(faults...)
 }
@@ -123,22 +129,54 @@ func (b *Bench) enter() {
 	b.world.advance(b.clock.Now().Sub(b.start))
 }
 
-// do runs f on the bench as it is now. Once a fault of the description has
-// come to light it takes the place of every error, or a driver's next try would
-// hide it and the rehearsal would go on with made-up values.
+// StopOnFault has stop called when a fault of the description comes to light.
+// The emulators then go on working, so that no sound device takes the blame and
+// all can be made safe. The function that it returns gives the first such fault.
+func (b *Bench) StopOnFault(stop func()) (fault func() error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.stop = stop
+	return func() error {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		return b.fault
+	}
+}
+
+// do runs f on the bench as it is now. A fault of the description that stops
+// nobody takes the place of every error from then on, or a driver's next try
+// would hide it and the rehearsal would go on with made-up values.
 func (b *Bench) do(f func() error) error {
 	b.enter()
 	defer b.mu.Unlock()
+	sound := b.world.err == nil
 	err := f()
-	b.world.advance(b.world.now)
-	if b.world.err != nil {
-		if !b.onTerminals {
-			return b.world.err
-		}
-		slog.Warn("emulator", "error", b.world.err)
-		b.world.err = nil
+	if sound && b.world.err != nil && b.stop != nil {
+		err = b.world.err // what f found out is made up
 	}
+	b.world.advance(b.world.now)
+	switch {
+	case b.world.err == nil:
+	case b.stop != nil:
+		b.fault = cmp.Or(b.fault, b.world.err)
+		b.stop()
+	case b.onTerminals:
+		slog.Warn("emulator", "error", b.world.err)
+	default:
+		return b.world.err
+	}
+	b.world.err = nil
 	return err
+}
+
+// stopped keeps an answer that may be made up from someone whom a fault has stopped.
+func (b *Bench) stopped(ctx context.Context) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.fault == nil {
+		return nil
+	}
+	return context.Cause(ctx)
 }
 
 // Beside returns transports that reach real instruments, except on ports that

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -247,7 +248,7 @@ func (s *stream) Read(ctx context.Context, p []byte, timeout time.Duration) (n i
 			}
 			return nil
 		})
-		if err != nil || news == nil {
+		if err = cmp.Or(err, b.stopped(ctx)); err != nil || news == nil {
 			return n, err
 		}
 		if _, err := b.clock.Wait(ctx, news, wait); err != nil {

@@ -78,7 +78,7 @@ func (d *device) follow(rules []*rule, request string, local spec.Values) (*rule
 			} else if name != "" && ok {
 				local[name] = spec.Number(x)
 			} else if name != "" {
-				w.fail(r.at.Errorf("%s is %q in %q, which is no number: add text: [%[1]s] to the rule", name, groups[i], request))
+				w.fail(r.noNumber(name, groups[i], request))
 			}
 		}
 		w.settle()
@@ -96,6 +96,50 @@ func (d *device) follow(rules []*rule, request string, local spec.Values) (*rule
 		return r, takes
 	}
 	return nil, 0
+}
+
+func (r *rule) noNumber(group, found, request string) error {
+	return r.at.Errorf("%s is %q in %q, which is no number: add text: [%[1]s] to the rule", group, found, request)
+}
+
+// misreads names the rules that would take a word for a number, in the
+// requests that are known before any run.
+func (t *textDevice) misreads() (faults []error) {
+	requests := knownRequests(t.setting("identify"), t.setting("keepalive"), t.setting("setup"), t.setting("safe"), t.setting("actions"))
+	for _, r := range t.rules {
+		var fault error
+		requests = slices.DeleteFunc(requests, func(request string) bool {
+			groups := r.match.FindStringSubmatch(request)
+			for i, found := range groups {
+				name := r.match.SubexpNames()[i]
+				if _, ok := number(strings.TrimSpace(found)); !ok && name != "" && !slices.Contains(r.text, name) {
+					fault = r.noNumber(name, found, request)
+				}
+			}
+			return groups != nil
+		})
+		faults = append(faults, fault)
+	}
+	return faults
+}
+
+// knownRequests finds what steps send, with an example for each parameter that has a list of values.
+func knownRequests(nodes ...spec.Node) (requests []string) {
+	for _, n := range nodes {
+		requests = append(append(requests, n.Get("send").Text()), knownRequests(n.Items()...)...)
+		for _, action := range n.Entries() {
+			for _, step := range action.Value.Get("steps").Items() {
+				request := step.Get("send").Text()
+				for _, p := range action.Value.Get("parameters").Entries() {
+					if values := p.Value.Get("values").Items(); len(values) > 0 {
+						request = strings.ReplaceAll(request, "{"+p.Key+"}", values[0].Text())
+					}
+				}
+				requests = append(requests, request)
+			}
+		}
+	}
+	return slices.DeleteFunc(requests, func(request string) bool { return request == "" || strings.Contains(request, "{") })
 }
 
 // lacksRule is the fault of a description that leaves a request unanswered.

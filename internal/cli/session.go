@@ -157,7 +157,11 @@ func (s *session) run(ctx context.Context, j *journal.Journal, listener net.List
 	tellSystemd(daemon.SdNotifyReady)
 	defer tellSystemd(daemon.SdNotifyStopping)
 	s.began = true
-	return s.agent.Run(ctx)
+	simFault := s.rig.emulators.StopOnFault(s.agent.Shutdown)
+	if err = s.agent.Run(ctx); simFault() != nil {
+		return errors.Join(badInput{simFault()}, err)
+	}
+	return err
 }
 
 func (s *session) startServer(ctx context.Context, listener net.Listener) {
