@@ -272,7 +272,7 @@ func TestEachProviderGetsItsOwnKeyAndFields(t *testing.T) {
 		{"openai", "/chat/completions", "OPENAI", true},
 		{"anthropic", "/v1/chat/completions", "ANTHROPIC", false},
 		{"google", "/v1beta/openai/chat/completions", "GEMINI", true},
-		{"ollama", "/chat/completions", "OLLAMA", true},
+		{"ollama", "/v1/chat/completions", "OLLAMA", true},
 	} {
 		server := newStandIn(t, says(answer(good)))
 		step(t, consulting(optimizer.Params{"ai_model": c.provider + ":m:8b", "ai_model_settings": map[string]any{"temperature": 0}}), 2)
@@ -314,5 +314,16 @@ func TestTheInnerOptimizerHearsOfAIPointsAndKeepsItsPlace(t *testing.T) {
 	}
 	if s := step(t, b, 2); s.Point[0] != 0 || len(heard) != 1 || heard[0].Source != "ai" || heard[0].Point[0] != 7 {
 		t.Errorf("proposed %v after hearing %+v", s.Point, heard)
+	}
+}
+
+func TestOllamaGetsItsV1OnlyIfTheAddressHasNoPath(t *testing.T) {
+	for given, want := range map[string]string{"/": "/v1", "/v1": "/v1", "/v1/": "/v1", "/proxy": "/proxy"} {
+		server := newStandIn(t, says(answer(good)))
+		t.Setenv("OLLAMA_BASE_URL", server.URL+given)
+		step(t, consulting(optimizer.Params{"ai_model": "ollama:m"}), 2)
+		if got := server.seen()[0].path; got != want+"/chat/completions" {
+			t.Errorf("%s led to %s", given, got)
+		}
 	}
 }

@@ -28,6 +28,7 @@ type provider struct {
 	base    string
 	baseVar string // replaces base, in the form that the provider's own tools take
 	path    string // from the base to the compatible API
+	bare    string // the path, if the base has none
 	keyVars []string
 	keyless bool
 	// structured says that the endpoint honours response_format. Anthropic's
@@ -43,7 +44,7 @@ func providers() map[string]provider {
 			keyVars: []string{"ANTHROPIC_API_KEY"}},
 		"google": {base: "https://generativelanguage.googleapis.com", baseVar: "GOOGLE_GEMINI_BASE_URL", path: "/v1beta/openai",
 			keyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, structured: true},
-		"ollama": {base: "http://localhost:11434/v1", baseVar: "OLLAMA_BASE_URL",
+		"ollama": {base: "http://localhost:11434", baseVar: "OLLAMA_BASE_URL", bare: "/v1",
 			keyVars: []string{"OLLAMA_API_KEY"}, keyless: true, structured: true},
 	}
 }
@@ -99,6 +100,9 @@ func newChat(model string, settings map[string]any, schema json.RawMessage) (*ch
 	}
 	config := openai.DefaultConfig(c.key)
 	config.BaseURL = strings.TrimSuffix(strings.TrimRight(cmp.Or(elsewhere, p.base), "/"), p.path) + p.path
+	if base, err := url.Parse(config.BaseURL); err == nil && base.Path == "" {
+		config.BaseURL += p.bare
+	}
 	config.HTTPClient = c
 	c.client = openai.NewClientWithConfig(config)
 	if p.structured {
