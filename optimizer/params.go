@@ -61,6 +61,9 @@ func (p Param) accept(value any) (any, error) {
 	if plain == nil && p.Default == nil {
 		return nil, nil
 	}
+	if text, ok := plain.(string); ok && !slices.Contains(p.Options, text) && slices.Contains(p.Options, strings.ToLower(text)) {
+		plain = strings.ToLower(text) // EOS writes SOBOL
+	}
 	if want := p.lacks(plain); want != "" {
 		return nil, fmt.Errorf("%s must be %s, not %.60s", p.Key, want, written)
 	}

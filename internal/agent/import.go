@@ -75,8 +75,10 @@ func (c *campaign) importRows(rows []table.Result, dataFile bool) (Imported, err
 	}
 	var faults []error
 	for _, row := range rows {
-		if err := checkRow(c.plan.Domain, row); err != nil && len(faults) < 20 {
-			faults = append(faults, fmt.Errorf("result %d: %w", row.Line, err))
+		if err := checkRow(c.plan.Domain, row); err != nil {
+			if faults = append(faults, fmt.Errorf("result %d: %w", row.Line, err)); len(faults) == 20 {
+				break
+			}
 		}
 	}
 	if err := errors.Join(faults...); err != nil {

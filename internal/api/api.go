@@ -71,7 +71,7 @@ func New(a *agent.Agent, access Access) http.Handler {
 	useOwnErrors()
 	settings := huma.DefaultConfig("labagent", a.Version)
 	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil // no page from the internet, no $schema in replies
-	settings.FieldsOptionalByDefault = true
+	settings.FieldsOptionalByDefault, settings.Formats = true, wholeJSON()
 	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	settings.Security = []map[string][]string{{"token": {}}, {}}
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[spec.Value](), reflect.TypeFor[numberOrText]())
@@ -96,9 +96,12 @@ func New(a *agent.Agent, access Access) http.Handler {
 // `curl -d` calls it a form, and words the router's own refusals as JSON.
 func dispatch(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
 	r.Header.Set("Content-Type", "application/json")
+	if strings.HasPrefix(r.URL.Path, "/api/") { // EOS's client ends some paths with a slash
+		r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), strings.TrimSuffix(r.URL.RawPath, "/")
+	}
 	refusal, pattern := mux.Handler(r)
 	if pattern != "" {
-		mux.ServeHTTP(w, r)
+		alwaysAnswer(mux, w, r)
 		return
 	}
 	probe := statusProbe{ResponseWriter: w}

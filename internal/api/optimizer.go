@@ -84,7 +84,11 @@ func (s *server) optimizerRoutes() {
 			Named
 			Body optimizer.Params `required:"true"`
 		}) (Message, error) {
-			return say("the parameters hold from the next sample on"), s.agent.Tune(in.Name, in.Body)
+			plan, err := s.agent.Plan(in.Name)
+			if err != nil {
+				return Message{}, err
+			}
+			return say("the parameters hold from the next sample on"), s.agent.Tune(in.Name, beacon.Given(plan.Protocol.Optimizer, in.Body, true))
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/optimizer/insight", summary: "Give the language model an insight", status: http.StatusCreated},
 		func(_ context.Context, in *struct {

@@ -129,6 +129,9 @@ func (s *server) upload(_ context.Context, in *upload) (*reply[Uploaded], error)
 }
 
 func (s *server) importJSON(name string, body []byte) (agent.Imported, error) {
+	if err := table.CheckSize(sizeOf(body)); err != nil {
+		return agent.Imported{}, invalid("%v", err)
+	}
 	var earlier Earlier
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
@@ -143,4 +146,30 @@ func (s *server) importJSON(name string, body []byte) (agent.Imported, error) {
 		rows[i] = table.Result{Line: i + 1, Inputs: r.Inputs, Outputs: known(r.Outputs), Failed: r.Failed}
 	}
 	return s.agent.Import(name, rows)
+}
+
+// sizeOf measures [Earlier] as a table, by its punctuation: decoding millions
+// of rows only to refuse them would take seconds, and all of a Pi's memory.
+func sizeOf(body []byte) (rows, columns, cells int) {
+	const inList, inValues = 2, 4
+	depth, width, quoted := 0, 0, false
+	for i := 0; i < len(body); i++ {
+		switch c := body[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		case c == ',' && depth == inList:
+			rows, width = rows+1, 0
+		case c == ':' && depth == inValues:
+			width, cells = width+1, cells+1
+			columns = max(columns, width)
+		}
+	}
+	return rows + 1, columns, cells
 }

@@ -49,7 +49,7 @@ func WriteRuns(w io.Writer, r *journal.Reader, campaign string, after, limit int
 	return out.Flush()
 }
 
-// stream answers with what write produces. After the first byte a failure can only cut the reply short.
+// stream answers with what write produces.
 func stream(contentType, fileName string, write func(io.Writer) error) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", contentType)
@@ -57,7 +57,7 @@ func stream(contentType, fileName string, write func(io.Writer) error) *huma.Str
 			ctx.SetHeader("Content-Disposition", attachment(fileName))
 		}
 		if err := write(ctx.BodyWriter()); err != nil {
-			panic(http.ErrAbortHandler)
+			panic(err) // for alwaysAnswer
 		}
 	}}
 }

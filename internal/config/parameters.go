@@ -29,7 +29,7 @@ func (p Parameters) MarshalJSON() ([]byte, error) {
 	return json.Marshal(nested)
 }
 
-// UnmarshalJSON reads the nested form, or dotted names.
+// UnmarshalJSON reads the nested form, or dotted names. A null is a value not given.
 func (p *Parameters) UnmarshalJSON(data []byte) error {
 	var outer map[string]json.RawMessage
 	if json.Unmarshal(data, &outer) != nil {
@@ -37,24 +37,27 @@ func (p *Parameters) UnmarshalJSON(data []byte) error {
 	}
 	*p = nil
 	for key, raw := range outer {
-		values, prefix := spec.Values{}, key+"."
+		values, prefix := map[string]*spec.Value{}, key+"."
 		err := json.Unmarshal(raw, &values)
 		if raw[0] != '{' {
-			var v spec.Value
-			err = v.UnmarshalJSON(raw)
-			values, prefix = spec.Values{key: v}, ""
+			var v *spec.Value
+			err = json.Unmarshal(raw, &v)
+			values, prefix = map[string]*spec.Value{key: v}, ""
 		}
 		if err != nil {
 			return fmt.Errorf("parameter %.100q: %w", key, err)
 		}
 		for name, v := range values {
+			if v == nil {
+				continue
+			}
 			if _, twice := (*p)[prefix+name]; twice {
 				return fmt.Errorf("parameter %.100q is given twice", prefix+name)
 			}
 			if *p == nil {
 				*p = Parameters{}
 			}
-			(*p)[prefix+name] = v
+			(*p)[prefix+name] = *v
 		}
 	}
 	return nil

@@ -75,7 +75,7 @@ func TestBadSubmissionsAreRefused(t *testing.T) {
 
 		`"global_parameters": {"totl": 1}`:                      `did you mean "total"`,
 		`"global_parameters": {"total": "x"}`:                   "must be a number",
-		`"global_parameters": {"total": null}`:                  "neither a number nor text",
+		`"global_parameters": {"total": true}`:                  "neither a number nor text",
 		`"global_parameters": {"total": 0.1}`:                   "nacl + kcl <= total",
 		`"global_parameters": {"rinse": {"ml": 6}}`:             "above the maximum",
 		`"global_parameters": {"heat": {"celsius": 95}}`:        "heat.celsius",

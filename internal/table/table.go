@@ -29,6 +29,14 @@ const (
 	maxFaults   = 10
 )
 
+// CheckSize holds results to the limits of a table, in whatever form they come.
+func CheckSize(rows, columns, cells int) error {
+	if rows > maxRows || columns > maxColumns || cells > maxCells {
+		return fmt.Errorf("a table may have up to %d rows, %d columns and %d cells; split it", maxRows, maxColumns, maxCells)
+	}
+	return nil
+}
+
 // Column is a column that the caller wants.
 type Column struct {
 	Key      string
@@ -113,8 +121,9 @@ func (s *sheet) add(line int, cells []string) bool {
 	if !empty {
 		s.records = append(s.records, record{line, cells})
 	}
-	if s.cells += len(cells); len(s.records) > maxRows || len(cells) > maxColumns || s.cells > maxCells {
-		s.err = fmt.Errorf("%s: a table may have up to %d rows, %d columns and %d cells; split it", s.source, maxRows, maxColumns, maxCells)
+	s.cells += len(cells)
+	if err := CheckSize(len(s.records), len(cells), s.cells); err != nil {
+		s.err = fmt.Errorf("%s: %w", s.source, err)
 	}
 	return s.err == nil
 }

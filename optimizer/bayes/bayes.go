@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 
 	"labagent/optimizer"
@@ -126,8 +127,9 @@ func predict(fitted, inUse map[string]*gp.Model, p domain.Point) map[string]opti
 	}
 	predicted := map[string]optimizer.Prediction{}
 	for key := range inUse {
-		mean, sd := fitted[key].Predict(p)
-		predicted[key] = optimizer.Prediction{Mean: mean, SD: sd}
+		if mean, sd := fitted[key].Predict(p); math.Abs(mean)+sd <= math.MaxFloat64 {
+			predicted[key] = optimizer.Prediction{Mean: mean, SD: sd}
+		}
 	}
 	return predicted
 }

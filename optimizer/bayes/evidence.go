@@ -14,6 +14,9 @@ import (
 // maxAssumed bounds the runs without a value that a model makes room for.
 const maxAssumed = 400
 
+// largest is beyond any measurement. The variance of larger results would overflow.
+const largest = 1e100
+
 // successKey names the model of failures. No output has an empty key.
 const successKey = ""
 
@@ -72,7 +75,7 @@ func usable(r optimizer.Result) map[string]float64 {
 	}
 	outputs := r.Outputs
 	for key, y := range r.Outputs {
-		if math.IsNaN(y) || math.IsInf(y, 0) {
+		if !(math.Abs(y) <= largest) {
 			outputs = maps.Clone(outputs)
 			delete(outputs, key)
 		}

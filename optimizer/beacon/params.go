@@ -83,7 +83,31 @@ func Decode(t optimizer.Type, options spec.Node) (optimizer.Params, error) {
 
 // Override returns current with a submission's changes made, or their faults.
 func Override(t optimizer.Type, current, changes optimizer.Params) (optimizer.Params, error) {
-	return apply(t, current, changes, false)
+	changes = maps.Clone(changes)
+	// EOS's form offers these for every optimizer, and sends null for a field that was emptied.
+	for _, key := range []string{"num_initial_samples", "initial_sampling_method"} {
+		if _, err := t.Params.Find(key); err != nil {
+			delete(changes, key)
+		}
+	}
+	for _, key := range []string{keyModel, keyContext, keyExtraValues, keySettings} {
+		if value, named := changes[key]; named && (value == nil || value == "") {
+			changes[key] = ownParams().Defaults()[key]
+		}
+	}
+	return apply(t, current, Given(t, changes, false), false)
+}
+
+// Given returns changes without the nulls that only say "as it is". For a
+// parameter that may be unset, and may be changed, a null unsets it.
+func Given(t optimizer.Type, changes optimizer.Params, running bool) optimizer.Params {
+	schema := slices.Concat(t.Params, ownParams())
+	given := maps.Clone(changes)
+	maps.DeleteFunc(given, func(key string, value any) bool {
+		p, err := schema.Find(key)
+		return value == nil && (err != nil || p.Default != nil || p.FileOnly || running && !p.Runtime)
+	})
+	return given
 }
 
 // Change is [Override] for a campaign under way: only runtime parameters change.
