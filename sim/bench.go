@@ -25,6 +25,8 @@ import (
 type Device struct {
 	Name, Driver string
 	Options      spec.Node
+	// Certain lists the actions that every rehearsal performs.
+	Certain []string
 }
 
 // Bench is a set of emulated instruments. It is safe for concurrent use.

@@ -105,7 +105,7 @@ func (r *rule) noNumber(group, found, request string) error {
 // misreads names the rules that would take a word for a number, in the
 // requests that are known before any run.
 func (t *textDevice) misreads() (faults []error) {
-	requests := knownRequests(t.setting("identify"), t.setting("keepalive"), t.setting("setup"), t.setting("safe"), t.setting("actions"))
+	requests := knownRequests(t.setting("identify"), t.setting("keepalive"), t.setting("challenge"), t.setting("setup"), t.setting("safe"), t.setting("actions"))
 	for _, r := range t.rules {
 		var fault error
 		requests = slices.DeleteFunc(requests, func(request string) bool {

@@ -50,7 +50,7 @@ func (t *textDevice) compileRules(c *compiler) {
 	}
 }
 
-// covers checks the requests that go out whatever the protocol does.
+// covers checks the requests that are certain to go out.
 func (t *textDevice) covers() error {
 	answered := func(request string) bool {
 		return slices.ContainsFunc(t.line.devices, func(d *device) bool { return d.emulator.(talker).hears([]byte(request)) })
@@ -60,6 +60,9 @@ func (t *textDevice) covers() error {
 	}
 	var faults []error
 	steps := slices.Concat([]spec.Node{t.setting("identify"), t.setting("keepalive")}, t.setting("challenge").Items(), t.setting("setup").Items(), t.setting("safe").Items())
+	for _, action := range t.Certain {
+		steps = append(steps, t.setting("actions").Get(action).Get("steps").Items()...)
+	}
 	for _, step := range steps {
 		if request := step.Get("send").Text(); request != "" && !strings.Contains(request, "{") && !answered(request) {
 			faults = append(faults, t.lacksRule(request))

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"slices"
 
 	"labagent/internal/table"
 	"labagent/spec"
@@ -54,6 +55,31 @@ func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) {
 	}
 	l.bench.Campaigns = append(l.bench.Campaigns, campaign)
 	l.warnOfCampaign(n, plan)
+}
+
+// certainActions lists what the interlocks and the file's campaigns ask of a device under no condition.
+func (b *Bench) certainActions(d *Device) (actions []string) {
+	for _, lock := range b.Interlocks {
+		if lock.Device == d {
+			actions = append(actions, lock.Action.Name)
+		}
+	}
+	var gather func([]*Task)
+	gather = func(tasks []*Task) {
+		for _, task := range tasks {
+			if call, ok := task.Verb.(*Call); ok && task.If == nil && call.Device == d {
+				actions = append(actions, call.Action.Name)
+			} else if group, ok := task.Verb.(*Group); ok && task.If == nil {
+				gather(group.Tasks)
+			}
+		}
+	}
+	for _, campaign := range b.Campaigns {
+		p := b.Protocol(campaign.Protocol)
+		gather(slices.Concat(p.Tasks, p.Cleanup))
+	}
+	slices.Sort(actions)
+	return slices.Compact(actions)
 }
 
 // keepText restores text that reads as a number, such as the category 010.

@@ -215,7 +215,7 @@ func (l *loader) simulation(n spec.Node) {
 func (b *Bench) SimDevices() []sim.Device {
 	described := make([]sim.Device, len(b.Devices))
 	for i, d := range b.Devices {
-		described[i] = sim.Device{Name: d.Name, Driver: d.Driver, Options: d.Options}
+		described[i] = sim.Device{Name: d.Name, Driver: d.Driver, Options: d.Options, Certain: b.certainActions(d)}
 	}
 	return described
 }

@@ -139,8 +139,8 @@ func TestAnUnpluggedGaugeStopsTheRehearsal(t *testing.T) {
 }
 
 func TestARequestWithNoRuleIsNamed(t *testing.T) {
-	_, printed := rehearseFile(t, strings.Replace(example("arduino.yaml"), "match: ^DRAIN$", "match: ^EMPTY$", 1), 1)
-	if !strings.Contains(printed, `rules fits "DRAIN"`) {
+	_, printed := rehearseFile(t, strings.Replace(example("arduino.yaml"), "^DOSE ", "^SQUIRT ", 1), 2)
+	if !strings.Contains(printed, `rules fits "DOSE `) {
 		t.Error(printed)
 	}
 }
