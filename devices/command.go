@@ -28,6 +28,8 @@ type program struct {
 	timeout time.Duration
 	// underWay has a channel for each action that changes something, closed once its program is over.
 	underWay sync.Map
+	// settling keeps one call of Safe from confirming while another has yet to undo what a helper did.
+	settling hal.Lock
 }
 
 // leavingTime is for a helper that the action safe has asked to end, and that may be switching something off.
@@ -83,7 +85,9 @@ func newProgram(o commandOptions, s site) (hal.Device, error) {
 		})
 	}
 	handled, err := handlesSafe(o.Safe, changes, s)
-	p.safe = func(ctx context.Context) error { return p.makeSafe(ctx, handled) }
+	p.safe = func(ctx context.Context) error {
+		return p.settling.Hold(ctx, p.bench.Clock(), func(ctx context.Context) error { return p.makeSafe(ctx, handled) })
+	}
 	return p, errors.Join(append(faults, err)...)
 }
 
