@@ -29,6 +29,13 @@ type example struct {
 	acts map[string]string
 	// moving variables are 0 on a safe bench, and those of the vessel nearly so when it is clean.
 	moving, vessel []string
+	// kept holds, by a request, the variables that a run has set by then. most holds those that have a limit.
+	kept map[string][]string
+	most map[string]float64
+	// provesRefusals says that an instrument can prove that a dose which was sent did not happen.
+	provesRefusals bool
+	// swapped are two devices whose ports change places for a while.
+	swapped string
 	// Faults strike devices on ports, and others. The tripping one is a sensor
 	// with a value that its interlock does not allow.
 	onPorts, others []string
@@ -39,6 +46,9 @@ type example struct {
 
 //go:embed testdata/by-hand.yaml
 var byHand string
+
+//go:embed testdata/two-supplies.yaml
+var twoSupplies string
 
 func multiplying(name string) example {
 	return example{
@@ -80,6 +90,7 @@ var examples = []example{
 			"substrate.start": `pumps 0*RUN`, "amine.start": `pumps 0?1RUN`, "valve.": `GO(?P<port>[2-9]|\d\d)`,
 			"plate.heat": `OUT_SP_1 (?P<celsius>[1-9]\d*)`, "plate.stir": `OUT_SP_4 (?P<rpm>[1-9]\d*)`, "hplc.": `"vial":(?P<vial>\d+).*`,
 		},
+		kept: map[string][]string{`"action":"assay"`: {"plate.setpoint"}}, provesRefusals: true,
 		moving:  []string{"substrate.ml_per_min", "amine.ml_per_min", "plate.setpoint"},
 		onPorts: []string{"substrate", "amine", "plate", "valve"}, others: []string{"gauge", "hplc"}, tripping: "gauge, value: 2",
 	},
@@ -89,7 +100,8 @@ var examples = []example{
 		acts: map[string]string{
 			"syringe.": "RUN", "valve.": `GO(?P<port>\d+)`, "protein.": "GPIO17 High", "water.": "GPIO27 High", "drain.": "GPIO22 High",
 		},
-		moving: []string{"syringe.ml_per_min", "protein.on", "water.on", "drain.on"}, vessel: []string{"grams"},
+		provesRefusals: true,
+		moving:         []string{"syringe.ml_per_min", "protein.on", "water.on", "drain.on"}, vessel: []string{"grams"},
 		onPorts: []string{"syringe", "valve", "balance"}, others: []string{"ph_probe", "turbidity", "water"},
 	},
 	{
@@ -97,6 +109,12 @@ var examples = []example{
 		acts:   map[string]string{"rig.dose": `DOSE (?P<ml>\S+)`, "rig.heat": "HEAT", "rig.drain": "DRAIN", "rig.rinse": "RINSE"},
 		moving: []string{"hot"}, vessel: []string{"ml"}, onPorts: []string{"rig"}, tripping: "lid, value: 1",
 		wrong: func(v map[string]float64) float64 { return v["probe.value"] - 10*v["dose.ml"] },
+	},
+	{
+		name: "two-supplies", text: twoSupplies, pace: 25 * time.Second, spoil: []string{"volts: 2,", "volts: 1,"},
+		acts:   map[string]string{"heater.": "heater OUTP 1", "led.": "led OUTP 1"},
+		moving: []string{"heater.on", "led.on"}, kept: map[string][]string{`MEAS:VOLT\?`: {"heater.on"}}, most: map[string]float64{"led.volts": 3},
+		onPorts: []string{"heater", "led"}, swapped: "heater, with: led",
 	},
 }
 
@@ -154,6 +172,13 @@ func (e example) faults(dice *rand.Rand, within time.Duration) (all []string) {
 		plant(3, func() string {
 			return fmt.Sprintf("%s, fault: %s, match: DOSE|RUN|RINSE|MUL", pick(dice, e.onPorts), pick(dice, portFaults))
 		})
+	}
+	if e.swapped != "" {
+		plant(4, func() string { return pick(dice, e.onPorts) + ", fault: power_cycle" })
+		at := 60 + dice.IntN(int(within.Seconds()))/4
+		for _, at := range []int{at, at + 3*spell()} {
+			all = append(all, fmt.Sprintf("{device: %s, fault: swap_ports, at: %ds}", e.swapped, at))
+		}
 	}
 	if len(e.others) > 0 {
 		plant(3, func() string {

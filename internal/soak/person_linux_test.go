@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"labagent/internal/agent"
 	"labagent/internal/config"
@@ -24,12 +25,13 @@ func (w *weekend) mend(a *lab.Life, chance float64) {
 		}
 		switch need.Kind {
 		case "stopped":
-			w.clock.here(func() { _, _ = a.Reset(true) })
+			w.reset(a)
 		case "interrupted":
 			_ = a.Resolve(need.Campaign, need.Run, pick(w.dice, []agent.Decision{agent.Retry, agent.Discard}))
 		case "supply":
-			_, _ = a.Refill(need.Supply, agent.Refill{})
+			w.refill(a, need.Supply)
 		case "suspended":
+			w.halted[need.Campaign] = false
 			_ = a.Resume(need.Campaign)
 		case "manual":
 			w.enter(a, runID{need.Campaign, need.Run}, need.Task, need.Values)
@@ -38,6 +40,36 @@ func (w *weekend) mend(a *lab.Life, chance float64) {
 	for _, name := range w.names() {
 		if len(w.protocol(name).Tasks) == 0 {
 			_, _ = a.Ask(context.Background(), name, 1+w.dice.IntN(2))
+		}
+	}
+}
+
+func (w *weekend) reset(a *lab.Life) {
+	if w.resuming = w.dice.IntN(2) == 0; w.resuming {
+		clear(w.halted)
+	}
+	w.clock.here(func() { _, _ = a.Reset(w.resuming) })
+}
+
+// refill sometimes puts in a rack whose first vials are used.
+func (w *weekend) refill(a *lab.Life, name string) {
+	var refill agent.Refill
+	used := 0
+	if s := w.bench.Supplies[slices.IndexFunc(w.bench.Supplies, func(s *config.Supply) bool { return s.Name == name })]; s.Numbered {
+		used = w.dice.IntN(3)
+		refill = pick(w.dice, []agent.Refill{{Next: new(s.From + used)}, {Amount: new(float64(s.To - s.From + 1 - used))}})
+	}
+	if _, err := a.Refill(name, refill); err == nil {
+		w.require(w.used[name] == float64(used), "%d of %s are used, but the journal has %v", used, name, w.used[name])
+	}
+}
+
+// confirmAgain is a client that repeats its last confirmation, without the step's name.
+func (w *weekend) confirmAgain(a *lab.Life) {
+	for id, r := range w.onBench() {
+		if len(r.Confirmed) > 0 {
+			_, err := a.Enter(id.campaign, id.id, agent.Entry{})
+			w.require(err != nil, "a repeated confirmation was taken for the next step's")
 		}
 	}
 }
@@ -56,6 +88,7 @@ func (w *weekend) enter(a *lab.Life, id runID, task string, names []string) {
 
 // meddle does something that nobody asked for.
 func (w *weekend) meddle(a *lab.Life) {
+	w.confirmAgain(a)
 	name := pick(w.dice, w.names())
 	s, err := a.Summary(name)
 	if err != nil {
@@ -73,15 +106,20 @@ func (w *weekend) meddle(a *lab.Life) {
 	case roll == 14:
 		_ = a.Cancel(name)
 	case roll == 15:
+		w.halted[name] = w.halted[name] && !s.Status.Ended()
 		_, _ = a.Queue(name, nil, recent.id)
 	case roll == 16:
 		_ = a.Exclude(name, recent.id, w.dice.IntN(3) > 0, "")
-	case roll == 17:
+	case roll == 17 && w.runs[recent] != nil:
+		w.runs[recent].byPerson = true
 		_, _ = a.Enter(name, recent.id, agent.Entry{Failed: "it foamed"})
 	case roll == 18 && w.runs[recent] != nil:
 		w.enter(a, recent, "", []string{pick(w.dice, []string{"weigh.grams", "hplc.area", "y"})})
 	case roll == 19:
 		w.tune(a, s)
+	case roll == 20:
+		w.clock.ahead += 10 * time.Minute
+		w.frozen()
 	}
 }
 
@@ -118,6 +156,7 @@ func (w *weekend) submit(a *lab.Life, s agent.Summary) {
 			MaxConcurrentRuns: 1 + w.dice.IntN(3), OnInterrupt: pick(w.dice, []string{"ask", "retry"}),
 		}
 	}
+	w.halted[next.Name] = false
 	_ = a.Submit(next)
 }
 

@@ -158,6 +158,7 @@ func (w *weekend) pass(seed uint64) {
 	}
 	w.sum.add("weekends", 1)
 	w.sum.add("actions", w.actsSeen)
+	w.sum.add("spoilt runs", w.spoiltSeen)
 	for _, r := range w.runs {
 		w.sum.add(strings.ToLower(string(r.Status))+" runs", 1)
 	}

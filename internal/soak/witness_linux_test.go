@@ -33,6 +33,8 @@ type witness struct {
 	runs      map[runID]*history
 	used      map[string]float64 // of each supply
 	doubtful  *journal.Change
+	halted    map[string]bool // campaigns that nobody has resumed since a reset
+	resuming  bool            // the reset under way resumes them too
 	// cleanedByHand stands in for a person who was asked to finish a cleanup, and has no hands here.
 	cleanedByHand bool
 
@@ -41,9 +43,9 @@ type witness struct {
 	stopped bool // by a person, whatever the journal says
 	acted   bool
 
-	actsSeen int
-	diary    []string
-	breaches []string
+	actsSeen, spoiltSeen int
+	diary                []string
+	breaches             []string
 }
 
 type runID struct {
@@ -54,7 +56,10 @@ type runID struct {
 // history is a run, and what it has done since it last began.
 type history struct {
 	journal.Run
-	sent map[string]bool // by task
+	sent, done map[string]bool // by task
+	spoilt     string          // why it did not go as written
+	// dosed says that a `never` action went out on the wires, and byPerson that somebody called it a bad condition.
+	dosed, resolved, byPerson bool
 	// touched says that it acted before its cleanup, and cut that safe states have gone out since it began.
 	touched, cut bool
 }
@@ -68,7 +73,7 @@ type intent struct {
 func newWitness(e example, l *lab.Lab, bench *config.Bench) *witness {
 	w := &witness{
 		example: e, lab: l, bench: bench, actions: map[string]hal.Action{}, acting: map[string]*regexp.Regexp{},
-		campaigns: map[string]journal.Campaign{}, runs: map[runID]*history{}, used: map[string]float64{},
+		campaigns: map[string]journal.Campaign{}, runs: map[runID]*history{}, used: map[string]float64{}, halted: map[string]bool{},
 	}
 	for _, d := range bench.Devices {
 		for _, action := range d.Actions() {
@@ -109,6 +114,7 @@ func (w *witness) requireSafe(when string) { w.requireZero(w.moving, 0, when) }
 // hear sees a request that is about to go out, and reports whether it acts.
 func (w *witness) hear(r lab.Request) bool {
 	request := r.To + " " + r.Text
+	w.watchSettings(request)
 	for action, pattern := range w.acting {
 		if match := pattern.FindStringSubmatch(request); match != nil {
 			w.note("> %s", request)
@@ -133,6 +139,9 @@ func (w *witness) allow(action string, names, match []string) {
 	leave := w.intents[i]
 	w.require(!leave.spent || w.actions[leave.Text].Repeat != hal.Never, "%s went out twice", leave.Text)
 	leave.spent = true
+	if r := w.runs[runID{leave.Campaign, leave.Run}]; r.Stage == journal.OnBench && w.actions[leave.Text].Repeat == hal.Never {
+		r.dosed = true
+	}
 	for k, name := range names[1:] {
 		sent, _ := strconv.ParseFloat(match[k+1], 64)
 		w.require(sent == leave.Values[name].Float(), "%s went out as %v, but the journal has %v", name, sent, leave.Values[name])
@@ -174,9 +183,9 @@ func (w *witness) follow() {
 	}
 	for _, e := range c.Events {
 		if e.Kind == journal.Sampled {
-			w.require(w.spent(c.Name) <= w.budget(c.Name), "%s was sampled beyond its budget", c.Name)
+			w.require(w.spent(c.Name) <= w.submission(c.Name).MaxRuns, "%s was sampled beyond its budget", c.Name)
 		} else if e.Status == journal.CampaignCompleted && strings.Contains(e.Text, "budget") {
-			w.require(w.spent(c.Name) >= w.budget(c.Name), "%s ended short of its budget", c.Name)
+			w.require(w.spent(c.Name) >= w.submission(c.Name).MaxRuns, "%s ended short of its budget", c.Name)
 		}
 	}
 }
@@ -192,20 +201,24 @@ func (w *witness) event(e journal.Event, c journal.Change) {
 		w.latched = true
 		w.cutAll()
 	case journal.LatchReset:
-		w.latched, w.stopped = false, false
+		if w.latched, w.stopped = false, false; !w.resuming {
+			w.halt()
+		}
 	case journal.RunBegan:
 		w.require(!r.touched || w.protocol(id.campaign).Restartable, "a run that had acted started over")
-		r.sent, r.touched, r.cut = map[string]bool{}, false, false
+		r.sent, r.done, r.touched, r.cut, r.spoilt = map[string]bool{}, map[string]bool{}, false, false, ""
 		if !w.cleanedByHand {
 			w.requireZero(w.vessel, 0.05, "when a run begins")
 		}
 		w.cleanedByHand = false
 	case journal.Resolved:
+		r.resolved = true
 		w.cleanedByHand = w.cleanedByHand || strings.Contains(r.Unclean, "not sent twice")
 	case journal.Intent:
 		w.intend(e, r)
 	case journal.TaskDone, journal.TaskFailed:
 		w.intents = slices.DeleteFunc(w.intents, func(i *intent) bool { return i.Campaign == e.Campaign && i.Task == e.Task })
+		r.done[e.Task] = true
 		if number, numbered := e.Values["number"]; numbered && len(c.Supplies) > 0 {
 			from := w.bench.Supplies[slices.IndexFunc(w.bench.Supplies, func(s *config.Supply) bool { return s.Numbered })].From
 			w.require(number.Float() == float64(from)+w.used[c.Supplies[0].Name], "vial %v is not the next", number)
@@ -224,6 +237,7 @@ func (w *witness) intend(e journal.Event, r *history) {
 	if !onDevice {
 		return
 	}
+	w.require(!w.halted[e.Campaign], "%s acts after a reset, and nobody has resumed it", e.Campaign)
 	w.require(r.HoldsDevices(), "a run acts without holding the bench")
 	w.require(action.Repeat != hal.Never || !r.sent[e.Task], "%s is done twice in a run", e.Task)
 	for _, p := range action.Parameters {
@@ -241,6 +255,9 @@ func (w *witness) change(id runID, run journal.Run) {
 		d := w.protocol(id.campaign).Domain
 		point, err := d.Point(run.Inputs)
 		w.require(err == nil && d.Check(point) == nil, "%v cannot be made", run.Inputs)
+		if run.Repeats != 0 {
+			w.repeated(id.campaign, run)
+		}
 		r = &history{Run: run}
 		w.runs[id] = r
 	}
@@ -251,6 +268,7 @@ func (w *witness) change(id runID, run journal.Run) {
 		maps.Copy(v, run.Outputs)
 		w.require(math.Abs(w.wrong(v)) < 1e-6, "%v is not the result of %v", run.Outputs, run.Inputs)
 	}
+	w.judge(id, r, run)
 	r.Run = run
 }
 
@@ -304,10 +322,9 @@ func (w *witness) protocol(campaign string) *config.Protocol {
 	return w.bench.Protocols[slices.IndexFunc(w.bench.Protocols, func(p *config.Protocol) bool { return p.Name == w.campaigns[campaign].Protocol })]
 }
 
-func (w *witness) budget(campaign string) int {
-	var s config.Submission
+func (w *witness) submission(campaign string) (s config.Submission) {
 	w.require(json.Unmarshal(w.campaigns[campaign].Terms.Submission, &s) == nil, "the terms of %s cannot be read", campaign)
-	return s.MaxRuns
+	return s
 }
 
 // spent counts the runs that are completed, bad conditions or pending.

@@ -8,7 +8,7 @@ devices:
     identify: {send: "ID?", expect: "^RIG "}
     safe: [{send: STOP, expect: "^OK$"}]
     actions:
-      dose: {parameters: {ml: {min: 0, max: 5}}, steps: [{send: "DOSE {ml:.3f}", expect: "^OK$"}]}
+      dose: {parameters: {ml: {min: 0, max: 5}}, steps: [{send: "DOSE {ml:.3f}", expect: '^OK (?P<given>.+)$'}]}
       rinse: {steps: [{send: RINSE, expect: "^OK$"}]}
       heat: {repeat: safe, steps: [{send: HEAT, expect: "^OK$"}]}
       drain: {repeat: safe, steps: [{send: DRAIN, expect: "^OK$"}]}
@@ -26,6 +26,7 @@ protocols:
       - name: both
         parallel: [{name: heat, run: rig.heat}, {name: react, wait: 20s}]
       - {name: stir, manual: Stir it, if: dose.ml > 3}
+      - {name: cap, manual: Cap it, if: dose.ml > 3}
       - {name: probe, run: rig.read}
       - {name: not_clogged, check: probe.value < 45}
       - {name: dry, wait: 30s}
@@ -55,6 +56,6 @@ sim:
         - {match: '^ID\?$', reply: RIG 1}
         - {match: ^STOP$, set: {hot: 0}, reply: OK}
         - {match: ^HEAT$, set: {hot: 1}, reply: OK}
-        - {match: '^DOSE (?P<v>\S+)$', set: {ml: =ml + v}, takes: 100ms, reply: OK}
+        - {match: '^DOSE (?P<v>\S+)$', set: {ml: =ml + v}, takes: 100ms, reply: "OK {v:.3f}"}
         - {match: ^(DRAIN|RINSE)$, set: {ml: 0}, takes: 100ms, reply: OK}
         - {match: '^READ\?$', reply: "VAL {10 * ml:.3f}"}
