@@ -22,8 +22,18 @@ type identity struct {
 }
 
 // check fails unless ask is answered by the instrument that answered at first.
-// A single answer may be garbled, so none is learned or refused by itself.
 func (id *identity) check(t *hal.Turn, ask func() (string, error)) error {
+	if t.Misplaced() {
+		*id = identity{}
+	}
+	if err := id.compare(t, ask); err != nil {
+		return err
+	}
+	return t.Answered(id.who)
+}
+
+// compare asks more than once: a single answer may be garbled, so none is learned or refused by itself.
+func (id *identity) compare(t *hal.Turn, ask func() (string, error)) error {
 	var answers []string
 	for len(answers) < 3 {
 		if id.who != "" && len(answers) == 2 {

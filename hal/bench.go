@@ -27,6 +27,8 @@ type Bench struct {
 	spi        map[string]spi.Conn
 	pins       map[string]Pin
 	closers    closers
+
+	earlier, answered map[string]Identity // by device
 }
 
 var errNotConnected = errors.New("the bench is not connected")
@@ -37,6 +39,7 @@ func NewBench(clock Clock) *Bench {
 		clock: clock,
 		lines: map[string]*line{}, owners: map[string]string{}, locks: map[string]*Lock{},
 		i2c: map[int]i2c.Bus{}, spi: map[string]spi.Conn{}, pins: map[string]Pin{},
+		earlier: map[string]Identity{}, answered: map[string]Identity{},
 	}
 }
 

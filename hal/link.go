@@ -211,7 +211,7 @@ func (k *Link) ready(ctx context.Context) error {
 	}
 	t := &Turn{ctx: ctx, link: k, greeting: true}
 	err := t.clear()
-	if err == nil && (!l.inStep || !k.known || !k.setUp) {
+	if err == nil && (!l.inStep || !k.known || !k.setUp || k.misplaced() != nil) {
 		err = t.greet()
 	}
 	t.trace(err)

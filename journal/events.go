@@ -28,6 +28,7 @@ const (
 	TaskFailed       EventKind = "task_failed"       // Text: the cause; Exchanges
 	Resolved         EventKind = "resolved"          // Text: the decision
 	Refilled         EventKind = "refill"            // Text
+	Identified       EventKind = "identified"        // Task: the device; Text: who answered; Values: the port
 	Tripped          EventKind = "trip"              // Text: the cause
 	LatchReset       EventKind = "reset"
 )

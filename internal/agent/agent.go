@@ -86,15 +86,16 @@ type Agent struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
-	mu        sync.Mutex
-	campaigns []*campaign // oldest first
-	supplies  map[string]*journal.Supply
-	broken    error          // once a commit has failed, memory is ahead of the journal
-	recorded  *journal.Latch // the last that was committed
-	lowDisk   bool
-	turns     int
-	idleSince map[*config.Device]time.Time // when a run last used it
-	wake      signal
+	mu         sync.Mutex
+	campaigns  []*campaign // oldest first
+	supplies   map[string]*journal.Supply
+	broken     error          // once a commit has failed, memory is ahead of the journal
+	recorded   *journal.Latch // the last that was committed
+	lowDisk    bool
+	turns      int
+	identities map[string]hal.Identity      // by device, as last journaled
+	idleSince  map[*config.Device]time.Time // when a run last used it
+	wake       signal
 }
 
 // New reads the journal, takes on the file's campaigns and decides what
@@ -146,7 +147,9 @@ var (
 )
 
 func (a *Agent) work() error {
-	if err := a.guard.makeSafe(a.Bench.Devices); err != nil && !a.Serve {
+	unsafe := a.guard.makeSafe(a.Bench.Devices)
+	// Instruments that have changed places are made safe first. Asked again, they are refused.
+	if errors.Join(unsafe, a.guard.makeSafe(a.recall())) != nil && !a.Serve {
 		return errNotBegun
 	}
 	a.guard.watch(&a.workers, a.tripped, a.starved)

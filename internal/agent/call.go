@@ -42,6 +42,10 @@ func (h HandCall) Do(ctx context.Context, bench *config.Bench, j *journal.Journa
 		return nil, fmt.Errorf("the bench is stopped and latched (%s), so only readings go out: `labagent serve`, then `labagent reset`", latch.Reason)
 	}
 	a := newAgent(Options{Bench: bench, Journal: j, Clock: clock, Log: log}, nil)
+	if err := a.readIdentities(); err != nil {
+		return nil, err
+	}
+	a.recall()
 	defer context.AfterFunc(ctx, a.Shutdown)()
 	<-hal.Start(clock, func() {
 		if err = a.guard.recheck(); err != nil {

@@ -23,6 +23,9 @@ func (a *Agent) recover() error {
 	for _, s := range supplies {
 		a.supplies[s.Name] = &s
 	}
+	if err := a.readIdentities(); err != nil {
+		return err
+	}
 	saved, err := a.Journal.Campaigns()
 	if err != nil {
 		return err

@@ -42,6 +42,9 @@ func (a *Agent) schedule() (<-chan struct{}, error) {
 		return nil, context.Cause(a.life)
 	}
 	a.lowDisk = err == nil && free < minFreeSpace
+	if err := a.recordIdentities(); err != nil {
+		return nil, err
+	}
 	wake := a.wake.listen()
 	p := pass{holders: a.holders(), claimed: map[*config.Device]bool{}, wanted: map[*config.Device]bool{}}
 	for _, c := range a.inTurn() {

@@ -142,3 +142,34 @@ func TestAFormulaWithNoValueIsNamedOnce(t *testing.T) {
 	must(t, l.run())
 	equal(t, "reason", l.runs("c")[0].Reason, "react: 1 / (dose.ml - 1) is not a finite number (dose.ml = 1)")
 }
+
+func TestInstrumentsThatChangedPlacesWhileTheAgentWasDownAreRefused(t *testing.T) {
+	l := newLab(t, `
+devices:
+  heater: {driver: scpi_supply, port: /dev/usb0, max_volts: 30, max_amps: 3}
+  led: {driver: scpi_supply, port: /dev/usb1, max_volts: 3, max_amps: 0.1}
+protocols:
+  p:
+    restartable: true
+    inputs: [{key: warm.volts, type: discrete, values: [24]}]
+    tasks: [{name: warm, run: heater.set, with: {amps: 2}}, {name: look, manual: Look}, {name: m, run: led.read}]
+    outputs: [{key: m.volts, objective: maximize}]
+campaigns: [{name: c, protocol: p}]
+sim: {faults: [{device: heater, fault: swap_ports, with: led, at: 1h}, {device: heater, fault: swap_ports, with: led, at: 4h}]}
+`)
+	a := l.serve()
+	l.await("c", journal.CampaignRunning, "W")
+	a.CutPower()
+	_ = a.wait()
+	l.pass(2 * time.Hour)
+	equal(t, "the heater", l.state("heater.on"), 1)
+
+	l.sent = nil
+	refused(t, l.run(), nil, "device heater has not confirmed", "which was device led")
+	equal(t, "the heater", l.state("heater.on"), 0)
+	equal(t, "sent", l.requests("SOUR"), "")
+
+	l.pass(2 * time.Hour)
+	l.serve()
+	equal(t, "it goes on", eventually(func() bool { return l.state("heater.volts") == 24 }), true)
+}

@@ -13,6 +13,7 @@ import (
 // Bench is a bench file that passed every check.
 type Bench struct {
 	Source     Source
+	Hardware   *hal.Bench
 	Devices    []*Device
 	SafeOrder  []*Device // made safe one after another, in this order; all others at once
 	Supplies   []*Supply

@@ -95,7 +95,7 @@ func load(source Source, parts Parts, fetch func(string) ([]byte, error)) (*Benc
 	if len(root.Entries()) == 0 {
 		return nil, root.Errorf("a bench file starts with devices: or protocols:; labagent init writes an example")
 	}
-	l := &loader{parts: parts, bench: &Bench{Source: source}, faulted: map[spec.Pos]bool{}}
+	l := &loader{parts: parts, bench: &Bench{Source: source, Hardware: parts.Hardware}, faulted: map[spec.Pos]bool{}}
 	var file benchFile
 	l.misplaced(root, protocolFile{}, "in a protocol")
 	whole := l.decode(root, &file)
