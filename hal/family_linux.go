@@ -26,10 +26,10 @@ const (
 	maxPID      = 1 << 22
 )
 
-// undertaker waits for its input to close, as it does however the agent ends,
+// watcher waits for its input to close, as it does however the agent ends,
 // and then kills what bears the agent's mark until no more turns up. It is a
 // shell because under an emulator the agent cannot start itself.
-const undertaker = `trap '' HUP INT QUIT TERM
+const watcher = `trap '' HUP INT QUIT TERM
 PATH=$PATH:/usr/bin:/bin killed=none
 read -r _
 while found=$(grep -ls "^Max file locks  *$1 " /proc/[0-9]*/limits); [ "$found" != "$killed" ]; do
@@ -40,39 +40,39 @@ done`
 // marking is global because limits belong to the whole process.
 var marking struct {
 	sync.Mutex
-	lifeline io.Writer // the undertaker's input, or nil if none lives
+	watcherInput io.Writer // nil if no watcher runs
 }
 
 // startMarked bears the marks itself while it starts a program, which so has them before it can fork.
 func startMarked(cmd *exec.Cmd, mark uint32) error {
 	marking.Lock()
 	defer marking.Unlock()
-	if err := hireUndertaker(); err != nil {
+	if err := startWatcher(); err != nil {
 		return fmt.Errorf("nothing would end it if the agent died: %w", err)
 	}
 	return withLimit(agentLimit, agentBase+uint32(os.Getpid()), func() error { return withLimit(familyLimit, mark, cmd.Start) })
 }
 
-func hireUndertaker() error {
-	if marking.lifeline != nil {
+func startWatcher() error {
+	if marking.watcherInput != nil {
 		return nil
 	}
-	cmd := exec.Command("/bin/sh", "-c", undertaker, "sh", fmt.Sprint(agentBase+uint32(os.Getpid())))
+	cmd := exec.Command("/bin/sh", "-c", watcher, "sh", fmt.Sprint(agentBase+uint32(os.Getpid())))
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{"PATH=" + os.Getenv("PATH")}, &syscall.SysProcAttr{Setsid: true}
-	lifeline, err := cmd.StdinPipe()
+	watcherInput, err := cmd.StdinPipe()
 	if err != nil {
 		return err
 	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	marking.lifeline = lifeline
+	marking.watcherInput = watcherInput
 	go func() {
 		_ = cmd.Wait()
 		marking.Lock()
 		defer marking.Unlock()
-		if marking.lifeline = nil; !cmd.ProcessState.Exited() {
-			_ = hireUndertaker() // the next program tries again, and says why
+		if marking.watcherInput = nil; !cmd.ProcessState.Exited() {
+			_ = startWatcher() // the next program tries again, and says why
 		}
 	}()
 	return nil
@@ -110,9 +110,9 @@ func descendants() (map[int]uint32, error) {
 			switch agent := softLimit(limits, "Max file locks") - agentBase; {
 			case len(limits) == 0, agent <= maxPID && dead(pid):
 				again = true
-			case int(agent) == self && neighbour(pid):
+			case int(agent) == self && samePIDSpace(pid):
 				found[pid] = softLimit(limits, "Max resident set")
-			case agent <= maxPID && dead(int(agent)) && neighbour(pid) && syscall.Kill(pid, 0) == nil:
+			case agent <= maxPID && dead(int(agent)) && samePIDSpace(pid) && syscall.Kill(pid, 0) == nil:
 				found[pid] = orphaned
 			}
 		}
@@ -138,8 +138,8 @@ func dead(pid int) bool {
 		bytes.Contains(status, []byte("\nState:\tZ")) && bytes.Contains(status, []byte("\nThreads:\t1\n"))
 }
 
-// neighbour is false for a process inside a container, where process ids mean something else.
-func neighbour(pid int) bool {
+// samePIDSpace is false for a process inside a container, where process ids mean something else.
+func samePIDSpace(pid int) bool {
 	depth := func(pid int) int {
 		_, ids, _ := bytes.Cut(procFile(pid, "status"), []byte("\nNSpid:"))
 		ids, _, _ = bytes.Cut(ids, []byte("\n"))

@@ -55,7 +55,7 @@ func (p *program) handCall(ctx context.Context, r *rig, h agent.HandCall) (spec.
 	console := newConsole(p.stderr)
 	defer console.close()
 	log := slog.New(&logHandler{console: console, clock: r.hardware.Clock()})
-	p.stayAwake(log)
+	p.keepRunning(log)
 	claimed, err := p.claim(r, log)
 	if err != nil {
 		return nil, err

@@ -28,7 +28,7 @@ func (p *program) safeCommand() *cobra.Command {
 			defer r.close()
 			s = stopping{told: r.Devices, unconfirmed: agent.MakeSafe(r.Bench, r.hardware.Clock())}
 		} else {
-			p.stayAwake(slog.New(slog.DiscardHandler))
+			p.keepRunning(slog.New(slog.DiscardHandler))
 			s = p.makeSafe(args[0])
 		}
 		if s.busy != nil {

@@ -78,7 +78,7 @@ func (p *program) session(ctx context.Context, load loader, serve bool, after fu
 		s.log.Warn(warning.Error())
 	}
 
-	p.stayAwake(s.log)
+	p.keepRunning(s.log)
 	claimed, err := p.claim(r, s.log)
 	if err != nil {
 		return err

@@ -197,7 +197,7 @@ func (l *loader) alerts(n spec.Node) {
 		case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
 			l.fail(address, "expected an address that starts with https:// or http://")
 		case u.User != nil || u.Hostname() == "hooks.slack.com":
-			l.fail(address, "this address holds a secret, and the file is copied into reports; put it in an environment variable and name that with %s_env", key)
+			l.fail(address, "this address holds a secret, and the file is copied into the journal and its backups; put it in an environment variable and name that with %s_env", key)
 		}
 	}
 }
