@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -63,7 +64,7 @@ func (system) Run(ctx context.Context, program Program, input []byte) ([]byte, e
 	case stdout.total > maxOutput:
 		return nil, fmt.Errorf("%s printed more than %d bytes: keep large data in files", program.Args[0], maxOutput)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return stdout.data, fmt.Errorf("%s: %w: %s", program.Args[0], err, stderr)
+		return stdout.data, fmt.Errorf("%s: %w%s", program.Args[0], err, strings.TrimSuffix(": "+stderr.String(), ": "))
 	}
 	return stdout.data, nil
 }

@@ -160,8 +160,12 @@ func (g *guard) feed(d *config.Device, keeper hal.Keeper, starved func(*config.D
 				starved(d, fmt.Errorf("the watchdog of %s could not be fed: %w", d.Name, err))
 			}
 		}
-		if hal.Sleep(hal.Routine(g.life), g.clock, keeper.KeepAliveEvery()) != nil {
+		every, watch := keeper.KeepAliveEvery(), hal.NewStopwatch(g.clock)
+		if hal.Sleep(hal.Routine(g.life), g.clock, every) != nil {
 			return
+		}
+		if err := hal.OnTime(every, watch.Elapsed(), max(2*every, actionGrace)); err != nil {
+			starved(d, fmt.Errorf("the pause between two feeds of the watchdog of %s %w", d.Name, err))
 		}
 	}
 }

@@ -173,3 +173,17 @@ sim: {faults: [{device: heater, fault: swap_ports, with: led, at: 1h}, {device: 
 	l.serve()
 	equal(t, "it goes on", eventually(func() bool { return l.state("heater.volts") == 24 }), true)
 }
+
+func TestAWatchdogThatWasFedTooLateSpoilsTheRun(t *testing.T) {
+	l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it", "    safe: [", "    keepalive: {send: \"ID?\", expect: \"^RIG\", every: 5s}\n    safe: ["))
+	clock := &jumping{Clock: l.Clock}
+	life, err := l.Boot(clock, true)
+	must(t, err)
+	a := &running{life, t, life.Start()}
+	defer func() { must(t, a.shutDown()) }()
+	l.await("c", journal.CampaignRunning, "W")
+	<-hal.Start(l.Clock, func() { clock.lost.Add(int64(time.Minute)) })
+	l.pass(10 * time.Second)
+	l.await("c", journal.CampaignRunning, "FW")
+	mentions(t, l.runs("c")[0].Reason, "watchdog of rig overran")
+}
