@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -106,6 +107,8 @@ func Run(parts Parts, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	fmt.Fprintln(stderr, plain(err.Error()))
+	reason, _, _ := strings.Cut(plain(err.Error()), "\n")
+	tellSystemd("STATUS=" + reason) // systemd's own lines can push it out of the few that `systemctl status` shows
 	if !*began {
 		fmt.Fprintln(stderr, "`labagent --help` lists the commands, and `labagent COMMAND --help` explains one.")
 	}
