@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 
 	"labagent/optimizer"
 	"labagent/optimizer/acquire"
@@ -84,6 +85,9 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 			if err != nil && ctx.Err() == nil && !errors.Is(err, optimizer.ErrExhausted) {
 				s, err = b.spread(e, slot, rng, fmt.Sprintf("The search failed (%v), so this point fills a gap between the others.", err))
 			}
+		}
+		if rec.absurd != 0 {
+			s.Note = strings.TrimSpace(fmt.Sprintf("%s A result of run %d is too large to learn from, and is passed over.", s.Note, rec.absurd))
 		}
 		if err == nil {
 			s.Predicted = predict(b.fitted, e.Models, s.Point)

@@ -238,13 +238,24 @@ func TestNoSignalSpreadsOutAndSaysSo(t *testing.T) {
 	}
 }
 
-func TestFailedFitFallsBackAndSaysSo(t *testing.T) {
+func TestNothingButAbsurdResultsSpreadsOutAndSaysSo(t *testing.T) {
 	c := start(t, cube(2, 0, 1), loss, nil)
-	last := c.play(8, func(p domain.Point) outputs { return outputs{"loss": math.Copysign(math.MaxFloat64, p[0]-0.5)} })
-	if !strings.Contains(last.Note, "could not be fitted") {
+	last := c.play(8, func(p domain.Point) outputs {
+		return outputs{"loss": math.Copysign(math.MaxFloat64, p[0]-0.5)}
+	})
+	if !strings.Contains(last.Note, "too large to learn from") || closestPair(c.runs) < 0.01 {
 		t.Errorf("noted %q", last.Note)
 	}
 	c.restart()
+}
+
+func TestAnAbsurdResultIsPassedOverAndNamed(t *testing.T) {
+	c := start(t, cube(1, 0, 1), loss, nil)
+	c.play(1, func(domain.Point) outputs { return outputs{"loss": -1e300} })
+	last := c.play(10, func(p domain.Point) outputs { return outputs{"loss": p[0]} })
+	if _, modelled := last.Predicted["loss"]; !modelled || !strings.Contains(last.Note, "run 1 is too large") {
+		t.Errorf("predicted %v, noting %q", last.Predicted, last.Note)
+	}
 }
 
 func TestOptimumOnABoundIsReachedExactly(t *testing.T) {

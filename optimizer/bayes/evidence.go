@@ -27,6 +27,7 @@ type record struct {
 	pending []domain.Point     // those within the domain that lack a value and did not fail
 	data    map[string]gp.Dataset
 	lacking map[string][]domain.Point // by output: runs with no value, failed ones too
+	absurd  int                       // the last run with a result that is too large, or 0
 }
 
 func newRecord(d *domain.Domain, runs []optimizer.Result) record {
@@ -42,6 +43,9 @@ func newRecord(d *domain.Domain, runs []optimizer.Result) record {
 		}
 		p, outputs := acquire.Made(r), usable(r)
 		rec.tried = append(rec.tried, p)
+		if r.Status != optimizer.Failed && len(outputs) < len(r.Outputs) {
+			rec.absurd = r.ID
+		}
 		awaited := false
 		for _, o := range d.Outputs {
 			if y, ok := outputs[o.Key]; ok {
