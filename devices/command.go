@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"os/exec"
 	"path/filepath"
 	"sync"
 	"time"
@@ -149,7 +151,11 @@ func (p *program) call(ctx context.Context, action hal.Action, results []group, 
 	case errors.Is(err, hal.ErrNotStarted):
 		return nil, err
 	case errors.As(answerErr, new(refusal)):
-		return nil, answerErr
+		// A program that was killed had not had its last word. A shell passes that on as 128 plus the signal.
+		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.Exited() && exit.ExitCode() < 128 {
+			return nil, answerErr
+		}
+		err = fmt.Errorf("%s; then %w", answerErr.Error(), err)
 	}
 	if err = cmp.Or(err, answerErr); err == nil {
 		return values, nil

@@ -68,6 +68,7 @@ func readOutput(output []byte, results []group) (spec.Values, error) {
 	var last answer
 	var complaint error
 	var garbled []byte
+	var answered, afterAnswer bool // for an action with no results
 	parts := splitOutput(output)
 	for i, part := range parts {
 		a := part.object
@@ -78,15 +79,18 @@ func readOutput(output []byte, results []group) (spec.Values, error) {
 			}
 		case a.isLogRecord() && !a.holds(results) && slices.ContainsFunc(parts[i+1:], func(p printed) bool { return p.object != nil }):
 		case why != nil:
-			complaint = why
+			complaint, afterAnswer = why, afterAnswer || answered
 		case a.holds(results):
 			last, garbled = a, nil
-		case len(results) == 0 && !bytes.HasPrefix(garbled, []byte("{")): // a line that only quoted something
-			garbled = nil
+		case len(results) == 0:
+			answered = true
+			if !bytes.HasPrefix(garbled, []byte("{")) { // a line that only quoted something
+				garbled = nil
+			}
 		}
 	}
 	switch {
-	case complaint != nil && last != nil && !errors.Is(complaint, hal.ErrBadCondition):
+	case complaint != nil && (last != nil || afterAnswer) && !errors.Is(complaint, hal.ErrBadCondition):
 		return nil, fmt.Errorf("the program printed both results and an error: %w", complaint)
 	case complaint != nil:
 		return nil, refusal{complaint}

@@ -19,7 +19,7 @@ func TestAnAnswerIsFoundAmongOtherOutput(t *testing.T) {
 		{"\ufeff" + `{"error": "jam"} bye`, "! jam", "! jam"},
 		{"50%\r" + `{"bad_condition": "gel"}` + "\n" + `{"ml": 2}`, "! bad condition: gel", "! bad condition: gel"},
 		{`{"error": "jam"}` + "\n" + `{"ml": 2}`, "? both results and an error: jam", "! jam"},
-		{`{"ml": 2}` + "\n" + `{"error": "jam"}`, "? both results and an error: jam", "! jam"},
+		{`{"ml": 2}` + "\n" + `{"error": "jam"}`, "? both results and an error: jam", "? both results and an error: jam"},
 		{`{"ml": 0, "error": "jam"}`, "! jam", "! jam"},
 		{`dosing...{"error": "jam"}`, "? begins a line", "? begins a line"},
 		{`{'error': 'jam'}` + "\n{}", "? not a JSON object", "? not a JSON object"},

@@ -2,7 +2,6 @@ package devices
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +11,6 @@ import (
 
 // tick is long enough for an uptime in seconds to change.
 const tick = 1100 * time.Millisecond
-
-var identityField = regexp.MustCompile(`[\pL\pN.:]+`)
 
 // identity remembers which instrument a device is. The line's lock guards it.
 type identity struct {
@@ -52,17 +49,17 @@ func (id *identity) compare(t *hal.Turn, ask func() (string, error)) error {
 		case id.who == "" && slices.Contains(answers, answer):
 			id.who = answer
 			return nil
-		case id.who != "" && len(differing(id.who, answer, id.varying)) == 0:
+		case id.who != "" && len(hal.Differing(id.who, answer, id.varying)) == 0:
 			return nil
 		}
 		answers = append(answers, answer)
 	}
 	last := answers[2]
-	varying := slices.Concat(id.varying, differing(answers[1], last, id.varying))
+	varying := slices.Concat(id.varying, hal.Differing(answers[1], last, id.varying))
 	if id.who == "" {
 		id.who = last
 	}
-	if len(differing(id.who, last, varying)) > 0 {
+	if len(hal.Differing(id.who, last, varying)) > 0 {
 		return id.refuse(last)
 	}
 	id.varying = varying
@@ -72,17 +69,6 @@ func (id *identity) compare(t *hal.Turn, ask func() (string, error)) error {
 func (id *identity) refuse(answer string) error {
 	return fmt.Errorf("%w: %.120q, where %.120q was. Put each back on its own port, or restart labagent if this is the right one",
 		hal.ErrStranger, answer, id.who)
-}
-
-// differing returns the places, other than those excused, at which the fields of two answers differ.
-func differing(a, b string, excused []int) (places []int) {
-	x, y := identityField.FindAllString(a, -1), identityField.FindAllString(b, -1)
-	for i := range max(len(x), len(y)) {
-		if (i >= len(x) || i >= len(y) || x[i] != y[i]) && !slices.Contains(excused, i) {
-			places = append(places, i)
-		}
-	}
-	return places
 }
 
 // identityGroup is the group of an identify pattern that, if there is one, is all that is remembered.

@@ -273,7 +273,7 @@ func (m *modbus) change(ctx context.Context, r *register, x float64) error {
 			replaced = append(replaced, other.gauge.name)
 		}
 	}
-	m.replace(ctx, replaced...)
+	_, _ = m.replace(ctx, replaced...) // Verify tells of a loss
 	if err := m.set(ctx, r, x, repeatNamed(r.Repeat, hal.Safe)); err != nil {
 		return err
 	}

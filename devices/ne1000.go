@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,7 +88,7 @@ func (p *pump) declare() {
 		alone(p.mover(infuse, dispensed.Name)))
 	p.add(hal.Action{Name: "withdraw", Doc: "Draws a volume in and waits.", Parameters: amount, Results: []hal.Result{withdrawn}},
 		alone(p.mover(withdraw, withdrawn.Name)))
-	p.add(hal.Action{Name: "start", Doc: "Starts a flow that ends by itself after ml, and returns at once.", Parameters: amount},
+	p.add(hal.Action{Name: "start", Doc: "Starts a flow that ends by itself after ml, and returns at once.", Starts: true, Parameters: amount},
 		alone(p.leaveRunning))
 	p.add(hal.Action{Name: "stop", Doc: "Ends a flow, and fails if the pump stalled or lost power.", Repeat: hal.Safe, Results: []hal.Result{dispensed}},
 		p.stop)
@@ -121,7 +122,10 @@ func (p *pump) start(ctx context.Context, direction string, ml, rate float64) er
 	if ml > 0 && rate == 0 {
 		return fmt.Errorf("%v mL cannot be pumped at a rate of 0", ml)
 	}
-	if err := p.end(ctx); err != nil {
+	if err := p.halt(ctx); err != nil {
+		return err
+	}
+	if err := p.settle(); err != nil {
 		return err
 	}
 	if ml == 0 { // which the pump would take for "without end"
@@ -300,8 +304,16 @@ func (p *pump) status(ctx context.Context, _ spec.Values) (spec.Values, error) {
 }
 
 func (p *pump) stop(ctx context.Context, _ spec.Values) (spec.Values, error) {
-	if err := p.end(ctx); err != nil {
+	// Once it has been stopped, nobody can tell whether it was still running.
+	short := p.raised()
+	if short == nil {
+		short = p.Verify(ctx)
+	}
+	if err := p.halt(ctx); err != nil {
 		return nil, err
+	}
+	if err := cmp.Or(p.settle(), short); err != nil {
+		return nil, lostSettings{err} // a second try would find nothing wrong
 	}
 	_, ml, err := p.progress(ctx, infuse)
 	return spec.Values{"dispensed_ml": spec.Number(ml)}, err
@@ -311,14 +323,6 @@ func (p *pump) makeSafe(ctx context.Context) error {
 	err := p.link.Stop(ctx, [][]byte{p.request("STP")}, func() error { return p.halt(ctx) })
 	p.Forget() // an alarm does not make a stopped pump unsafe
 	return err
-}
-
-// end stops any flow, and returns the alarm that it raised.
-func (p *pump) end(ctx context.Context) error {
-	if err := p.halt(ctx); err != nil {
-		return err
-	}
-	return p.settle()
 }
 
 // halt stops the pump. The first STP only pauses it, and RUN would then resume the old dose.

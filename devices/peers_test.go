@@ -115,6 +115,7 @@ func TestProgramAnswers(t *testing.T) {
 		`echo '{"ml": "2"}'`:                      "? not a number",
 		`echo '{}'`:                               "? lacks ml",
 		`echo '{"error": "no tip"}'; exit 1`:      "! no tip",
+		`echo '{"error": "no tip"}'; kill -9 $$`:  "? no tip; then",
 		`echo '{"ml": NaN}'`:                      "? not a JSON object",
 		`echo '{"ml": 2}'; echo oops >&2; exit 3`: "? exit status 3: oops",
 		`head -c 2000000 /dev/zero`:               "? printed more than",

@@ -11,8 +11,12 @@ import (
 	"labagent/hal"
 )
 
-// fresh is how long a read-back spares the next action from asking again.
-const fresh = time.Second
+const (
+	// fresh is how long a read-back spares the next action from asking again.
+	fresh = time.Second
+	// replaceWithin is how long an action goes on reading back what it is about to replace.
+	replaceWithin = 150 * time.Millisecond
+)
 
 var errReplugged = lostSettings{errors.New("the connection was lost after something had been set, so the instrument may have lost its settings")}
 
@@ -32,6 +36,7 @@ type settings struct {
 	blind   bool        // some of it cannot be read back
 	kept    []*setting
 	lost    error // of a setting that has since been replaced
+	alarm   error // an error that the instrument reported unasked
 }
 
 // setting is something that was set and can be read back.
@@ -60,10 +65,12 @@ func (s *settings) keep(name string, readBack func(context.Context) error) {
 
 // replace lets go of settings that are about to change. This is the last chance
 // to learn whether they held, but the change may be a stop, so only Verify tells.
-func (s *settings) replace(ctx context.Context, names ...string) {
-	named := func(k *setting) bool { return slices.Contains(names, k.name) }
-	for _, k := range s.current() {
-		if named(k) && s.stale(k) {
+// The latest is asked first, and a slow instrument no further, lest the change come late.
+func (s *settings) replace(ctx context.Context, names ...string) (gone []*setting, lost error) {
+	other := func(k *setting) bool { return !slices.Contains(names, k.name) }
+	gone, began := slices.DeleteFunc(s.current(), other), s.clock.Now()
+	for _, k := range slices.Backward(gone) {
+		if s.stale(k) && s.clock.Now().Sub(began) < replaceWithin {
 			if err := s.confirm(ctx, k); err != nil && ctx.Err() == nil {
 				s.mu.Lock()
 				s.lost = err
@@ -73,7 +80,17 @@ func (s *settings) replace(ctx context.Context, names ...string) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.kept = slices.DeleteFunc(s.kept, named)
+	s.kept = slices.DeleteFunc(s.kept, func(k *setting) bool { return !other(k) })
+	return gone, s.lost
+}
+
+// raise notes an error that was no reply to anything.
+func (s *settings) raise(line []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.changed && s.alarm == nil {
+		s.alarm = lostSettings{fmt.Errorf("the instrument reported %.120q (if that is harmless, list it under ignore)", line)}
+	}
 }
 
 func (s *settings) current() []*setting {
@@ -113,12 +130,14 @@ func (s *settings) intact() error {
 	switch now := s.link.History(); {
 	case !s.changed:
 		return nil
+	case s.alarm != nil:
+		return s.alarm
 	case now.Restarts != s.since.Restarts:
 		return hal.ErrRestarted
 	case now.Replugs != s.since.Replugs:
 		return errReplugged
 	case now.Redials != s.since.Redials && s.blind: // instruments also close sockets that are merely idle
-		return errReplugged
+		return fmt.Errorf("%w (if it closes idle sockets, give it a keepalive)", errReplugged)
 	}
 	return nil
 }
@@ -151,5 +170,5 @@ func (s *settings) Verify(ctx context.Context) (err error) {
 func (s *settings) Forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.changed, s.blind, s.kept, s.lost = false, false, nil, nil
+	s.changed, s.blind, s.kept, s.lost, s.alarm = false, false, nil, nil, nil
 }

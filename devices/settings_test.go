@@ -12,19 +12,21 @@ import (
 func TestOnlyARefusalOfTheDoseItselfProvesThatNothingHappened(t *testing.T) {
 	const dose, busy = `{send: DOSE, expect: ^OK}`, `{send: "BUSY?", expect: ^IDLE$, every: 1s, timeout: 3s}`
 	for name, c := range map[string]struct{ action, reply, want string }{
-		"refused":                    {`steps: [` + dose + `]`, "ERR", "! ERR"},
-		"refused in its own step":    {`steps: [{send: DOSE}, {expect: ^OK}]`, "ERR", "! ERR"},
-		"refused after a safe step":  {`steps: [{send: STOP, expect: ^OK, repeat: safe}, ` + dose + `]`, "ERR", "! ERR"},
-		"or was that the step ahead": {`steps: [{send: RATE, repeat: safe}, ` + dose + `]`, "ERR", "? ERR"},
-		"garbled":                    {`steps: [{send: DOSE, expect: '^OK (?P<ml>\S+)'}]`, "OK 1.0#0", "? not a number"},
-		"implausible":                {`results: {ml: {max: 5}}, steps: [{send: DOSE, expect: '^OK (?P<ml>\S+)'}]`, "OK 9", "? above its max"},
-		"failed check":               {`steps: [{send: DOSE, expect: '^OK (?P<ml>\S+)', check: ml > 1}]`, "OK 0.5", "? fails the check"},
-		"poll":                       {`steps: [` + dose + `, ` + busy + `]`, "OK", "? not ready"},
-		"second line":                {`steps: [` + dose + `, {expect: ^DONE}]`, "OK\nERR", "? ERR"},
-		"awaited line":               {`steps: [{send: DOSE}, {expect: ^DONE, timeout: 1m}]`, "ERR", "? ERR"},
-		"later step":                 {`steps: [{send: MOVE, expect: ^OK}, ` + dose + `]`, "ERR", "? ERR"},
-		"skipped result":             {`steps: [{send: DOSE, expect: '^OK (?P<a>\S+)'}, {send: X, if: a > 1, expect: '(?P<b>\S+)'}]`, "OK 1", "? skipped"},
-		"derived":                    {`steps: [{send: DOSE, expect: '^OK (?P<ml>\S+)'}]}}, derive: {r: =1 / ml`, "OK 0", "? deriving r"},
+		"refused":                      {`steps: [` + dose + `]`, "ERR", "! ERR"},
+		"refused in its own step":      {`steps: [{send: DOSE}, {expect: ^OK}]`, "ERR", "! ERR"},
+		"refused after a safe step":    {`steps: [{send: STOP, expect: ^OK, repeat: safe}, ` + dose + `]`, "ERR", "! ERR"},
+		"or was that the step ahead":   {`steps: [{send: RATE, repeat: safe}, ` + dose + `]`, "ERR", "? ERR"},
+		"refused after a garbled line": {`steps: [` + dose + `]`, "O#\nERR", "? ERR"},
+		"error between two polls":      {`steps: [` + dose + `, ` + busy + `]`, "OK\nERR stalled", "? ERR stalled"},
+		"garbled":                      {`steps: [{send: DOSE, expect: '^OK (?P<ml>\S+)'}]`, "OK 1.0#0", "? not a number"},
+		"implausible":                  {`results: {ml: {max: 5}}, steps: [{send: DOSE, expect: '^OK (?P<ml>\S+)'}]`, "OK 9", "? above its max"},
+		"failed check":                 {`steps: [{send: DOSE, expect: '^OK (?P<ml>\S+)', check: ml > 1}]`, "OK 0.5", "? fails the check"},
+		"poll":                         {`steps: [` + dose + `, ` + busy + `]`, "OK", "? not ready"},
+		"second line":                  {`steps: [` + dose + `, {expect: ^DONE}]`, "OK\nERR", "? ERR"},
+		"awaited line":                 {`steps: [{send: DOSE}, {expect: ^DONE, timeout: 1m}]`, "ERR", "? ERR"},
+		"later step":                   {`steps: [{send: MOVE, expect: ^OK}, ` + dose + `]`, "ERR", "? ERR"},
+		"skipped result":               {`steps: [{send: DOSE, expect: '^OK (?P<a>\S+)'}, {send: X, if: a > 1, expect: '(?P<b>\S+)'}]`, "OK 1", "? skipped"},
+		"derived":                      {`steps: [{send: DOSE, expect: '^OK (?P<ml>\S+)'}]}}, derive: {r: =1 / ml`, "OK 0", "? deriving r"},
 	} {
 		options := `{driver: text, port: /dev/rig, safe: [], actions: {dose: {` + c.action + "}}}"
 		if name == "derived" {
@@ -47,6 +49,7 @@ func TestVerifyHearsOfRestartsAndReplugs(t *testing.T) {
 	for name, mishap := range map[string]func(*firmware, rig){
 		"unread banner":      func(f *firmware, _ rig) { f.Say("READY\r\n") },
 		"banner after noise": func(f *firmware, _ rig) { f.Say("\xff\x00\xfeREADY\r\n") },
+		"unasked error":      func(f *firmware, _ rig) { f.Say("ERR heater\r\n") },
 		"replug":             func(f *firmware, _ rig) { f.Unplug(time.Second) },
 		"banner that an interlock heard": func(f *firmware, r rig) {
 			f.Say("READY\r\n")
@@ -74,7 +77,7 @@ func TestVerifyHearsOfRestartsAndReplugs(t *testing.T) {
 	}
 }
 
-func TestAReadBackIsAskedAgainUntilTheNextAction(t *testing.T) {
+func TestAReadBackIsAskedAgainUntilAnotherSetting(t *testing.T) {
 	const heat = `
   heat:
     repeat: safe
@@ -96,6 +99,14 @@ func TestAReadBackIsAskedAgainUntilTheNextAction(t *testing.T) {
 		r.want("heat celsius=60", "setpoint:60")
 		r.want("VERIFY", "")
 		setpoint = "0\n"
+		r.want("VERIFY", "! setpoint = 0")
+
+		r.want("heat celsius=60", "setpoint:60")
+		r.want("dose ml=1", "")
+		setpoint = "0\n"
+		time.Sleep(2 * fresh)
+		f.says("DOSE", "it was sent\n")
+		r.want("dose ml=1", "! setpoint = 0")
 		r.want("VERIFY", "! setpoint = 0")
 
 		r.want("heat celsius=60", "setpoint:60")

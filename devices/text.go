@@ -56,14 +56,19 @@ func (d *text) performer(action hal.Action, script []*step) perform {
 			replaces = append(replaces, s.keeps)
 		}
 	}
-	blind := !slices.ContainsFunc(replaces, func(name string) bool { return name != unnamed })
+	blind := len(replaces) == 1
 	return func(ctx context.Context, with spec.Values) (spec.Values, error) {
 		p := d.newPass()
 		maps.Copy(p.values, with)
 		p.changes, p.blind = action.Repeat != hal.Reading, blind
 		p.guarded = p.changes || hal.PriorityOf(ctx) == hal.TaskPriority
 		if p.changes {
-			d.replace(ctx, replaces...)
+			gone, lost := d.replace(ctx, replaces...)
+			if action.Repeat == hal.Never && lost != nil {
+				return nil, lost // a dose would be wasted
+			} else if action.Repeat == hal.Never {
+				p.suspended = gone
+			}
 		}
 		results, err := p.perform(ctx, script, action.Results)
 		if p.guarded && errors.Is(err, hal.ErrRestarted) {
@@ -95,6 +100,11 @@ func (p *pass) perform(ctx context.Context, script []*step, declared []hal.Resul
 			return nil, fmt.Errorf("the step that reads %s was skipped", r.Name)
 		}
 		results[r.Name] = v
+	}
+	for _, k := range p.suspended {
+		if k.name == unnamed && k.readBack(ctx) == nil {
+			p.keep(k.name, k.readBack)
+		}
 	}
 	for _, steps := range p.readBacks {
 		p.keep(steps[0].keeps, func(ctx context.Context) error {
@@ -157,13 +167,19 @@ func (d *text) overhear(frame []byte) (restarted bool) {
 	if d.isBanner(line) {
 		return true
 	}
+	if len(line) == 0 || matches(d.ignore, line) {
+		return false
+	}
 	d.state.Lock()
 	defer d.state.Unlock()
 	for _, l := range d.listeners {
-		if l.line == nil && len(line) > 0 && !matches(d.ignore, line) && (l.step.expect.Match(line) || d.refusal.Match(line)) {
+		if l.line == nil && (l.step.expect.Match(line) || d.refusal.Match(line)) {
 			l.line = line
-			break
+			return false
 		}
+	}
+	if d.refusal.Match(line) {
+		d.raise(line)
 	}
 	return false
 }

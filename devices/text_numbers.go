@@ -15,10 +15,11 @@ import (
 
 // group is a named part of a reply.
 type group struct {
-	index int
-	text  bool
-	words spec.Map[float64]
-	alone *regexp.Regexp // the group's own pattern; may be nil
+	index  int
+	text   bool
+	words  spec.Map[float64]
+	alone  *regexp.Regexp // the group's own pattern; may be nil
+	greedy bool           // a wildcard just before it may have taken its first digits
 	*gauge
 }
 
@@ -52,6 +53,37 @@ func (g group) parse(s string) (spec.Value, error) {
 func leavesOutSign(line []byte, match, number int) bool {
 	before, signed := bytes.CutSuffix(bytes.TrimRight(line[:number], " "), []byte("-"))
 	return signed && len(before) < match && (len(before) == 0 || bytes.HasSuffix(before, []byte(" ")))
+}
+
+// What could belong to a number, just before and after it. A comma does only beside a whole number.
+var (
+	numberBefore = regexp.MustCompile(`(\d[\d.]*[eE][-+]?|\d[\d.]*|(?:^|[^\d.,])(\d+,)+)$`)
+	numberAfter  = regexp.MustCompile(`^(\d*\.?\d+([eE][-+]?\d+)?|[eE][-+]?\d+)`)
+	commaAfter   = regexp.MustCompile(`^,\d+([^\d.,]|$)`)
+)
+
+// wholeNumber widens the number line[from:to] by what seems part of it, and
+// lies outside the pattern's match line[start:end].
+func wholeNumber(line []byte, start, end, from, to int, greedy bool) []byte {
+	first, last := from, to
+	if from == to || line[from] == ' ' || line[to-1] == ' ' {
+		return nil
+	}
+	if start == from || greedy {
+		first -= len(numberBefore.Find(line[:from]))
+	}
+	if end == to {
+		last += len(numberAfter.Find(line[to:]))
+		if last == to && !bytes.Contains(line[from:to], []byte(".")) {
+			last += len(commaAfter.Find(line[to:]))
+		}
+	}
+	return bytes.TrimSpace(line[first:last])
+}
+
+// followsWildcard reports whether a group stands right after .* or .+.
+func followsWildcard(pattern *regexp.Regexp, name string) bool {
+	return regexp.MustCompile(`(^|[^\\])\.[*+]\(\?P?<` + name + `>`).MatchString(pattern.String())
 }
 
 // capture returns the part of a pattern that is the group of this index.

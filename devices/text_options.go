@@ -262,10 +262,30 @@ func (c *compiler) action(name spec.Node, o textAction) (hal.Action, []*step) {
 		}
 	}
 	action.Hold = longestHold(script)
+	c.checkRequests(action, o.Steps)
 	if action.Repeat == hal.Safe {
 		markReadBacks(script, action.Parameters)
 	}
 	return action, script
+}
+
+var printfPlace = regexp.MustCompile(`%(\d*\.\d+[feg]|0\d+[dxX]|[df]\b)`)
+
+// checkRequests refuses two slips that would send a dose wrongly.
+func (c *compiler) checkRequests(action hal.Action, steps []stepOptions) {
+	sendsOnce := slices.ContainsFunc(steps, func(o stepOptions) bool { return o.Send != nil && o.Every == 0 })
+	for _, o := range steps {
+		if o.Send == nil {
+			continue
+		}
+		if action.Repeat == hal.Never && !sendsOnce && o.Repeat == "" {
+			c.fail(o.Node.Get("every").Errorf("every would send %q again and again, and %s must never be sent twice. "+
+				"To wait for its end, follow it with a step {expect, timeout}. If it only asks, give the action repeat: reading", *o.Send, action.Name))
+		}
+		if place := printfPlace.FindString(*o.Send); place != "" && len(action.Parameters) > 0 && !strings.Contains(*o.Send, "{") {
+			c.fail(o.Node.Get("send").Errorf("%s would go out as those letters: write a place such as {%s:%s}", place, action.Parameters[0].Name, place[1:]))
+		}
+	}
 }
 
 // markReadBacks finds the questions at the end of a script that check a
@@ -322,7 +342,8 @@ func (c *compiler) script(options []stepOptions, action *hal.Action, results spe
 				action.Results = append(action.Results, declared.result(name))
 			}
 			scope.Names[name] = kind(declared.Text)
-			s.groups = append(s.groups, group{index: index, text: declared.Text, words: declared.Words, alone: alone, gauge: declared.gauge(name)})
+			s.groups = append(s.groups, group{index: index, text: declared.Text, words: declared.Words, alone: alone,
+				greedy: followsWildcard(s.expect, name), gauge: declared.gauge(name)})
 		}
 		s.check = c.condition(o.Check, scope)
 		if s.when != nil {

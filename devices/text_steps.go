@@ -67,6 +67,7 @@ type pass struct {
 	doubtful    bool // a refusal would no longer prove that nothing happened
 	unanswered  bool // the last request awaited no reply, so it may yet be refused
 	readBacks   [][]*step
+	suspended   []*setting // kept again afterwards, unless the action turns out to have changed them
 	awaiting    []*listener
 	reply       []byte // the last
 	pause       pause
@@ -238,7 +239,11 @@ func (p *pass) answers(s *step, line []byte) bool {
 	case len(line) == 0:
 		return s.expect.String() == "^$"
 	}
-	return s.every > 0 || s.expect.Match(line) || p.refusal.Match(line)
+	if s.every > 0 || s.expect.Match(line) || p.refusal.Match(line) {
+		return true
+	}
+	p.doubtful = p.doubtful || s.repeat == hal.Never // it may be a garbled OK
+	return false
 }
 
 // take reads a step's results from its reply.
@@ -262,6 +267,9 @@ func (p *pass) take(s *step, line []byte) error {
 		}
 		if !g.text && v.Float() > 0 && leavesOutSign(line, at[0], from) {
 			return fmt.Errorf("%s could be %v or -%[2]v in %.120q: take the sign into its group, as in (?P<%[1]s>-? *[\\d.]+)", g.name, v, line)
+		}
+		if whole := wholeNumber(line, at[0], at[1], from, to, g.greedy); !g.text && len(whole) > to-from {
+			return fmt.Errorf("%s could be %v or %s in %.120q: have the pattern match all of the number", g.name, v, whole, line)
 		}
 		p.values[g.name] = v
 	}

@@ -64,9 +64,11 @@ const (
 
 // Action describes one thing that a device can do.
 type Action struct {
-	Name       string
-	Doc        string
-	Repeat     Repeat
+	Name   string
+	Doc    string
+	Repeat Repeat
+	// Starts marks a Never action that goes on after it has returned, like a flow.
+	Starts     bool
 	Parameters []Parameter
 	Results    []Result
 	Port       string // the address of the line that it uses, if any

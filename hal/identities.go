@@ -3,6 +3,7 @@ package hal
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 )
 
@@ -36,16 +37,26 @@ func (b *Bench) Identities() map[string]Identity {
 
 // misplaced needs the bench's lock. An instrument that was never seen before is taken for a replacement.
 func (b *Bench) misplaced(device string) error {
-	who, was := b.answered[device].Who, b.earlier[device].Who
-	if who == "" || was == "" || who == was {
+	who, other := b.answered[device].Who, b.resembles(device)
+	// An answer may hold an uptime, so a likeness counts too, if the other device has changed as well.
+	if other == device || b.answered[other].Who == "" && b.earlier[other].Who != who || b.answered[other].Who != "" && b.resembles(other) == other {
 		return nil
 	}
+	return fmt.Errorf("%w: %.120q, which was device %s. Put each back on its own port, or change their ports in the bench file", ErrStranger, who, other)
+}
+
+// resembles returns the device whose earlier answer is most like this one's present answer.
+func (b *Bench) resembles(device string) string {
+	who, nearest := b.answered[device].Who, device
+	if who == "" || b.earlier[device].Who == "" || who == b.earlier[device].Who {
+		return device
+	}
 	for _, other := range slices.Sorted(maps.Keys(b.earlier)) {
-		if b.earlier[other].Who == who && b.answered[other].Who != who {
-			return fmt.Errorf("%w: %.120q, which was device %s. Put each back on its own port, or change their ports in the bench file", ErrStranger, who, other)
+		if len(Differing(who, b.earlier[other].Who, nil)) < len(Differing(who, b.earlier[nearest].Who, nil)) {
+			nearest = other
 		}
 	}
-	return nil
+	return nearest
 }
 
 func (k *Link) misplaced() error {
@@ -65,4 +76,17 @@ func (t *Turn) Answered(who string) error {
 	k.line.bench.answered[k.device] = Identity{k.line.port.Address, who}
 	k.line.bench.mu.Unlock()
 	return k.misplaced()
+}
+
+var identityField = regexp.MustCompile(`[\pL\pN.:]+`)
+
+// Differing returns the places, other than those excused, at which the fields of two answers differ.
+func Differing(a, b string, excused []int) (places []int) {
+	x, y := identityField.FindAllString(a, -1), identityField.FindAllString(b, -1)
+	for i := range max(len(x), len(y)) {
+		if (i >= len(x) || i >= len(y) || x[i] != y[i]) && !slices.Contains(excused, i) {
+			places = append(places, i)
+		}
+	}
+	return places
 }

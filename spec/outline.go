@@ -27,6 +27,14 @@ func (b Block) Split() (head Block, members []Block) {
 	return Block{b.Key, b.first, b.lines[:1]}, blocks(b.lines[1:], b.first+1)
 }
 
+// Mentions reports whether a line of the block, other than a comment, holds the text.
+func (b Block) Mentions(text string) bool {
+	return slices.ContainsFunc(b.lines, func(line string) bool {
+		line, _, _ = strings.Cut(line, " #")
+		return strings.Contains(line, text)
+	})
+}
+
 func blocks(lines []string, first int) (all []Block) {
 	level := -1
 	for i, line := range lines {

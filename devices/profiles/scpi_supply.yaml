@@ -5,7 +5,7 @@ identify: {send: "*IDN?", expect: '^[^,]*[A-Za-z]{2}[^,]*,[^,]*,[^,]*,'}
 strangers: '(?i)^\W*[-+]?[\d.]+E[-+]\d|^\W*(err|fail|nak|bad|unknown|invalid)|multimeter|scpi_meter|,\s*(model )?(DMM|DAQ|(EDU)?34[49]\d\dA|3458A|[SGX]?DM-?\d|HMC8012|20[01]\d\b|21[01]0\b|27[05]\d\b|88[04]\dA)'
 setup:
   - {send: "SYST:REM", if: "remote == 1"}
-error: '^[-+]?\d+, *"'
+error: '^[-+]?[1-9]\d*, *"'
 safe:
   - {send: "OUTP 0"}
   - {send: "OUTP?", expect: '^(\+?0|OFF)\s*$'}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"labagent/hal"
@@ -163,28 +162,6 @@ func (l live) call(ctx context.Context, t *config.Task, c *config.Call, with spe
 	maps.Copy(values, sent)
 	l.done(t, values)
 	return values, nil
-}
-
-// send carries out an action whose intent is on disk, unless a wait has
-// overrun. late says that it was done, but not in time.
-func (l live) send(ctx context.Context, t *config.Task, c *config.Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
-	clock, timing, grace := l.agent.Clock, timingOf(ctx), readingGrace
-	if err := timing.checkBefore(clock.Now(), agentGrace); err != nil {
-		return nil, nil, err
-	}
-	if c.Action.Repeat != hal.Reading {
-		grace = actionGrace
-	}
-	var began atomic.Pointer[time.Time]
-	results, err = act(hal.WithTrace(ctx, func(e hal.Exchange) {
-		if l.traces.add(t.Name, e); reached(e) {
-			began.CompareAndSwap(nil, &e.At)
-		}
-	}), clock, t, c, sent, known)
-	if at := began.Load(); err == nil && at != nil {
-		late = timing.checkBefore(*at, grace)
-	}
-	return results, late, err
 }
 
 func (l live) done(t *config.Task, values spec.Values) {

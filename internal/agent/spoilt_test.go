@@ -187,3 +187,17 @@ func TestAWatchdogThatWasFedTooLateSpoilsTheRun(t *testing.T) {
 	l.await("c", journal.CampaignRunning, "FW")
 	mentions(t, l.runs("c")[0].Reason, "watchdog of rig overran")
 }
+
+func TestAWaitAfterASettingKeepsTheBench(t *testing.T) {
+	l := newLab(t, edit(t, dosing, "probe, run: rig.read", "probe, manual: Take a sample, values: [value]"))
+	var heated, cooled time.Time
+	l.onSend = func(_ *lab.Life, request string, _ bool) {
+		if request == "HEAT" {
+			heated = l.Clock.Now()
+		} else if !heated.IsZero() && cooled.IsZero() {
+			cooled = l.Clock.Now()
+		}
+	}
+	refused(t, l.run(), agent.ErrNeedsPerson, "Take a sample")
+	equal(t, "simulated time with the heater on", cooled.Sub(heated).Round(time.Second), time.Minute)
+}

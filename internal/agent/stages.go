@@ -36,7 +36,7 @@ func (r *run) launch(tasks []*config.Task, after func(err, aborted error) error)
 	a.workers.start(func() {
 		defer abort(nil)
 		if l.stage == journal.OnBench {
-			ctx = withTiming(ctx, &timing{since: hal.NewStopwatch(a.Clock)})
+			ctx = withTiming(ctx, newTiming(a.Clock, tasks))
 		}
 		err := l.vouch(ctx, devices, w.tasks(ctx, tasks))
 		aborted := context.Cause(ctx)

@@ -67,6 +67,8 @@ func (c *campaign) satisfied() string {
 		return fmt.Sprintf("its budget of %d runs is used up", budget)
 	case c.given < len(c.plan.First) || c.plan.Repeat:
 		return ""
+	case !*c.plan.Optimize && c.counts.Spent() < c.given:
+		return fmt.Sprintf("every given point has been tried, but %d of %d gave no result", c.given-c.counts.Spent(), c.given)
 	case !*c.plan.Optimize:
 		return "every given point has been run"
 	case c.Exhausted:

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"labagent/hal"
+	"labagent/internal/config"
+	"labagent/spec"
 )
 
 // How late a wait may end, beside 1% of its length.
@@ -25,6 +28,15 @@ type timing struct {
 	since   hal.Stopwatch // the end of the last task that takes time, waits aside
 	wait    string        // the latest wait since then, if any
 	planned time.Duration // of all waits since then
+	matters bool          // some task on the bench is a wait
+}
+
+func newTiming(clock hal.Clock, tasks []*config.Task) *timing {
+	t := &timing{since: hal.NewStopwatch(clock)}
+	for range config.Verbs[*config.Wait](tasks) {
+		t.matters = true
+	}
+	return t
 }
 
 type timingKey struct{}
@@ -40,7 +52,7 @@ func timingOf(ctx context.Context) *timing {
 
 func (t *timing) restart(clock hal.Clock) {
 	if t != nil {
-		*t = timing{since: hal.NewStopwatch(clock)}
+		t.since, t.wait, t.planned = hal.NewStopwatch(clock), "", 0
 	}
 }
 
@@ -96,5 +108,51 @@ func pause(ctx context.Context, clock hal.Clock, d time.Duration) error {
 	return nil
 }
 
-// reached reports whether an exchange shows that the instrument was listening.
-func reached(e hal.Exchange) bool { return !errors.Is(e.Err, hal.ErrNoAnswer) }
+// send carries out an action whose intent is on disk, unless a wait has
+// overrun. late says that it was done, but not in time.
+func (l live) send(ctx context.Context, t *config.Task, c *config.Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
+	clock, timing := l.agent.Clock, timingOf(ctx)
+	if err := timing.checkBefore(clock.Now(), agentGrace); err != nil {
+		return nil, nil, err
+	}
+	var first arrival
+	frozen := hal.WatchForFreezes(clock)
+	results, err = act(hal.WithTrace(ctx, func(e hal.Exchange) {
+		l.traces.add(t.Name, e)
+		first.hear(e)
+	}), clock, t, c, sent, known)
+	// Whatever a wait times, it goes on through a freeze in any task around it.
+	if lost := frozen(); lost > actionGrace && timing != nil && timing.matters {
+		return results, fmt.Errorf("%w: labagent stood still for %v", hal.ErrOverran, lost.Round(time.Millisecond)), err
+	}
+	if first.at.IsZero() {
+		return results, nil, err
+	}
+	grace := actionGrace
+	if c.Action.Repeat == hal.Reading {
+		grace = readingGrace
+	}
+	if late = timing.checkBefore(first.at, grace); late != nil && first.missed != nil {
+		late = fmt.Errorf("%w, after %s", late, first.missed.Error())
+	}
+	return results, late, err
+}
+
+// arrival is when an action first reached its instrument.
+type arrival struct {
+	mu     sync.Mutex
+	at     time.Time
+	missed error // what went wrong before that
+}
+
+func (a *arrival) hear(e hal.Exchange) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case !a.at.IsZero():
+	case errors.Is(e.Err, hal.ErrNoAnswer):
+		a.missed = e.Err
+	default:
+		a.at = e.At
+	}
+}

@@ -86,6 +86,9 @@ func (s *server) resultRoutes() {
 				return Entered{}, invalid("every output is null")
 			}
 			run, err := s.agent.Enter(in.Name, in.ID, entry)
+			if err == nil && len(entry.Values) == 0 && entry.Failed == "" {
+				return Entered{say("step %s of run %d is confirmed", run.Confirmed[len(run.Confirmed)-1], run.ID), run}, nil
+			}
 			return Entered{say("run %d is %s", run.ID, run.Status), run}, err
 		})
 

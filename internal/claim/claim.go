@@ -102,18 +102,13 @@ func Take(folder, journalPath string, wanted Instruments) (*Claim, error) {
 	unwritten := c.write(folder)
 	for _, n := range notes(folder) {
 		if err := c.mind(n); err != nil {
-			c.drop()
+			c.Drop()
 			return nil, err
 		}
 	}
 	if unwritten != nil {
-		c.drop()
+		c.Drop()
 		return nil, fmt.Errorf("%w: %w", ErrUnrecorded, unwritten)
-	}
-	for _, n := range notes(folder) {
-		if !n.live && sameFile(n.Journal, journalPath) && maps.EqualFunc(n.Instruments, wanted, slices.Equal) {
-			_ = os.Remove(n.path) // the new note says the same
-		}
 	}
 	return c, nil
 }
@@ -197,18 +192,18 @@ func (c *Claim) Release() {
 	}
 	c.file.Close()
 	_, err := os.Stat(c.Journal)
-	if err == nil && unclear(c.Journal, func(string) bool { return true }) != "" {
-		return
-	}
+	needed := err == nil && unclear(c.Journal, func(string) bool { return true }) != ""
 	for _, n := range notes(filepath.Dir(c.path)) {
-		if !n.live && sameFile(n.Journal, c.Journal) {
-			_ = os.Remove(n.path) // another user's stays, and points to a clear journal
+		duplicate := n.path != c.path && maps.EqualFunc(n.Instruments, c.Instruments, slices.Equal)
+		if !n.live && sameFile(n.Journal, c.Journal) && (!needed || duplicate) {
+			_ = os.Remove(n.path) // another user's stays, and claims nothing that its journal does not
 		}
 	}
 }
 
-func (c *Claim) drop() {
-	if c.file != nil {
+// Drop ends a claim under which nothing was done.
+func (c *Claim) Drop() {
+	if c != nil && c.file != nil {
 		_ = os.Remove(c.path) // a note that stays claims nothing that its journal does not
 		c.file.Close()
 	}

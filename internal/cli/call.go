@@ -12,7 +12,6 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/agent"
-	"labagent/journal"
 	"labagent/spec"
 )
 
@@ -56,16 +55,11 @@ func (p *program) handCall(ctx context.Context, r *rig, h agent.HandCall) (spec.
 	defer console.close()
 	log := slog.New(&logHandler{console: console, clock: r.hardware.Clock()})
 	p.keepRunning(log)
-	claimed, err := p.claim(r, log)
+	j, done, err := p.openJournal(r, log)
 	if err != nil {
 		return nil, err
 	}
-	defer claimed.Release()
-	j, err := journal.Open(p.journalPath(), r.kind)
-	if err != nil {
-		return nil, err
-	}
-	defer j.Close()
+	defer done()
 	return h.Do(ctx, r.Bench, j, r.hardware.Clock(), log)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"labagent/internal/claim"
 	"labagent/internal/config"
+	"labagent/journal"
 )
 
 func instruments(devices []*config.Device) claim.Instruments {
@@ -20,20 +21,26 @@ func instruments(devices []*config.Device) claim.Instruments {
 	return all
 }
 
-// claim takes the rig's real instruments for the journal. The claim is nil where there is nothing to release.
-func (p *program) claim(r *rig, log *slog.Logger) (*claim.Claim, error) {
-	if p.sim {
-		return nil, nil
-	}
-	wanted := instruments(slices.DeleteFunc(slices.Clone(r.Devices), func(d *config.Device) bool { return !d.Exclusive() }))
+// openJournal claims the rig's real instruments for the journal, and opens it. done undoes both.
+func (p *program) openJournal(r *rig, log *slog.Logger) (j *journal.Journal, done func(), err error) {
 	path, err := filepath.Abs(p.journalPath())
-	if err != nil || len(wanted) == 0 {
-		return nil, err
+	if err != nil {
+		return nil, nil, err
 	}
-	c, err := claim.Take(claim.Folder, path, wanted)
-	if errors.Is(err, claim.ErrUnrecorded) {
-		log.Warn(err.Error())
-		return nil, nil
+	var claimed *claim.Claim
+	if exclusive := slices.DeleteFunc(slices.Clone(r.Devices), func(d *config.Device) bool { return p.sim || d.Emulated() || !d.Exclusive() }); len(exclusive) > 0 {
+		if claimed, err = claim.Take(claim.Folder, path, instruments(exclusive)); errors.Is(err, claim.ErrUnrecorded) {
+			log.Warn(err.Error())
+		} else if err != nil {
+			return nil, nil, err
+		}
 	}
-	return c, err
+	if j, err = journal.Open(path, r.kind); err != nil {
+		claimed.Drop()
+		return nil, nil, err
+	}
+	return j, func() {
+		j.Close()
+		claimed.Release()
+	}, nil
 }

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -79,12 +78,6 @@ func (p *program) session(ctx context.Context, load loader, serve bool, after fu
 	}
 
 	p.keepRunning(s.log)
-	claimed, err := p.claim(r, s.log)
-	if err != nil {
-		return err
-	}
-	defer claimed.Release()
-
 	listener, err := s.openListener()
 	if err != nil {
 		return err
@@ -92,15 +85,11 @@ func (p *program) session(ctx context.Context, load loader, serve bool, after fu
 	if listener != nil {
 		defer listener.Close()
 	}
-	path, err := filepath.Abs(s.journalPath())
+	j, done, err := p.openJournal(r, s.log)
 	if err != nil {
 		return err
 	}
-	j, err := journal.Open(path, r.kind)
-	if err != nil {
-		return err
-	}
-	defer j.Close()
+	defer done()
 	if err = s.run(ctx, j, listener, serve); after != nil && (err == nil || errors.Is(err, agent.ErrNeedsPerson)) {
 		s.console.close()
 		err = errors.Join(after(s), err)

@@ -2,7 +2,9 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"labagent/spec"
 )
@@ -27,6 +29,12 @@ func LoadForStopping(path string, parts Parts) (*Bench, error) {
 	}
 	if !root.Get("devices").IsMap() && len(l.faults) == 0 && !onlyKnownKeys(root) {
 		l.fail(root, "no devices: section can be found")
+	}
+	for _, section := range spec.Outline(text) {
+		known := slices.ContainsFunc(spec.Fields(benchFile{}), func(f spec.Field) bool { return f.Name == section.Key })
+		if !known && !strings.HasPrefix(section.Key, "{") && section.Mentions("driver:") {
+			l.faults = append(l.faults, fmt.Errorf("%s: %s seems to be a device, but is not indented under devices", path, section.Key))
+		}
 	}
 	for _, entry := range root.Get("devices").Entries() {
 		if entry.Value = withProfile(entry.Value).Without("derive"); entry.Value.Get("safe").Exists() {
@@ -61,7 +69,13 @@ func salvage(path string, text []byte, read func(string) ([]byte, error), cause 
 	}
 	sections := spec.Outline(text)
 	for _, section := range sections {
-		if section.Key != "devices" || keep(section) == nil {
+		if section.Key != "devices" {
+			if section.Mentions(" &") && !root.Get("devices").Exists() {
+				_ = keep(section) // for its anchors
+			}
+			continue
+		}
+		if keep(section) == nil {
 			continue
 		}
 		head, devices := section.Split()

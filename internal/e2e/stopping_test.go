@@ -71,7 +71,7 @@ func TestNoFaultElsewhereKeepsADeviceFromItsSafeState(t *testing.T) {
 
 func TestSafeDoesNotVouchForWhatItCouldNotRead(t *testing.T) {
 	t.Parallel()
-	for old, new := range map[string]string{"    safe:": "    # safe:", "devices:": "devises:", "[{send: STOP,": "[{send: STOP,,["} {
+	for old, new := range map[string]string{"    safe:": "    # safe:", "devices:": "devises:", "[{send: STOP,": "[{send: STOP,,[", "protocols:": "pump:\n    driver: relay\nprotocols:"} {
 		f := newFolder(t, strings.Replace(fmt.Sprintf(dosing, newVessel(t).port, "wait: 1h"), old, new, 1))
 		contains(t, fails(f, "safe", "bench.yaml"), "Nothing was sent")
 	}
@@ -100,6 +100,13 @@ func TestAStopAndACutRunBelongToTheInstruments(t *testing.T) {
 		must(t, os.Remove(filepath.Join(first.Dir, "labagent.db")))
 		other.Run("call", "bench.yaml", "reactor.dose", "ml=1")
 	}
+}
+
+func TestAMistypedJournalBlocksNothing(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t, fmt.Sprintf(dosing, newVessel(t).port, "wait: 1h"))
+	contains(t, fails(f, "call", "bench.yaml", "rig.heat", "--journal", "bench.yaml"), "not a labagent journal")
+	f.Run("call", "bench.yaml", "rig.heat")
 }
 
 func TestABenchThatWasLeftClearServesAnotherJournal(t *testing.T) {
@@ -147,4 +154,18 @@ func TestARunThatWasFrozenInAWaitIsNotCompleted(t *testing.T) {
 	time.Sleep(8 * time.Second)
 	must(t, p.Cmd.Process.Signal(syscall.SIGCONT))
 	p.Says(`failed \(instrument\): .*overran: it lasted \S+ instead of 2s`)
+}
+
+func TestAFreezeBeforeAWaitCountsToo(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t, `
+devices: {heater: {driver: command, command: [sh, heater.sh], safe: false, actions: {heat: {repeat: safe}, read: {repeat: reading, results: {y: {}}}}}}
+protocols:
+  p:
+    inputs: [{key: x, type: discrete, values: [1]}]
+    tasks: [{name: heat, run: heater.heat}, {name: react, wait: 10ms}, {name: m, run: heater.read}]
+    outputs: [{key: m.y, objective: maximize}]
+campaigns: [{name: c, protocol: p, max_failures_in_a_row: 1}]`)
+	f.Put("heater.sh", `kill -STOP $PPID; sleep 2; kill -CONT $PPID; echo '{"y": 1}'`)
+	contains(t, fails(f, "run", "bench.yaml", "--listen", "off"), "heat: overran: labagent stood still")
 }

@@ -150,7 +150,7 @@ func TestRefillAndEnterATable(t *testing.T) {
 	p.fill("next", "2")
 	p.press("Refilled")
 	p.lacks("has run out")
-	a.says("campaigns/vials/runs/4", `"vial.number":2`)
+	a.says("campaigns/vials/runs/5", `"vial.number":2`)
 	a.says("campaigns/vials/runs?after=4", `"status":"WAITING"`)
 }
 
