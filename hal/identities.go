@@ -23,6 +23,12 @@ func (b *Bench) Recall(earlier map[string]Identity) (misplaced []string) {
 			}
 		}
 	}
+	// Two that have both just given the same answer have not changed places: one has been replaced.
+	for device, is := range b.answered {
+		if other := b.resembles(device); other != device && is.Who == b.answered[other].Who {
+			b.earlier[device] = is
+		}
+	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(b.answered)), func(device string) bool { return b.misplaced(device) == nil })
 }
 
@@ -39,7 +45,7 @@ func (b *Bench) Identities() map[string]Identity {
 func (b *Bench) misplaced(device string) error {
 	who, other := b.answered[device].Who, b.resembles(device)
 	// An answer may hold an uptime, so a likeness counts too, if the other device has changed as well.
-	if other == device || b.answered[other].Who == "" && b.earlier[other].Who != who || b.answered[other].Who != "" && b.resembles(other) == other {
+	if other == device || b.earlier[other].Who != who && b.resembles(other) == other {
 		return nil
 	}
 	return fmt.Errorf("%w: %.120q, which was device %s. Put each back on its own port, or change their ports in the bench file", ErrStranger, who, other)

@@ -29,5 +29,9 @@ func TestASwapIsToldFromAReplacement(t *testing.T) {
 		if got := strings.Join(b.Recall(earlier), " "); got != c.misplaced {
 			t.Errorf("%s, then %s: misplaced are %q, want %q", c.earlier, c.now, got, c.misplaced)
 		}
+		// An answer from before a swap is no proof that the other is still in its place.
+		if b.answered["acid"] = earlier["base"]; c.earlier == c.now && c.now != "RIG|RIG" && b.misplaced("acid") == nil {
+			t.Errorf("%s: a later swap went unnoticed", c.earlier)
+		}
 	}
 }

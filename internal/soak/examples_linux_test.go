@@ -79,7 +79,8 @@ var examples = []example{
 		acts: map[string]string{
 			"red.": "GPIO17 High", "yellow.": "GPIO27 High", "blue.": "GPIO22 High", "water.": "GPIO23 High", "drain.": "GPIO24 High",
 		},
-		moving: []string{"red.on", "yellow.on", "blue.on", "water.on", "drain.on"}, vessel: []string{"r", "y", "b"},
+		provesRefusals: true, // a pin that cannot be had
+		moving:         []string{"red.on", "yellow.on", "blue.on", "water.on", "drain.on"}, vessel: []string{"r", "y", "b"},
 		others: []string{"red", "water", "drain", "sensor"}, tripping: "waste_float, value: 1",
 	},
 	{
