@@ -63,10 +63,10 @@ func (d *text) performer(action hal.Action, script []*step) perform {
 		p.changes, p.blind = action.Repeat != hal.Reading, blind
 		p.guarded = p.changes || hal.PriorityOf(ctx) == hal.TaskPriority
 		if p.changes {
-			gone, lost := d.replace(ctx, replaces...)
-			if action.Repeat == hal.Never && lost != nil {
-				return nil, lost // a dose would be wasted
-			} else if action.Repeat == hal.Never {
+			if gone, lost := d.replace(ctx, replaces...); action.Repeat == hal.Never {
+				if lost != nil {
+					return nil, lost // a dose would be wasted
+				}
 				p.suspended = gone
 			}
 		}

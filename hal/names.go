@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,16 +16,11 @@ import (
 // Names lists what a port is known by on this computer. Two ports that share
 // a name lead to one instrument, also after a reboot or a replug.
 func (p Port) Names() []string {
-	if hostPort, ok := p.Socket(); ok {
+	if _, ok := p.Socket(); ok {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		host, number, _ := net.SplitHostPort(hostPort)            // the port has been checked
-		addresses, _ := net.DefaultResolver.LookupHost(ctx, host) // without them, the name as written serves
-		names := []string{strings.ToLower(p.Address)}
-		for _, address := range addresses {
-			names = append(names, "tcp://"+net.JoinHostPort(address, number))
-		}
-		return slices.Compact(names)
+		addresses, _ := p.addresses(ctx) // without them, the name as written serves
+		return append(addresses, strings.ToLower(p.Address))
 	}
 	written, _ := filepath.Abs(p.Address)
 	file, err := filepath.EvalSymlinks(written)
@@ -44,4 +40,27 @@ func (p Port) Names() []string {
 		names = append(names, ports[i].Name)
 	}
 	return slices.Compact(names)
+}
+
+// addresses lists where a socket leads, with one spelling for this computer.
+func (p Port) addresses(ctx context.Context) ([]string, error) {
+	hostPort, _ := p.Socket()
+	host, service, _ := net.SplitHostPort(hostPort) // check has passed it
+	number, err := net.DefaultResolver.LookupPort(ctx, "tcp", service)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, a := range addresses {
+		if a = a.Unmap().WithZone(""); a.IsUnspecified() || a == netip.IPv6Loopback() {
+			a = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+		}
+		names = append(names, netip.AddrPortFrom(a, uint16(number)).String())
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -61,12 +59,10 @@ func (system) Dial(ctx context.Context, port Port) (Stream, error) {
 	switch {
 	case errors.Is(err, os.ErrNotExist):
 		return nil, fmt.Errorf("%w (is it plugged in? `labagent ports` lists what is)", err)
-	case errors.Is(err, os.ErrPermission):
-		return nil, fmt.Errorf("%w (is this user in the dialout group?)", err)
 	case errors.Is(err, unix.EBUSY):
 		return nil, inUse(port)
 	case err != nil:
-		return nil, err
+		return nil, needsGroup(err, "dialout")
 	}
 	s := stream{file, port.RTSCTS}
 	if err := s.ownSerial(port); err != nil {
@@ -81,26 +77,12 @@ func (system) Dial(ctx context.Context, port Port) (Stream, error) {
 func (system) Reserve(ctx context.Context, port Port) (io.Closer, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	hostPort, _ := port.Socket()
-	host, service, _ := net.SplitHostPort(hostPort) // check has passed it
-	number, err := net.DefaultResolver.LookupPort(ctx, "tcp", service)
+	addresses, err := port.addresses(ctx)
 	if err != nil {
 		return nil, err
 	}
-	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, a := range addresses {
-		if a = a.Unmap().WithZone(""); a.IsUnspecified() || a == netip.IPv6Loopback() {
-			a = netip.AddrFrom4([4]byte{127, 0, 0, 1})
-		}
-		names = append(names, netip.AddrPortFrom(a, uint16(number)).String())
-	}
-	slices.Sort(names)
 	var held closers
-	for _, name := range slices.Compact(names) {
+	for _, name := range addresses {
 		lock, err := lockName(name)
 		if errors.Is(err, unix.EADDRINUSE) {
 			err = inUse(port)

@@ -96,6 +96,15 @@ func (t *timing) checkBefore(at time.Time, grace time.Duration) error {
 	return nil
 }
 
+// watchForFreezes watches only where there is a wait: whatever that times, it
+// goes on through a freeze in any task around it.
+func (t *timing) watchForFreezes(clock hal.Clock) (end func() time.Duration) {
+	if t == nil || !t.matters {
+		return func() time.Duration { return 0 }
+	}
+	return hal.WatchForFreezes(clock)
+}
+
 // pause is the time between two readings of a task.
 func pause(ctx context.Context, clock hal.Clock, d time.Duration) error {
 	watch := hal.NewStopwatch(clock)
@@ -116,13 +125,12 @@ func (l live) send(ctx context.Context, t *config.Task, c *config.Call, sent spe
 		return nil, nil, err
 	}
 	var first arrival
-	frozen := hal.WatchForFreezes(clock)
+	frozen := timing.watchForFreezes(clock)
 	results, err = act(hal.WithTrace(ctx, func(e hal.Exchange) {
 		l.traces.add(t.Name, e)
 		first.hear(e)
 	}), clock, t, c, sent, known)
-	// Whatever a wait times, it goes on through a freeze in any task around it.
-	if lost := frozen(); lost > actionGrace && timing != nil && timing.matters {
+	if lost := frozen(); lost > actionGrace {
 		return results, fmt.Errorf("%w: labagent stood still for %v", hal.ErrOverran, lost.Round(time.Millisecond)), err
 	}
 	if first.at.IsZero() {

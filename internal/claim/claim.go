@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -72,14 +73,14 @@ func (n note) inUse(device string) error {
 	return fmt.Errorf("device %s is in use by another labagent (process %d, journal %s)", device, n.Process, n.Journal)
 }
 
-// InUse returns, by device, that a living agent has it.
-func InUse(folder string, wanted Instruments) map[string]error {
+// InUse returns, by device, that a living agent has it. It calls wanted only if
+// one lives, since naming an instrument may wait for a name server.
+func InUse(folder string, wanted func() Instruments) map[string]error {
 	busy := map[string]error{}
-	for _, n := range notes(folder) {
-		for _, device := range wanted.shared(n.Instruments) {
-			if n.live {
-				busy[device] = n.inUse(device)
-			}
+	wanted = sync.OnceValue(wanted)
+	for _, n := range slices.DeleteFunc(notes(folder), func(n note) bool { return !n.live }) {
+		for _, device := range wanted().shared(n.Instruments) {
+			busy[device] = n.inUse(device)
 		}
 	}
 	return busy

@@ -14,9 +14,7 @@ import (
 func instruments(devices []*config.Device) claim.Instruments {
 	all := claim.Instruments{}
 	for _, d := range devices {
-		if names := d.Instrument(); names != nil {
-			all[d.Name] = names
-		}
+		all[d.Name] = d.Instrument()
 	}
 	return all
 }

@@ -74,7 +74,7 @@ func (p *program) makeSafe(path string) (s stopping) {
 	bench, unread := config.LoadForStopping(path, parts)
 	parts.Hardware.Connect(hal.System())
 	defer parts.Hardware.Close()
-	busy := claim.InUse(claim.Folder, instruments(bench.Devices))
+	busy := claim.InUse(claim.Folder, func() claim.Instruments { return instruments(bench.Devices) })
 	bench.Devices = slices.DeleteFunc(bench.Devices, func(d *config.Device) bool {
 		s.busy = errors.Join(s.busy, busy[d.Name])
 		return busy[d.Name] != nil

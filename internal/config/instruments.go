@@ -9,12 +9,9 @@ import (
 	"labagent/hal"
 )
 
-// Instrument lists the names by which a device is recognised in another bench
-// file, or from another folder. An emulator has none.
+// Instrument lists the names by which a real device is recognised in another
+// bench file, or from another folder.
 func (d *Device) Instrument() []string {
-	if d.Emulated() {
-		return nil
-	}
 	names := []string{"device " + d.Name + " of " + realPath(d.Options.Pos().File)}
 	if port := d.resolved.Get("port").Text(); port != "" {
 		names = append(names, hal.Port{Address: port}.Names()...)

@@ -179,10 +179,7 @@ func TestStopLatchesUntilResetAndLocksKeepOthersOut(t *testing.T) {
 	f := newFolder(t, fmt.Sprintf(dosing, v.port, "wait: 1h"))
 	refused := func(says string, args ...string) {
 		t.Helper()
-		out, err := f.Command(args...).CombinedOutput()
-		if contains(t, string(out), says); err == nil {
-			t.Errorf("labagent %v succeeded", args)
-		}
+		contains(t, fails(f, args...), says)
 	}
 	p := f.Serve()
 	eventually(t, "the heater is on", v.isHot)
