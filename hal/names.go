@@ -52,7 +52,7 @@ func (p Port) addresses(ctx context.Context) ([]string, error) {
 	}
 	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	if err != nil {
-		return nil, err
+		return nil, ExplainLookup(err)
 	}
 	var names []string
 	for _, a := range addresses {

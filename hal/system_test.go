@@ -194,9 +194,13 @@ func TestLocalNameThatIsNotFoundSaysWhy(t *testing.T) {
 	defer func(r *net.Resolver) { net.DefaultResolver = r }(net.DefaultResolver)
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) { return nil, io.EOF }}
 	for host, explained := range map[string]bool{"supply.local": true, "Supply.LOCAL.": true, "supply.invalid": false} {
-		_, err := System().Dial(t.Context(), Port{Address: "tcp://" + host + ":5025"})
-		if err == nil || strings.Contains(err.Error(), "mDNS") != explained {
-			t.Errorf("%s: got %v", host, err)
+		port := Port{Address: "tcp://" + host + ":5025"}
+		_, reserving := System().Reserve(t.Context(), port)
+		_, dialling := System().Dial(t.Context(), port)
+		for _, err := range []error{reserving, dialling} {
+			if err == nil || strings.Contains(err.Error(), "mDNS") != explained {
+				t.Errorf("%s: got %v", host, err)
+			}
 		}
 	}
 }
