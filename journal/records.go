@@ -123,6 +123,8 @@ type Run struct {
 type State struct {
 	Status  RunStatus          `json:"status"`
 	Outputs map[string]float64 `json:"outputs"`
+	// Bounds holds the outputs of which only a limit is known, such as "<5". They are not among Outputs.
+	Bounds spec.Values `json:"bounds,omitempty"`
 	// Actual holds the inputs whose measured value differs from the request.
 	Actual spec.Values `json:"measured_inputs,omitempty"`
 	Stage  Stage       `json:"stage,omitempty"`
@@ -132,8 +134,9 @@ type State struct {
 	Blame   Blame     `json:"blame,omitempty"`
 	Reason  string    `json:"reason,omitempty"`
 	// Unclean says why its cleanup could not be finished.
-	Unclean  string `json:"unclean,omitempty"`
-	Excluded bool   `json:"excluded,omitempty"`
+	Unclean     string `json:"unclean,omitempty"`
+	Excluded    bool   `json:"excluded,omitempty"`
+	WhyExcluded string `json:"why_excluded,omitempty"`
 	// Entered holds values from people, which replace any of the same name.
 	Entered   spec.Values `json:"entered,omitempty"`
 	Confirmed []string    `json:"confirmed,omitempty"` // manual tasks that ask for no values

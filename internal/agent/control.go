@@ -113,7 +113,10 @@ func (a *Agent) Exclude(name string, id int, excluded bool, why string) error {
 		if r.Stage != "" {
 			return refuse(ErrConflict, "run %d is %s: only a finished run is excluded", id, r.Status)
 		}
-		r.Excluded, r.told = excluded, r.Status
+		r.Excluded, r.WhyExcluded, r.told = excluded, "", r.Status
+		if excluded {
+			r.WhyExcluded = why
+		}
 		if why != "" {
 			r.log(journal.Remarked, "", journal.Data{Text: why})
 		}

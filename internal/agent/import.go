@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -42,7 +43,7 @@ func (a *Agent) ImportTable(name, file string, data []byte) (Imported, error) {
 	if err != nil {
 		return Imported{}, err
 	}
-	rows, err := table.Results(file, data, plan.Domain)
+	rows, _, err := plan.ReadResults(file, data)
 	if err != nil {
 		return Imported{}, refuse(ErrInvalid, "%w", err)
 	}
@@ -54,7 +55,7 @@ func (c *campaign) importData(k config.Campaign) error {
 	if k.Data == nil {
 		return nil
 	}
-	rows, err := table.Results(k.DataName, k.Data, c.plan.Domain)
+	rows, _, err := c.plan.ReadResults(k.DataName, k.Data)
 	if err != nil {
 		return refuse(ErrInvalid, "%w", err)
 	}
@@ -91,9 +92,9 @@ func (c *campaign) importRows(rows []table.Result, dataFile bool) (Imported, err
 
 	var runs []*run
 	for _, row := range rows {
-		mark := fingerprint(row.Inputs, row.Outputs, row.Failed != "")
+		mark := fingerprint(row.Inputs, numbers(row.Values), row.Failed != "")
 		switch {
-		case row.Failed == "" && (row.Pending || len(row.Outputs) == 0):
+		case row.Failed == "" && (row.Pending || len(row.Values) == 0):
 			imported.Blank++
 		case twins.take(mark):
 			imported.Known++
@@ -111,8 +112,9 @@ func (c *campaign) importRows(rows []table.Result, dataFile bool) (Imported, err
 			if err != nil {
 				return imported, err
 			}
-			r.Excluded, r.Origin = true, &journal.Origin{}
-			r.log(journal.Remarked, "", journal.Data{Text: "its row is no longer in the data file"})
+			const why = "its row is no longer in the data file"
+			r.Excluded, r.WhyExcluded, r.Origin = true, cmp.Or(r.WhyExcluded, why), &journal.Origin{}
+			r.log(journal.Remarked, "", journal.Data{Text: why})
 			runs = append(runs, r)
 		}
 	}
@@ -123,15 +125,15 @@ func checkRow(d *domain.Domain, row table.Result) error {
 	if _, err := d.Point(row.Inputs); err != nil {
 		return err
 	}
-	if row.Failed != "" && len(row.Outputs) > 0 {
+	if row.Failed != "" && len(row.Values) > 0 {
 		return errors.New("it has both outputs and a reason why it failed")
 	}
-	for _, key := range slices.Sorted(maps.Keys(row.Outputs)) {
+	for _, key := range slices.Sorted(maps.Keys(row.Values)) {
 		i := slices.IndexFunc(d.Outputs, func(o domain.Output) bool { return o.Key == key })
 		if i < 0 {
 			return errors.New(spec.Unknown("output", key, outputKeys(d)))
 		}
-		if err := d.Outputs[i].CheckValue(row.Outputs[key]); err != nil {
+		if err := d.Outputs[i].CheckValue(row.Values[key].Float()); err != nil {
 			return err
 		}
 	}
@@ -140,10 +142,7 @@ func checkRow(d *domain.Domain, row table.Result) error {
 
 func (c *campaign) importedRun(row table.Result, origin *journal.Origin) *run {
 	r := c.newRun(journal.SourceImported, row.Inputs)
-	r.Origin, r.Actual, r.Entered = origin, row.Actual, spec.Values{}
-	for key, y := range row.Outputs {
-		r.Entered[key] = spec.Number(y)
-	}
+	r.Origin, r.Actual, r.Entered = origin, row.Actual, row.Values
 	if r.correctImport(); row.Failed != "" {
 		r.fail(badPoint{errors.New(row.Failed)})
 	}
@@ -159,6 +158,14 @@ func (r *run) correctImport() {
 		}
 	}
 	r.finish(journal.Completed, "")
+}
+
+func numbers(values spec.Values) map[string]float64 {
+	all := map[string]float64{}
+	for key, value := range values {
+		all[key] = value.Float()
+	}
+	return all
 }
 
 // fingerprint knows a row by 12 digits, which survive a spreadsheet's 15.
@@ -225,4 +232,25 @@ func (t twins) take(mark string) bool {
 
 func (t twins) leftOfDataFile() []int {
 	return slices.DeleteFunc(t.dataFile, func(id int) bool { return t.taken[id] })
+}
+
+// RunsOf returns the rows of a table as runs, which no journal holds. A row
+// without outputs is pending. The reading hears what is worth knowing of them.
+func RunsOf(plan *config.Plan, rows []table.Result, reading *table.Reading) []journal.Run {
+	runs := make([]journal.Run, len(rows))
+	for i, row := range rows {
+		r := journal.Run{ID: i + 1, Source: journal.SourceImported, Inputs: row.Inputs}
+		r.State = journal.State{Status: journal.Completed, Outputs: numbers(row.Values), Actual: row.Actual, Reason: row.Failed}
+		switch {
+		case row.Failed != "":
+			r.Status, r.Blame = journal.Failed, journal.BlameCondition
+		case row.Pending:
+			r.Status = journal.Waiting
+		}
+		if !plan.Domain.Contains(resultOf(plan.Domain, &r).Point) {
+			reading.Remark(row.Line, "outside the search space")
+		}
+		runs[i] = r
+	}
+	return runs
 }

@@ -187,8 +187,8 @@ func TestEarlierDataIsLearnedFromButNamedBestOnlyInside(t *testing.T) {
 	equal(t, "imported again", imported, agent.Imported{Known: 3, Blank: 1})
 
 	_, err = a.Import("c", []table.Result{
-		{Inputs: values(map[string]float64{"a": 2, "b": 1}), Outputs: map[string]float64{"y": 1}},
-		{Line: 2, Inputs: values(map[string]float64{"a": 2}), Outputs: map[string]float64{"y": 1}},
+		{Inputs: values(map[string]float64{"a": 2, "b": 1}), Values: values(map[string]float64{"y": 1})},
+		{Line: 2, Inputs: values(map[string]float64{"a": 2}), Values: values(map[string]float64{"y": 1})},
 	})
 	refused(t, err, agent.ErrInvalid, "result 2")
 	equal(t, "runs", l.statuses("c"), "CCC")

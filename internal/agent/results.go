@@ -154,7 +154,7 @@ func (r *run) entered(values spec.Values) (spec.Values, error) {
 
 // enterable lists the names that people may give values for.
 func enterable(plan *config.Plan) []string {
-	names := append(manualValues(plan.Protocol.Tasks), outputKeys(plan.Domain)...)
+	names := append(plan.Protocol.ManualValues(), outputKeys(plan.Domain)...)
 	slices.Sort(names)
 	return slices.Compact(names)
 }

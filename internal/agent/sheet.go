@@ -3,7 +3,6 @@ package agent
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"labagent/internal/table"
@@ -29,18 +28,7 @@ func (a *Agent) EnterTable(name, file string, data []byte, key string) (filled F
 	if err != nil {
 		return filled, err
 	}
-	var columns []table.Column
-	for _, o := range plan.Domain.Outputs {
-		columns = append(columns, table.OutputColumn(o))
-	}
-	manual := manualValues(plan.Protocol.Tasks)
-	for _, value := range manual {
-		columns = append(columns, table.Column{Key: value})
-	}
-	if len(manual) > 0 { // what the bench measured or computed is not for a sheet to overwrite
-		columns = slices.DeleteFunc(columns, func(c table.Column) bool { return !slices.Contains(manual, c.Key) })
-	}
-	rows, err := table.Matches(file, data, column, columns)
+	rows, _, err := plan.ReadMatches(file, data, key, column.Names)
 	if err != nil {
 		return filled, refuse(ErrInvalid, "%w", err)
 	}

@@ -239,13 +239,3 @@ func gravest(errs []error) error {
 }
 
 func unfinished(err error) bool { return errors.Is(err, errParked) || errors.Is(err, errNotYet) }
-
-// manualValues lists the full names of all that people enter.
-func manualValues(tasks []*config.Task) (names []string) {
-	for manual, t := range config.Verbs[*config.Manual](tasks) {
-		for _, name := range manual.Values {
-			names = append(names, t.Name+"."+name)
-		}
-	}
-	return names
-}

@@ -53,11 +53,11 @@ type Uploaded struct {
 	*agent.Filled
 }
 
-func known(outputs map[string]*float64) map[string]float64 {
-	numbers := map[string]float64{}
+func known(outputs map[string]*float64) spec.Values {
+	numbers := spec.Values{}
 	for key, y := range outputs {
 		if y != nil {
-			numbers[key] = *y
+			numbers[key] = spec.Number(*y)
 		}
 	}
 	return numbers
@@ -78,10 +78,7 @@ func (s *server) resultRoutes() {
 			Body *Result
 		}) (Entered, error) {
 			result := orZero(in.Body)
-			entry := agent.Entry{Values: spec.Values{}, Failed: orZero(result.Failed), Task: result.Task}
-			for key, y := range known(result.Outputs) {
-				entry.Values[key] = spec.Number(y)
-			}
+			entry := agent.Entry{Values: known(result.Outputs), Failed: orZero(result.Failed), Task: result.Task}
 			if len(result.Outputs) > 0 && len(entry.Values) == 0 && entry.Failed == "" {
 				return Entered{}, invalid("every output is null")
 			}
@@ -146,7 +143,7 @@ func (s *server) importJSON(name string, body []byte) (agent.Imported, error) {
 	}
 	rows := make([]table.Result, len(earlier.Results))
 	for i, r := range earlier.Results {
-		rows[i] = table.Result{Line: i + 1, Inputs: r.Inputs, Outputs: known(r.Outputs), Failed: r.Failed}
+		rows[i] = table.Result{Line: i + 1, Inputs: r.Inputs, Values: known(r.Outputs), Failed: r.Failed}
 	}
 	return s.agent.Import(name, rows)
 }

@@ -73,7 +73,7 @@ func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign con
 	plan, err := bench.Plan(campaign.Submission)
 	var rows []table.Result
 	if err == nil && campaign.DataName != "" {
-		rows, err = table.Results(campaign.DataName, campaign.Data, plan.Domain)
+		rows, _, err = plan.ReadResults(campaign.DataName, campaign.Data)
 	}
 	if err != nil {
 		return badInput{err}
@@ -83,7 +83,7 @@ func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign con
 			fmt.Fprintln(p.stderr, plain(fmt.Sprintf("%s: row %d is learned from, but lies outside the domain: %v", campaign.DataName, row.Line, plan.Domain.Check(point))))
 		}
 	}
-	suggestions, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), rows, n)
+	suggestions, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), agent.RunsOf(plan, rows, &table.Reading{}), n)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"labagent/internal/table"
 	"labagent/spec"
 )
 
@@ -49,7 +48,7 @@ func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) {
 	campaign := Campaign{Submission: file.Submission, DataName: file.Data.Text()}
 	if file.Data.Exists() {
 		if campaign.Data, err = file.Data.ReadFile(); err == nil {
-			_, err = table.Results(file.Data.Path(), campaign.Data, plan.Domain)
+			_, _, err = plan.ReadResults(file.Data.Path(), campaign.Data)
 		}
 		l.ok(file.Data, err)
 	}

@@ -18,10 +18,12 @@ type Result struct {
 	// Inputs holds every input. It may lie outside the domain.
 	Inputs spec.Values
 	// Actual holds the inputs whose measured value the table also gives.
-	Actual  spec.Values
-	Outputs map[string]float64
+	Actual spec.Values
+	// Values holds its outputs, and the task values that outputs are computed
+	// from. Each is a number or a [spec.Bound].
+	Values spec.Values
 	// Failed says why the experiment was a bad condition, if it was.
-	// Then it has no Outputs.
+	// Then it has no Values.
 	Failed string
 	// Pending marks an experiment that is still under way, or has no outputs yet.
 	Pending bool
@@ -30,7 +32,7 @@ type Result struct {
 // Results reads experiments: earlier data, or an export. It leaves out the rows
 // that say nothing about their point: instrument faults, and runs that were
 // excluded, interrupted, discarded or cancelled.
-func Results(name string, data []byte, d *domain.Domain) ([]Result, error) {
+func Results(name string, data []byte, d *domain.Domain) ([]Result, *Reading, error) {
 	want := inputColumns(d.Inputs)
 	for _, in := range d.Inputs {
 		if key := measuredKey(in.Key); in.Type != domain.Categorical {
@@ -48,7 +50,7 @@ func Results(name string, data []byte, d *domain.Domain) ([]Result, error) {
 	}
 	t, err := Read(name, data, want)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var results []Result
 	var bad faults
@@ -61,13 +63,13 @@ func Results(name string, data []byte, d *domain.Domain) ([]Result, error) {
 		}
 	}
 	if err := bad.err(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return results, nil
+	return results, &Reading{File: name}, nil
 }
 
 func newResult(row Row, d *domain.Domain) Result {
-	r := Result{Line: row.Line, Inputs: make(spec.Values, len(d.Inputs)), Outputs: map[string]float64{}}
+	r := Result{Line: row.Line, Inputs: make(spec.Values, len(d.Inputs)), Values: spec.Values{}}
 	for _, in := range d.Inputs {
 		r.Inputs[in.Key] = row.Values[in.Key]
 		if actual, ok := row.Values[measuredKey(in.Key)]; ok {
@@ -79,7 +81,7 @@ func newResult(row Row, d *domain.Domain) Result {
 	}
 	for _, o := range d.Outputs {
 		if y, ok := row.Values[o.Key]; ok {
-			r.Outputs[o.Key] = y.Float()
+			r.Values[o.Key] = y
 		}
 	}
 	return r
@@ -141,10 +143,10 @@ func (own ownKeys) judge(row spec.Values, r *Result) (keep bool, err error) {
 	case status == journal.Failed:
 		return false, fmt.Errorf("the run failed, but through whose fault? Write condition or instrument in a column %s", own.blame)
 	default:
-		r.Pending = len(r.Outputs) == 0 || status == journal.Running || status == journal.Waiting
+		r.Pending = len(r.Values) == 0 || status == journal.Running || status == journal.Waiting
 	}
 	if r.Failed != "" {
-		clear(r.Outputs) // often a 0 that stands for the failure
+		clear(r.Values) // often a 0 that stands for the failure
 	}
 	return true, nil
 }
@@ -163,7 +165,7 @@ type Match struct {
 // Matches reads the key column, such as vial.number, with whichever of the
 // value columns the table has. Rows without values are left out, and two rows
 // with one key are refused.
-func Matches(name string, data []byte, key Column, values []Column) ([]Match, error) {
+func Matches(name string, data []byte, key Column, values []Column) ([]Match, *Reading, error) {
 	// A column "Vial" is vial.number. A column "Number" could count anything.
 	if task, last, _ := strings.Cut(key.Key, "."); last == "number" {
 		key.short = task
@@ -180,10 +182,10 @@ func Matches(name string, data []byte, key Column, values []Column) ([]Match, er
 	}
 	t, err := Read(name, data, want)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(t.Keys) < 2 {
-		return nil, fmt.Errorf("%s: no column for any of %s", t.source, strings.Join(keys, ", "))
+		return nil, nil, fmt.Errorf("%s: no column for any of %s", t.source, strings.Join(keys, ", "))
 	}
 	var matches []Match
 	var bad faults
@@ -200,9 +202,9 @@ func Matches(name string, data []byte, key Column, values []Column) ([]Match, er
 		matches = append(matches, m)
 	}
 	if err := bad.err(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return matches, nil
+	return matches, &Reading{File: name}, nil
 }
 
 // Candidates reads one point a row. A name that its input does not list has

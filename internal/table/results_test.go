@@ -69,17 +69,17 @@ func everyKindOfRun() []journal.Run {
 
 func TestExportsImportBackWithTheirMeaning(t *testing.T) {
 	runs := everyKindOfRun()
-	yield, none := runs[0].Outputs, map[string]float64{}
+	yield, none := spec.Values{"hplc.yield": spec.Number(runs[0].Outputs["hplc.yield"])}, spec.Values{}
 	want := []Result{
-		{Line: 2, Inputs: runs[0].Inputs, Outputs: yield, Actual: runs[0].Actual},
-		{Line: 3, Inputs: runs[1].Inputs, Outputs: none, Failed: "=gelled"},
-		{Line: 4, Inputs: runs[2].Inputs, Outputs: none, Pending: true},
-		{Line: 5, Inputs: runs[3].Inputs, Outputs: yield, Pending: true},
-		{Line: 6, Inputs: runs[4].Inputs, Outputs: yield},
-		{Line: 7, Inputs: runs[5].Inputs, Outputs: yield},
+		{Line: 2, Inputs: runs[0].Inputs, Values: yield, Actual: runs[0].Actual},
+		{Line: 3, Inputs: runs[1].Inputs, Values: none, Failed: "=gelled"},
+		{Line: 4, Inputs: runs[2].Inputs, Values: none, Pending: true},
+		{Line: 5, Inputs: runs[3].Inputs, Values: yield, Pending: true},
+		{Line: 6, Inputs: runs[4].Inputs, Values: yield},
+		{Line: 7, Inputs: runs[5].Inputs, Values: yield},
 	}
 	for _, format := range []string{"csv", "xlsx"} {
-		got, err := Results("t", exported(t, format, runs), screen(t))
+		got, _, err := Results("t", exported(t, format, runs), screen(t))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -111,15 +111,15 @@ func TestExportedTextStaysText(t *testing.T) {
 }
 
 func TestResultsAsPeopleKeepThem(t *testing.T) {
-	got, err := Results("t", []byte("Source,ml,Yield,Failed,Status\nother,9,50,no,done\n010,1,0,clogged,\n"), screen(t))
+	got, _, err := Results("t", []byte("Source,ml,Yield,Failed,Status\nother,9,50,no,done\n010,1,0,clogged,\n"), screen(t))
 	if err != nil {
 		t.Fatal(err)
 	}
 	wantEqual(t, got, []Result{
-		{Line: 2, Inputs: inputs("other", 9), Outputs: map[string]float64{"hplc.yield": 50}},
-		{Line: 3, Inputs: inputs("010", 1), Outputs: map[string]float64{}, Failed: "clogged"},
+		{Line: 2, Inputs: inputs("other", 9), Values: spec.Values{"hplc.yield": spec.Number(50)}},
+		{Line: 3, Inputs: inputs("010", 1), Values: spec.Values{}, Failed: "clogged"},
 	})
-	if got, err = Results("t", []byte("source,dose.ml\n10,1\n"), screen(t)); err != nil || !got[0].Pending {
+	if got, _, err = Results("t", []byte("source,dose.ml\n10,1\n"), screen(t)); err != nil || !got[0].Pending {
 		t.Errorf("a table of suggestions gave %v, %v", got, err)
 	}
 	for text, cause := range map[string]string{
@@ -127,7 +127,7 @@ func TestResultsAsPeopleKeepThem(t *testing.T) {
 		"source,ml,yield\n10,1,5\n10,1,500":     "row 3, column C",
 		"source,ml,yield,status\n10,1,0,failed": "whose fault",
 	} {
-		_, err := Results("t", []byte(text), screen(t))
+		_, _, err := Results("t", []byte(text), screen(t))
 		wantError(t, err, cause)
 	}
 }
@@ -135,7 +135,7 @@ func TestResultsAsPeopleKeepThem(t *testing.T) {
 func TestMatches(t *testing.T) {
 	vial := Column{Key: "vial.number"}
 	values := []Column{OutputColumn(screen(t).Outputs[0]), {Key: "hplc.yield"}, {Key: "hplc.area"}}
-	got, err := Matches("t", []byte("Number,Vial,Yield\n1,07,12.5\n2,8,\n"), vial, values)
+	got, _, err := Matches("t", []byte("Number,Vial,Yield\n1,07,12.5\n2,8,\n"), vial, values)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -148,7 +148,7 @@ func TestMatches(t *testing.T) {
 		"vial,height\n7,1":       "no column for any of hplc.yield, hplc.area",
 		"number,yield\n7,1":      "no column for vial.number",
 	} {
-		_, err := Matches("t", []byte(text), vial, values)
+		_, _, err := Matches("t", []byte(text), vial, values)
 		wantError(t, err, cause)
 	}
 }
@@ -196,7 +196,7 @@ func BenchmarkResults10000(b *testing.B) {
 		data, d := exported(b, format, runs), screen(b)
 		b.Run(format, func(b *testing.B) {
 			for b.Loop() {
-				if got, err := Results("t", data, d); len(got) != len(runs) {
+				if got, _, err := Results("t", data, d); len(got) != len(runs) {
 					b.Fatal(err)
 				}
 			}

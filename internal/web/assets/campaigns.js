@@ -72,6 +72,6 @@ export function campaignView({ campaigns, needs }, name, tab = "", run) {
     progress(listed),
     h("nav.tabs", { "aria-label": "Campaign" }, Object.entries(tabs).map(([key, [label]]) =>
       h("a", { href: campaignLink(name, key), "aria-current": key === tab && "page" }, label))),
-    loaded(info, (optimizer) => draw({ ...listed, ended: hasEnded(listed), inputs: optimizer.inputs, outputs: optimizer.outputs, optimizer })),
+    loaded(info, (optimizer) => draw({ ...listed, ended: hasEnded(listed), inputs: optimizer.inputs, outputs: optimizer.outputs, labels: optimizer.labels, optimizer })),
   ];
 }

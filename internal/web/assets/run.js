@@ -1,9 +1,10 @@
 // One run: what was asked, predicted and found, and every byte on the way.
 
 import { path, send, use } from "./api.js";
+import { corrections } from "./corrections.js";
 import { h } from "./dom.js";
 import { clock, duration, number, plural, prediction, quantity, when, withUnit, words } from "./format.js";
-import { button, card, facts, field, form, input, loaded, message, muted, numbersIn, runBadge, runLink, table, valueField, valueOf } from "./widgets.js";
+import { button, card, facts, loaded, message, muted, runBadge, runLink, table } from "./widgets.js";
 
 const stages = { queued: "queued", bench: "on the bench", cleanup: "in cleanup", off_bench: "off the bench" };
 
@@ -90,24 +91,3 @@ const pruningCard = (trace) =>
     ]),
     trace.actions?.length > 0 && table("Pruning steps", ["Step", { number: "Promise" }], trace.actions.map(({ action, inputs, acquisition }) =>
       h("tr", h("td.prose", moves[action]?.(inputs ?? []) ?? action), h("td.number", number(acquisition, 4))))));
-
-function corrections(c, run, url) {
-  const known = { ...run.values, ...run.outputs };
-  const keys = [...new Set([...(run.waiting_for ?? []).flatMap((step) => step.values ?? []), ...Object.keys(run.entered ?? {})])];
-  if (keys.length === 0) keys.push(...c.outputs.map(({ key }) => key));
-  const shown = (key) => number(known[key], 10);
-  async function correct(form) {
-    const outputs = numbersIn(form, keys.filter((key) => valueOf(form, key) !== shown(key) || run.status === "FAILED"));
-    if (Object.keys(outputs).length === 0) throw new Error("Change a value first.");
-    await send("POST", `${url}/result`, { outputs });
-    return "Saved.";
-  }
-  const withReason = (name, label, hint, action) =>
-    form(".inline", { key: label }, ({ elements }) => action(elements[name].value.trim()),
-      field(hint, input(name, { required: true, pattern: ".*\\S.*", placeholder: "Why?", size: 24 })), h("button", label));
-  return card(run.stage ? "Enter a result" : "Correct this run",
-    muted("Every earlier version stays in the history."),
-    form(".inline", {}, correct, keys.map((key) => h("span", { key }, valueField(key, key, { value: shown(key), size: 12 }))), h("button.primary", "Save result")),
-    run.blame !== "condition" && withReason("failed", "Mark as a bad condition", "These conditions do not work", (failed) => send("POST", `${url}/result`, { failed })),
-    !run.stage && !run.excluded && withReason("exclude", "Exclude", "This result is not to be believed", (reason) => send("POST", `${url}/exclude`, { reason })));
-}
