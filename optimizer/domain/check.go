@@ -40,8 +40,28 @@ func (d *Domain) Feasible(p Point) bool { return d.admits(p, (*axis).has) }
 // Contains is like [Domain.Feasible] but ignores Resolution, which limits what
 // a device can be sent and not what a result is worth. Only such points are
 // named best.
-func (d *Domain) Contains(p Point) bool {
-	return d.admits(p, func(a *axis, x float64) bool { return a.has(x) || a.Resolution > 0 && a.Lo <= x && x <= a.Hi })
+func (d *Domain) Contains(p Point) bool { return d.admits(p, (*axis).contains) }
+
+// Outside gives the first reason why the domain does not contain p, or "" if it
+// does. The reason leaves out p's own values, so that points can be grouped by it.
+func (d *Domain) Outside(p Point) string {
+	if d.Contains(p) {
+		return ""
+	}
+	if len(p) != len(d.axes) {
+		return "it does not have a value for each input"
+	}
+	for j, x := range p {
+		if a := &d.axes[j]; !a.contains(x) {
+			return a.Key + " is " + a.misses(x)
+		}
+	}
+	for _, r := range d.whole.rules {
+		if !r.holds(p) {
+			return fmt.Sprintf("the constraint %v does not hold", d.Constraints[r.source])
+		}
+	}
+	return "it is not among the candidates"
 }
 
 func (d *Domain) admits(p Point, has func(*axis, float64) bool) bool {
@@ -104,6 +124,27 @@ func (a *axis) has(x float64) bool {
 		return x == 0 && a.AllowZero
 	}
 	return !a.countable() || a.near(x, a.nearest(x))
+}
+
+func (a *axis) contains(x float64) bool {
+	return a.has(x) || a.Resolution > 0 && a.Lo <= x && x <= a.Hi
+}
+
+// misses says in what way x is not on the axis.
+func (a *axis) misses(x float64) string {
+	switch {
+	case a.Type == Categorical && len(a.Names) == 1:
+		return "not " + a.Names[0]
+	case a.Lo == a.Hi:
+		return "not " + show(a.Lo)
+	case a.Type == Categorical:
+		return "none of its listed names"
+	case a.Type == Discrete:
+		return "none of its listed values"
+	case a.Lo <= x && x <= a.Hi:
+		return "off its step of " + show(a.Step)
+	}
+	return fmt.Sprintf("outside its bounds of %s to %s", show(a.Lo), show(a.Hi))
 }
 
 func (a *axis) refuse(x float64) error {

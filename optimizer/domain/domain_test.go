@@ -199,3 +199,25 @@ func TestNoInputsLeaveOnePoint(t *testing.T) {
 		t.Errorf("%d cells and %d fresh points", cells, fresh)
 	}
 }
+
+func TestOutsideGivesTheTrueReason(t *testing.T) {
+	d := build(t, inputs{
+		{Key: "temp", Type: domain.Continuous, Lo: 20, Hi: 100, Step: 5},
+		{Key: "ml", Type: domain.Continuous, Hi: 1, Resolution: 0.1},
+		{Key: "rpm", Type: domain.Discrete, Values: []float64{100, 300}},
+		solvent,
+	}, "temp * ml <= 80")
+	for want, p := range map[string]Point{
+		"":                          {60, 0.123, 100, 0},
+		"temp is off its step of 5": {62, 0, 100, 0},
+		"temp is outside its bounds of 20 to 100":      {105, 0, 100, 0},
+		"ml is outside its bounds of 0 to 1":           {60, 1.1, 100, 0},
+		"rpm is none of its listed values":             {60, 0, 200, 0},
+		"solvent is none of its listed names":          {60, 0, 100, -1},
+		"the constraint temp * ml <= 80 does not hold": {100, 1, 100, 0},
+	} {
+		if got := d.Outside(p); got != want {
+			t.Errorf("%v: got %q, want %q", p, got, want)
+		}
+	}
+}
