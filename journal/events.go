@@ -27,6 +27,8 @@ const (
 	TaskDone         EventKind = "result"            // Values, Exchanges
 	TaskFailed       EventKind = "task_failed"       // Text: the cause; Exchanges
 	Resolved         EventKind = "resolved"          // Text: the decision
+	Uploaded         EventKind = "upload"            // Text: the file; Upload
+	RowEntered       EventKind = "row"               // Text: the file and the row; Values
 	Refilled         EventKind = "refill"            // Text
 	Identified       EventKind = "identified"        // Task: the device; Text: who answered; Values: the port
 	Tripped          EventKind = "trip"              // Text: the cause
@@ -52,6 +54,7 @@ type Data struct {
 	Terms     *Terms                     `json:"terms,omitempty"`
 	Params    map[string]json.RawMessage `json:"params,omitempty"`
 	Sample    *Sample                    `json:"sample,omitempty"`
+	Upload    *Upload                    `json:"upload,omitempty"`
 	State     *State                     `json:"state,omitempty"`
 	Values    spec.Values                `json:"values,omitempty"`
 	Exchanges []Exchange                 `json:"exchanges,omitempty"`
@@ -68,6 +71,18 @@ type Sample struct {
 	// and State is the optimizer's state after such a sample.
 	External bool            `json:"external,omitempty"`
 	State    json.RawMessage `json:"optimizer_state,omitempty"`
+}
+
+// Upload records which run each row of a table of results was of, whether or not the run took it.
+type Upload struct {
+	Digest string        `json:"digest"` // of the file's name and content
+	Rows   []UploadedRow `json:"rows"`
+}
+
+// UploadedRow is one row of an [Upload].
+type UploadedRow struct {
+	Run    int         `json:"run"`
+	Values spec.Values `json:"values"`
 }
 
 // Exchange is a request and its reply, with unprintable bytes escaped as in Go.

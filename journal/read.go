@@ -184,6 +184,11 @@ func (r *Reader) Events(campaign string, kinds ...EventKind) iter.Seq2[Event, er
 	return query(r, scanEvent, `SELECT * FROM events WHERE campaign = ? AND kind IN (`+marks("?", len(kinds))+`) ORDER BY seq`, args...)
 }
 
+// TaskResults lists what one task gave in each of a campaign's runs, in order.
+func (r *Reader) TaskResults(campaign, task string) iter.Seq2[Event, error] {
+	return query(r, scanEvent, `SELECT * FROM events WHERE campaign = ? AND kind = ? AND task = ? ORDER BY seq`, campaign, TaskDone, task)
+}
+
 // Latest lists a campaign's last events of one kind, in order.
 func (r *Reader) Latest(campaign string, kind EventKind, limit int) iter.Seq2[Event, error] {
 	return query(r, scanEvent, `SELECT * FROM (SELECT * FROM events WHERE campaign = ? AND kind = ? ORDER BY seq DESC LIMIT ?) ORDER BY seq`,

@@ -137,9 +137,19 @@ type State struct {
 	Unclean     string `json:"unclean,omitempty"`
 	Excluded    bool   `json:"excluded,omitempty"`
 	WhyExcluded string `json:"why_excluded,omitempty"`
+	// Marked is where the run stood before a person marked it as a bad condition.
+	Marked *Standing `json:"before_mark,omitempty"`
 	// Entered holds values from people, which replace any of the same name.
 	Entered   spec.Values `json:"entered,omitempty"`
 	Confirmed []string    `json:"confirmed,omitempty"` // manual tasks that ask for no values
+}
+
+// Standing is the part of a run's state that marking it replaces.
+type Standing struct {
+	Status RunStatus `json:"status"`
+	Stage  Stage     `json:"stage,omitempty"`
+	Blame  Blame     `json:"blame,omitempty"`
+	Reason string    `json:"reason,omitempty"`
 }
 
 // Verdict is the run's status, or the one that it is bound to take.

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -32,4 +33,69 @@ func (v Value) Bound() (sign string, limit float64, ok bool) {
 	sign, rest := CutBound(v.text)
 	limit, err := strconv.ParseFloat(rest, 64)
 	return sign, limit, sign != "" && err == nil && !math.IsNaN(limit) && !math.IsInf(limit, 0)
+}
+
+// ErrBound means that a formula needs a number where only a bound is known.
+var ErrBound = errors.New("a number is needed")
+
+// unbounded is what a formula makes of bounds that leave it no limit, or two.
+var unbounded = Text("?")
+
+// Range returns all that a value may be. Text that is no bound may be any number.
+func (v Value) Range() Range {
+	r := anyNumber
+	switch sign, limit, ok := v.Bound(); {
+	case !v.isText:
+		return Range{Lo: v.number, Hi: v.number}
+	case !ok:
+	case sign == "<":
+		r.Hi = math.Nextafter(limit, r.Lo)
+	case sign == "≤":
+		r.Hi = limit
+	case sign == ">":
+		r.Lo = math.Nextafter(limit, r.Hi)
+	case sign == "≥":
+		r.Lo = limit
+	}
+	r.Texts = []string{v.text}
+	return r
+}
+
+// ValueOrBound is Value, but carries bounds through: half of <5 is ≤2.5.
+func (f *Formula) ValueOrBound(values Values) (Value, error) {
+	value, err := f.Value(values)
+	ranges := f.rangesAfter(err, values)
+	if ranges == nil || f.root.kind != KindNumber {
+		return value, err
+	}
+	const huge = 1e100 // what arithmetic leaves of an open end
+	tidy := func(x float64) float64 {
+		x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 12, 64), 64) // undoes Nextafter
+		return x + 0
+	}
+	switch r := f.root.span(ranges); {
+	case r.Lo == r.Hi:
+		return Number(r.Lo), nil
+	case r.Lo < -huge && math.Abs(r.Hi) < huge:
+		return Bound("≤", tidy(r.Hi)), nil
+	case r.Hi > huge && math.Abs(r.Lo) < huge:
+		return Bound("≥", tidy(r.Lo)), nil
+	}
+	return unbounded, nil
+}
+
+// rangesAfter returns the ranges of the formula's names if it failed only for a bound, and otherwise nil.
+func (f *Formula) rangesAfter(err error, values Values) map[string]Range {
+	if !errors.Is(err, ErrBound) {
+		return nil
+	}
+	ranges := map[string]Range{}
+	for _, name := range f.Names() {
+		value, known := values[name]
+		if !known {
+			return nil
+		}
+		ranges[name] = value.Range()
+	}
+	return ranges
 }

@@ -156,12 +156,18 @@ func (f *Formula) Number(values Values) (float64, error) {
 	return x + 0, f.blame(err) // adding 0 turns -0 into 0
 }
 
-// Holds evaluates a condition. With an error it is always false.
+// Holds evaluates a condition. With an error it is always false. Bounds serve
+// if they settle it, as >99 does for purity > 90.
 func (f *Formula) Holds(values Values) (bool, error) {
 	if f.root.kind != kindTruth {
 		return false, f.blame(errors.New("it is not a condition"))
 	}
 	holds, err := f.root.holds(values)
+	if ranges := f.rangesAfter(err, values); ranges != nil {
+		if yes, no := f.root.outcomes(ranges); yes != no {
+			return yes, nil
+		}
+	}
 	return holds && err == nil, f.blame(err)
 }
 

@@ -199,10 +199,13 @@ func (t *term) lookUp(values Values) (Value, error) {
 	if !ok {
 		return v, fmt.Errorf("%s has no value", t.name)
 	}
-	if v.Kind() != t.kind {
-		return v, fmt.Errorf("%s is %s, not %s", t.name, v.Kind(), t.kind)
+	if v.Kind() == t.kind {
+		return v, nil
 	}
-	return v, nil
+	if _, _, isBound := v.Bound(); isBound || v == unbounded {
+		return v, fmt.Errorf("%s is %v, and %w", t.name, v, ErrBound)
+	}
+	return v, fmt.Errorf("%s is %s, not %s", t.name, v.Kind(), t.kind)
 }
 
 func (t *term) choose(values Values) (*term, error) {

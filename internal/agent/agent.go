@@ -86,6 +86,8 @@ type Agent struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
+	uploading sync.Mutex // taken before mu
+
 	mu         sync.Mutex
 	campaigns  []*campaign // oldest first
 	supplies   map[string]*journal.Supply

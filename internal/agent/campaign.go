@@ -130,11 +130,9 @@ func (c *campaign) run(id int) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	var events []journal.Event
-	if len(c.plan.Protocol.Tasks) > 0 {
-		if events, err = c.agent.Journal.Own().RunEvents(c.Name, saved.ID); err != nil {
-			return nil, err
-		}
+	events, err := c.agent.Journal.Own().RunEvents(c.Name, saved.ID)
+	if err != nil {
+		return nil, err
 	}
 	return &run{Run: saved, agent: c.agent, campaign: c, saved: &saved.State, record: newRecord(events)}, nil
 }
@@ -172,6 +170,9 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 		r.log(journal.RunChanged, "", journal.Data{State: r.saved})
 		change.Events = append(change.Events, r.drain()...)
 	}
+	if len(runs) > 0 {
+		c.reconsider()
+	}
 	before := c.saved
 	c.assess(&change)
 	if change.Campaign == nil && len(change.Events) == 0 {
@@ -183,6 +184,21 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 	c.revision = c.agent.Journal.Seq()
 	c.tell(before, runs)
 	return nil
+}
+
+// reconsider has a completed campaign assessed again, since a result that ended
+// it may have been corrected. The bench may have been cleared by now, so a
+// correction alone does not set it going.
+func (c *campaign) reconsider() {
+	const why = "it had ended, but a result that ended it was changed"
+	switch wantsMore := c.satisfied() == ""; {
+	case c.Status == journal.CampaignCompleted:
+		if c.reopen(); wantsMore && c.usesBench() {
+			c.Paused = why
+		}
+	case c.Paused == why && !wantsMore:
+		c.Paused = ""
+	}
 }
 
 // account brings the ledger and the news up to date with a run.

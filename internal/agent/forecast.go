@@ -14,14 +14,19 @@ import (
 // what it will take, and whether a device would refuse one of its values.
 type forecast struct {
 	values  spec.Values
+	given   spec.Values // they replace what a task gives
 	needs   needs
 	refusal error
 }
 
 func foresee(plan *config.Plan, inputs spec.Values) forecast {
-	f := forecast{values: spec.Values{}, needs: needs{}}
-	maps.Copy(f.values, plan.Constants)
-	maps.Copy(f.values, inputs)
+	return foreseeGiven(plan, inputs, nil)
+}
+
+// foreseeGiven is foresee with some values known, as they are of an experiment made elsewhere.
+func foreseeGiven(plan *config.Plan, inputs, given spec.Values) forecast {
+	f := forecast{values: merged(plan.Constants, inputs), given: given, needs: needs{}}
+	maps.Copy(f.values, given)
 	f.tasks(plan.Protocol.Tasks, true)
 	f.tasks(plan.Protocol.Cleanup, true)
 	return f
@@ -61,9 +66,15 @@ func (f *forecast) tasks(tasks []*config.Task, certain bool) {
 
 func (f *forecast) assign(prefix string, assignments []config.Assignment, certain bool) {
 	for _, a := range assignments {
-		if value, err := a.Formula.Value(f.values); err == nil && certain {
-			f.values[prefix+a.Name] = value
+		if value, err := a.Formula.ValueOrBound(f.values); err == nil && certain {
+			f.set(prefix+a.Name, value)
 		}
+	}
+}
+
+func (f *forecast) set(name string, value spec.Value) {
+	if _, replaced := f.given[name]; !replaced {
+		f.values[name] = value
 	}
 }
 
@@ -75,7 +86,7 @@ func (f *forecast) call(t *config.Task, c *config.Call) {
 		}
 		i := slices.IndexFunc(c.Action.Parameters, func(p hal.Parameter) bool { return p.Name == a.Name })
 		if value, err = c.Action.Parameters[i].Prepare(value); err == nil {
-			f.values[t.Name+"."+a.Name] = value
+			f.set(t.Name+"."+a.Name, value)
 		} else if f.refusal == nil {
 			f.refusal = badPoint{fmt.Errorf("%s: %w", t.Name, err)}
 		}

@@ -209,6 +209,9 @@ func (l live) take(ctx context.Context, t *config.Task, s *config.Supply, amount
 		if values, supply, err = l.agent.draw(s, amount); err != nil {
 			return err
 		}
+		if s.Numbered { // the number comes round again after a refill, and the name never
+			values["name"] = spec.Text(fmt.Sprintf("%s_%d_%s%v", l.campaign.Name, l.ID, t.Name, values["number"]))
+		}
 		if l.reserved != nil {
 			l.reserved[s] = max(0, l.reserved[s]-amount)
 		}

@@ -3,7 +3,6 @@ package agent_test
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -26,6 +25,14 @@ func (a *running) enter(id int, pairs map[string]float64) error {
 	return err
 }
 
+func (a *running) importTable(text string) (agent.Imported, error) {
+	plan, err := a.Plan("c")
+	must(a.t, err)
+	rows, reading, err := plan.ReadResults("old.csv", []byte(text))
+	must(a.t, err)
+	return a.Import("c", rows, reading, false)
+}
+
 func (a *running) best() string {
 	s, err := a.Summary("c")
 	must(a.t, err)
@@ -41,52 +48,6 @@ func offline(t *testing.T, vials, budget int) string {
     cleanup:`,
 		"[{key: probe.value, objective: maximize}]", "[{key: result.yield, objective: maximize, valid: [0, 100]}, {key: hplc.purity, min: 90}]",
 		"protocol: dosing}", fmt.Sprintf("protocol: dosing, seed: 1, max_concurrent_protocol_runs: %d, max_protocol_runs: %d}", vials, budget))
-}
-
-func TestAWeekendOfVialsIsFilledFromASpreadsheet(t *testing.T) {
-	l := newLab(t, offline(t, 24, 25))
-	a := l.serve()
-	l.await("c", journal.CampaignRunning, strings.Repeat("W", 24))
-	equal(t, "parked safely", eventually(func() bool { return l.noticed("needs_person") && l.state("hot") == 0 }), true)
-	a.CutPower()
-	_ = a.wait()
-
-	a = l.serve()
-	runs, doses := l.runs("c"), map[spec.Value]bool{}
-	sheet := "Vial;Area;Purity\r\n"
-	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(24) {
-		ml := runs[i].Inputs["dose.ml"]
-		doses[ml] = true
-		sheet += strings.ReplaceAll(fmt.Sprintf("%v;%.2f;95\r\n", runs[i].Values["vial.number"], 100-10*(ml.Float()-3)*(ml.Float()-3)), ".", ",")
-	}
-	equal(t, "different doses", len(doses), 24)
-
-	_, err := a.EnterTable("c", "hplc.csv", []byte(sheet+"999;1;1\r\n"), "vial.number")
-	refused(t, err, agent.ErrInvalid, "row 26", "999")
-	_, err = a.EnterTable("c", "hplc.csv", []byte(sheet+"101;1;1\r\n"), "vial.number")
-	refused(t, err, agent.ErrInvalid, "101")
-	equal(t, "after refusals", l.statuses("c"), strings.Repeat("W", 24))
-
-	for _, want := range []int{24, 0} {
-		filled, err := a.EnterTable("c", "hplc.csv", []byte(sheet), "vial.number")
-		must(t, err)
-		equal(t, "entered", len(filled.Entered), want)
-	}
-	must(t, a.refill("vials", agent.Refill{}))
-	l.await("c", journal.CampaignRunning, strings.Repeat("C", 24)+"W")
-	next := l.runs("c")[24]
-	if ml := next.Inputs["dose.ml"].Float(); ml < 2.5 || ml > 3.5 {
-		t.Errorf("the next dose is %g, and the best is at 3", ml)
-	}
-
-	// Vial 101 has come round again: last week's sheet must not fill it.
-	filled, err := a.EnterTable("c", "hplc.csv", []byte(sheet), "vial.number")
-	must(t, err)
-	equal(t, "still waiting", filled.Waiting, 1)
-	filled, err = a.EnterTable("c", "hplc.csv", []byte("vial,area,purity\n101,3,95\n"), "vial.number")
-	must(t, err)
-	equal(t, "entered", fmt.Sprint(filled.Entered), "[25]")
-	l.replays()
 }
 
 func TestResultsComeInPartsAndAreCorrected(t *testing.T) {
@@ -178,19 +139,19 @@ func TestEarlierDataIsLearnedFromButNamedBestOnlyInside(t *testing.T) {
 	l := newLab(t, edit(t, outside, "seed: 1", "max_protocol_runs: 2"))
 	a := l.serve()
 	const sheet = "a,b,y\n1,1,5\n1,1,5\n9,9,100\n2,2,\n"
-	imported, err := a.ImportTable("c", "old.csv", []byte(sheet))
+	imported, err := a.importTable(sheet)
 	must(t, err)
 	equal(t, "imported", imported, agent.Imported{Added: 3, Blank: 1, Outside: 1})
 	must(t, a.enter(2, map[string]float64{"y": 4}))
-	imported, err = a.ImportTable("c", "old.csv", []byte(sheet))
+	imported, err = a.importTable(sheet)
 	must(t, err)
 	equal(t, "imported again", imported, agent.Imported{Known: 3, Blank: 1})
 
 	_, err = a.Import("c", []table.Result{
 		{Inputs: values(map[string]float64{"a": 2, "b": 1}), Values: values(map[string]float64{"y": 1})},
 		{Line: 2, Inputs: values(map[string]float64{"a": 2}), Values: values(map[string]float64{"y": 1})},
-	})
-	refused(t, err, agent.ErrInvalid, "result 2")
+	}, &table.Reading{File: "results"}, false)
+	refused(t, err, agent.ErrInvalid, "results, row 2")
 	equal(t, "runs", l.statuses("c"), "CCC")
 	equal(t, "best", a.best(), "[1]")
 	asked := a.ask(9)

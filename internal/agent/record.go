@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type record struct {
 	confirmed bool
 	// excused holds the tasks that had gone wrong when a person last resolved the run.
 	excused map[string]bool
+	// entered holds each version of what people have entered.
+	entered []spec.Values
 }
 
 func newRecord(events []journal.Event) *record {
@@ -50,9 +53,16 @@ func (r *record) add(e journal.Event) {
 		}
 	case journal.RunChanged:
 		r.confirmed = r.confirmed || len(e.State.Confirmed) > 0
+		if len(e.State.Entered) > 0 {
+			r.entered = append(r.entered, e.State.Entered)
+		}
 	case journal.Resolved:
 		r.excused = maps.Clone(r.failed)
 	}
+}
+
+func (r *record) onceHad(name string, value spec.Value) bool {
+	return slices.ContainsFunc(r.entered, func(entered spec.Values) bool { old, had := entered[name]; return had && alike(old, value) })
 }
 
 // recorded is the world of a record. Walking it does nothing, and never waits.
@@ -132,6 +142,7 @@ func answer(s journal.State, p journal.Prompt) (spec.Values, bool) {
 type derivation struct {
 	values  spec.Values
 	outputs map[string]float64
+	bounds  spec.Values
 	actual  spec.Values
 	prompts []journal.Prompt
 	differs error
@@ -146,27 +157,39 @@ func derive(plan *config.Plan, tasks []*config.Task, run *journal.Run, rec *reco
 	if rec.spoilt != "" {
 		err = errors.New(rec.spoilt)
 	}
-	d := derivation{values: w.values, outputs: map[string]float64{}, prompts: world.prompts, differs: world.differs, err: err}
+	d := derivation{values: w.values, prompts: world.prompts, differs: world.differs, err: err}
 
-	var missing []string
-	for _, o := range plan.Domain.Outputs {
-		value, known := d.values[o.Key]
-		if !known {
-			if needed(o) {
-				missing = append(missing, o.Key)
-			}
-		} else if err := o.CheckValue(value.Float()); err == nil {
-			d.outputs[o.Key] = value.Float()
-		} else if d.err == nil || unfinished(d.err) {
-			d.err = impossibleOutput{err}
-		}
+	if d.outputs, d.bounds, err = outputsIn(plan.Domain, d.values); err != nil && (d.err == nil || unfinished(d.err)) {
+		d.err = impossibleOutput{err}
 	}
-	if len(plan.Protocol.Tasks) == 0 && d.err == nil && (len(missing) > 0 || len(d.outputs) == 0) {
+	missing := func(o domain.Output) bool { _, known := d.values[o.Key]; return needed(o) && !known }
+	if len(plan.Protocol.Tasks) == 0 && d.err == nil && (len(run.Entered) == 0 || slices.ContainsFunc(plan.Domain.Outputs, missing)) {
 		d.err = errParked
 		d.prompts = []journal.Prompt{{Text: "The results of this point", Values: outputKeys(plan.Domain)}}
 	}
 	d.actual = actualInputs(plan, run.Inputs, d.values)
 	return d
+}
+
+// outputsIn picks the outputs from a run's values, as numbers and as bounds.
+// The error is for the first that cannot be a measurement.
+func outputsIn(d *domain.Domain, values spec.Values) (outputs map[string]float64, bounds spec.Values, err error) {
+	outputs = map[string]float64{}
+	for _, o := range d.Outputs {
+		value, known := values[o.Key]
+		switch _, _, isBound := value.Bound(); {
+		case isBound && o.Valid != nil && (value.Range().Lo > o.Valid[1] || value.Range().Hi < o.Valid[0]):
+			err = cmp.Or(err, fmt.Errorf("%s is %v, outside its valid range %g to %g", o.Key, value, o.Valid[0], o.Valid[1]))
+		case isBound:
+			bounds = merged(bounds, spec.Values{o.Key: value})
+		case !known || value.IsText():
+		case o.CheckValue(value.Float()) != nil:
+			err = cmp.Or(err, o.CheckValue(value.Float()))
+		default:
+			outputs[o.Key] = value.Float()
+		}
+	}
+	return outputs, bounds, err
 }
 
 // deriveBench is derive for the tasks before the cleanup.

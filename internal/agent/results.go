@@ -4,79 +4,138 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"labagent/internal/config"
 	"labagent/journal"
 	"labagent/spec"
 )
 
-// Entry is what a person has to say of a run: values, a bad condition or, with
-// neither, that its manual step is done.
+// Entry is what a person has to say of a run: values, a bad condition, that it
+// is none after all or, with none of these, that its manual step is done.
 type Entry struct {
-	Values spec.Values
+	Values spec.Values // numbers or bounds
 	Failed string
+	Unmark bool
 	// Task names the step to confirm. It is needed wherever another could be meant.
 	Task string
 }
 
+// Entered is a run after an entry.
+type Entered struct {
+	journal.Run
+	// Replaced holds the values that it had in place of the entry's, and those
+	// entered by hand that follow their formulas again.
+	Replaced spec.Values
+	// Sequel says if the entry has ended the campaign, or undone its end.
+	Sequel string
+}
+
 // Enter records a result. It may be late or partial, and replaces an earlier one.
-func (a *Agent) Enter(name string, id int, e Entry) (saved journal.Run, err error) {
+func (a *Agent) Enter(name string, id int, e Entry) (entered Entered, err error) {
 	err = a.withRun(name, id, func(r *run) error {
-		apply, err := r.admit(e)
+		apply, replaced, err := r.admit(e)
 		if err != nil {
 			return err
 		}
 		apply()
-		saved = r.Run
-		return r.save()
+		before := r.campaign.Status
+		err = r.save()
+		entered = Entered{r.Run, replaced, r.campaign.sequel(before)}
+		return err
 	})
-	return saved, err
+	return entered, err
 }
 
-// admit checks an entry, and returns what records it. Until then nothing is changed.
-func (r *run) admit(e Entry) (apply func(), err error) {
+// sequel says if the campaign has ended since it had some status, or no longer has.
+func (c *campaign) sequel(before journal.CampaignStatus) string {
+	switch {
+	case before.Ended() == c.Status.Ended():
+		return ""
+	case c.Status.Ended():
+		return fmt.Sprintf("Campaign %s has ended: %s", c.Name, c.Reason)
+	case c.Status == journal.CampaignSuspended:
+		return fmt.Sprintf("Campaign %s is suspended: %s", c.Name, c.Reason)
+	}
+	return fmt.Sprintf("Campaign %s had ended, and now goes on", c.Name)
+}
+
+// admit checks an entry, and returns what records it and the values that this
+// will replace. Until then nothing is changed.
+func (r *run) admit(e Entry) (apply func(), replaced spec.Values, err error) {
 	switch {
 	case e.Failed != "" && len(e.Values) > 0:
-		return nil, refuse(ErrInvalid, "a run has either outputs or a reason why it failed, not both")
+		return nil, nil, refuse(ErrInvalid, "a run has either outputs or a reason why it failed, not both")
+	case e.Unmark && (e.Failed != "" || len(e.Values) > 0):
+		return nil, nil, refuse(ErrInvalid, "undo the mark by itself, with no values and no reason")
 	case r.Stage == journal.Queued || r.Status == journal.Interrupted || r.Verdict() == journal.Discarded || r.Outcome != "":
-		return nil, refuse(ErrConflict, "run %d takes no result: it is %s", r.ID, r.condition())
+		return nil, nil, refuse(ErrConflict, "run %d takes no result: it is %s", r.ID, r.condition())
 	case e.Failed != "":
-		return func() {
-			cause := badPoint{errors.New(e.Failed)}
-			r.interfere(cause)
-			r.Entered = nil
-			r.refresh()
-			r.fail(cause)
-		}, nil
+		return func() { r.mark(e.Failed) }, nil, nil
+	case e.Unmark && r.Marked == nil:
+		return nil, nil, refuse(ErrConflict, "run %d has no mark to undo; to correct it, enter its values", r.ID)
+	case e.Unmark:
+		return r.unmark, nil, nil
 	}
 	trial := r.Run
-	if trial.Entered, err = r.entered(e.Values); err != nil {
-		return nil, refuse(ErrInvalid, "run %d: %w", r.ID, err)
+	if trial.Entered, replaced, err = r.entered(e.Values); err != nil {
+		return nil, nil, refuse(ErrInvalid, "run %d: %w", r.ID, err)
 	}
 	if len(e.Values) == 0 {
 		task, err := r.toConfirm(e.Task)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		trial.Confirmed = append(slices.Clip(r.Confirmed), task)
 	}
-	if err := r.tryOut(&trial); err != nil {
-		return nil, err
-	}
 	return func() {
-		r.Entered, r.Confirmed, r.told = trial.Entered, trial.Confirmed, ""
-		r.answers.fire()
-		switch {
-		case r.Source == journal.SourceImported:
-			r.correctImport()
-		case r.abort != nil || r.HoldsDevices():
-			r.refresh()
-		default:
-			r.settle()
+		r.Entered, r.Confirmed = trial.Entered, trial.Confirmed
+		r.rederive()
+	}, replaced, r.tryOut(&trial)
+}
+
+// rederive has a run follow what people have entered.
+func (r *run) rederive() {
+	r.Marked, r.told = nil, ""
+	r.answers.fire()
+	switch {
+	case r.Source == journal.SourceImported:
+		_ = completeImported(r.campaign.plan, &r.Run) // tried out before
+	case r.abort != nil || r.HoldsDevices():
+		r.refresh()
+	default:
+		r.settle()
+	}
+}
+
+// mark makes a bad condition of a run, and keeps all that is needed to undo that.
+func (r *run) mark(why string) {
+	if r.Marked == nil {
+		r.Marked = &journal.Standing{Status: r.Status, Stage: r.Stage, Blame: r.Blame, Reason: r.Reason}
+	}
+	cause := badPoint{errors.New(why)}
+	r.interfere(cause)
+	if r.Source != journal.SourceImported {
+		r.refresh()
+	}
+	r.fail(cause)
+}
+
+func (r *run) unmark() {
+	was := r.Marked
+	switch r.Marked, r.Blame = nil, was.Blame; {
+	case was.Stage == journal.OnBench:
+		r.finish(journal.Discarded, "it was cut short by a mark as a bad condition, which was undone")
+	case was.Status == journal.Failed || was.Status == journal.Cancelled:
+		r.finish(was.Status, was.Reason)
+	default:
+		if r.rederive(); r.Stage != "" {
+			r.EndTime = time.Time{}
 		}
-	}, nil
+	}
 }
 
 // toConfirm returns the manual step that a confirmation is of. One with no name
@@ -111,12 +170,15 @@ func (r *run) condition() string {
 
 // tryOut refuses entries that the run could not be finished with.
 func (r *run) tryOut(trial *journal.Run) error {
+	plan := r.campaign.plan
 	if r.Source == journal.SourceImported {
+		if err := completeImported(plan, trial); err != nil {
+			return refuse(ErrInvalid, "run %d: %w", r.ID, err)
+		}
 		return nil
 	}
-	plan := r.campaign.plan
 	d := derive(plan, plan.Protocol.Tasks, trial, r.record)
-	if _, impossible := errors.AsType[impossibleOutput](d.err); impossible {
+	if _, impossible := errors.AsType[impossibleOutput](d.err); impossible || errors.Is(d.err, spec.ErrBound) {
 		return refuse(ErrInvalid, "run %d: %w", r.ID, d.err)
 	}
 	if r.record.spoilt != "" || r.Stage != journal.OnBench && leftUndone(plan, trial, r.record) || r.Stage == "" && errors.Is(d.err, errNotYet) {
@@ -125,38 +187,101 @@ func (r *run) tryOut(trial *journal.Run) error {
 	return nil
 }
 
-// entered returns the run's entries with some more, which may go by their short names.
-func (r *run) entered(values spec.Values) (spec.Values, error) {
-	plan := r.campaign.plan
-	known := enterable(plan)
-	more := spec.Values{}
+// entered returns the run's entries with some more, and the values that give way to them.
+func (r *run) entered(values spec.Values) (all, replaced spec.Values, err error) {
+	more, err := Measurements(values, Enterable(r.campaign.plan, &r.Run))
+	if err == nil {
+		_, _, err = outputsIn(r.campaign.plan.Domain, more)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	all, replaced = merged(r.Entered, more), spec.Values{}
+	for name, value := range more {
+		if old, had := r.Values[name]; had && !alike(old, value) {
+			replaced[name] = old
+		}
+	}
+	for _, name := range r.outdated(more) {
+		replaced[name] = all[name]
+		delete(all, name)
+	}
+	return all, replaced, nil
+}
+
+// outdated lists the values that were entered in place of a formula's, and whose
+// formulas come to something else with more entries. The later entry decides.
+func (r *run) outdated(more spec.Values) (names []string) {
+	without := maps.Clone(r.Entered)
+	for compute, t := range config.Verbs[*config.Compute](r.campaign.plan.Protocol.Tasks) {
+		for _, a := range compute.Values {
+			name := t.Name + "." + a.Name
+			_, anew := more[name]
+			if _, before := without[name]; before && !anew {
+				names = append(names, name)
+				delete(without, name)
+			}
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	before, after := r.valuesWith(without), r.valuesWith(merged(without, more))
+	return slices.DeleteFunc(names, func(name string) bool {
+		old, had := before[name]
+		now, has := after[name]
+		return !has || had && alike(old, now)
+	})
+}
+
+// valuesWith returns the values that the run would have with other entries.
+func (r *run) valuesWith(entered spec.Values) spec.Values {
+	plan, trial := r.campaign.plan, r.Run
+	if trial.Entered = entered; r.Source == journal.SourceImported {
+		return foreseeGiven(plan, r.Inputs, entered).values
+	}
+	return derive(plan, plan.Protocol.Tasks, &trial, r.record).values
+}
+
+// Measurements checks that values are numbers or bounds, and gives each its full name among the known.
+func Measurements(values spec.Values, known []string) (spec.Values, error) {
+	checked := make(spec.Values, len(values))
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		full, err := fullName(name, known)
 		if err != nil {
 			return nil, err
 		}
-		if _, twice := more[full]; twice {
+		_, twice := checked[full]
+		switch sign, limit, isBound := values[name].Bound(); {
+		case twice:
 			return nil, fmt.Errorf("%s is given twice", full)
-		}
-		if more[full] = values[name]; !finite(values[name].Float()) {
-			return nil, fmt.Errorf("%s must be a number, not %q", full, values[name])
-		}
-	}
-	for _, o := range plan.Domain.Outputs {
-		if value, given := more[o.Key]; given {
-			if err := o.CheckValue(value.Float()); err != nil {
-				return nil, err
-			}
+		case isBound:
+			checked[full] = spec.Bound(sign, limit)
+		case finite(values[name].Float()):
+			checked[full] = values[name]
+		default:
+			return nil, fmt.Errorf("%s must be a number, or a bound such as <0.1, not %.40q", full, values[name])
 		}
 	}
-	return merged(r.Entered, more), nil
+	return checked, nil
 }
 
-// enterable lists the names that people may give values for.
-func enterable(plan *config.Plan) []string {
-	names := append(plan.Protocol.ManualValues(), outputKeys(plan.Domain)...)
-	slices.Sort(names)
-	return slices.Compact(names)
+// alike compares values by 12 digits, which survive a spreadsheet's 15.
+func alike(a, b spec.Value) bool {
+	return a == b || math.Abs(a.Float()-b.Float()) <= 1e-12*math.Abs(a.Float())
+}
+
+// Enterable lists the names that people may give values for: first those of
+// manual steps and of what a table gave, then the other outputs.
+func Enterable(plan *config.Plan, r *journal.Run) []string {
+	names, outputs := plan.Protocol.ManualValues(), outputKeys(plan.Domain)
+	given := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Entered)), func(name string) bool { return slices.Contains(outputs, name) })
+	for _, name := range slices.Concat(given, outputs) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func fullName(name string, known []string) (string, error) {

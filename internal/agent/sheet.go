@@ -1,8 +1,10 @@
 package agent
 
 import (
-	"errors"
+	"crypto/sha256"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"labagent/internal/table"
@@ -10,125 +12,190 @@ import (
 	"labagent/spec"
 )
 
-// Filled says what a table of results did.
-type Filled struct {
-	Entered   []int `json:"entered" doc:"The runs that took new or corrected values."`
-	Unchanged int   `json:"unchanged" doc:"Rows that said nothing new."`
-	Waiting   int   `json:"waiting" doc:"Runs that still wait for a person."`
+// Sheet is a table of results for a campaign's own runs.
+type Sheet struct {
+	File string
+	Data []byte
+	// Key, "id" or the name of a value, says which run each row is of.
+	Key string
+	// Replace names the runs that take their rows even over what they have.
+	Replace []int
+	DryRun  bool
 }
 
-// EnterTable records a table of results, all or none. Its column key, "id" or
-// the name of a task value, says which run each row is of.
-func (a *Agent) EnterTable(name, file string, data []byte, key string) (filled Filled, err error) {
+// Filled says what a table of results did or, in a dry run, would do.
+type Filled struct {
+	Entered   []int     `json:"entered" doc:"The runs that took values."`
+	Unchanged int       `json:"unchanged" doc:"Rows that said nothing new."`
+	Waiting   int       `json:"waiting" doc:"Runs that still wait for a person."`
+	Taken     []Pairing `json:"taken" doc:"The rows that runs took values from."`
+	Kept      []Pairing `json:"kept" doc:"The rows whose runs keep something else, until replace names them."`
+	Repeats   string    `json:"repeats,omitempty" doc:"The earlier results that the table repeats, if newer runs have its labels."`
+}
+
+// Pairing is a row's values beside those of its run.
+type Pairing struct {
+	Row    int         `json:"row"`
+	Label  spec.Value  `json:"label" doc:"What it was matched by."`
+	Run    int         `json:"run"`
+	Values spec.Values `json:"values" doc:"The row's."`
+	Had    spec.Values `json:"run_values,omitempty" doc:"The run's, where the row would change them."`
+	Why    string      `json:"why,omitempty" doc:"The decision or failure that the row would undo."`
+}
+
+// EnterTable gives runs the values that they lack, from all rows or none.
+func (a *Agent) EnterTable(name string, s Sheet) (filled Filled, reading *table.Reading, err error) {
+	a.uploading.Lock() // each table is matched in the light of those before it
+	defer a.uploading.Unlock()
 	plan, err := a.Plan(name)
 	if err != nil {
-		return filled, err
+		return filled, nil, err
 	}
-	labels, column, err := a.labels(name, key)
+	labels, err := readLabels(a.Journal.Reader, plan, s.Key)
 	if err != nil {
-		return filled, err
+		return filled, nil, err
 	}
-	rows, _, err := plan.ReadMatches(file, data, key, column.Names)
+	rows, reading, err := plan.ReadMatches(s.File, s.Data, s.Key, labels.names())
 	if err != nil {
-		return filled, refuse(ErrInvalid, "%w", err)
+		return filled, nil, refuse(ErrInvalid, "%w", err)
+	}
+	upload := &journal.Upload{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", s.File, s.Key, s.Data)))}
+	samples, repeats, err := labels.match(rows, upload.Digest)
+	if err != nil {
+		return filled, nil, refuse(ErrInvalid, "%s: %w; nothing was entered", s.File, err)
 	}
 	err = a.with(name, func(c *campaign) error {
-		filled, err = c.fill(file, key, rows, labels)
-		return err
-	})
-	return filled, err
-}
-
-// labels returns the ids of the runs that have each value of key.
-func (a *Agent) labels(name, key string) (map[spec.Value][]int, table.Column, error) {
-	if strings.ContainsAny(key, `"\`) {
-		return nil, table.Column{}, refuse(ErrInvalid, "%q is no name of a value", key)
-	}
-	labels, column := map[spec.Value][]int{}, table.Column{Key: key}
-	for r, err := range a.Journal.Results(name, key) {
-		if err != nil {
-			return nil, column, err
-		}
-		label, has := r.Values[key]
-		if key == "id" {
-			label, has = spec.Number(float64(r.ID)), true
-		}
-		if has && (key == "id" || r.Verdict() != journal.Discarded && r.Blame != journal.BlameInstrument) {
-			if labels[label] = append(labels[label], r.ID); label.IsText() && len(labels[label]) == 1 {
-				column.Text, column.Names = true, append(column.Names, label.String())
+		f := filling{Sheet: s, reading: reading, Filled: Filled{Entered: []int{}, Taken: []Pairing{}, Kept: []Pairing{}, Repeats: repeats}}
+		for i, row := range rows {
+			upload.Rows = append(upload.Rows, journal.UploadedRow{Run: samples[i].run, Values: row.Values})
+			if err := f.add(c, row, samples[i]); err != nil {
+				return refuse(ErrInvalid, "%s: row %d, %s %v: %w; nothing was entered", s.File, row.Line, s.Key, row.Key, err)
 			}
 		}
-	}
-	if len(labels) == 0 {
-		return nil, column, refuse(ErrInvalid, "no run of campaign %s has a value %q to match rows by", name, key)
-	}
-	return labels, column, nil
+		if labels.uploads[upload.Digest] != nil {
+			upload = nil
+		}
+		err := f.finish(c, upload)
+		filled = f.Filled
+		return err
+	})
+	return filled, reading, err
 }
 
-func (c *campaign) fill(file, key string, rows []table.Match, labels map[spec.Value][]int) (Filled, error) {
-	filled := Filled{Entered: []int{}}
-	var runs []*run
-	var applies []func()
-	for _, row := range rows {
-		r, err := c.match(row, labels[row.Key])
-		var apply func()
-		if err == nil && r != nil {
-			apply, err = r.admit(Entry{Values: row.Values})
-		}
-		switch {
-		case err != nil:
-			return filled, refuse(ErrInvalid, "%s: row %d, %s %v: %w; nothing was entered", file, row.Line, key, row.Key, err)
-		case r == nil:
-			filled.Unchanged++
-		default:
-			runs, applies, filled.Entered = append(runs, r), append(applies, apply), append(filled.Entered, r.ID)
+// filling gathers what the rows of a sheet do to their runs, before any is changed.
+type filling struct {
+	Sheet
+	Filled
+	reading *table.Reading
+	runs    []*run
+	applies []func()
+	paired  []int
+}
+
+func (f *filling) add(c *campaign, row table.Match, s *sample) error {
+	r, err := c.run(s.run)
+	if err != nil {
+		return err
+	}
+	f.paired = append(f.paired, r.ID)
+	p := Pairing{Row: row.Line, Label: row.Key, Run: r.ID, Values: row.Values}
+	_, replaced, refusal := r.admit(Entry{Values: row.Values})
+	switch failure := r.failure(); {
+	case s.abandoned:
+		f.reading.PassOver(row.Line, fmt.Sprintf("run %d started over with another sample", r.ID))
+	case refusal != nil && failure != "":
+		f.reading.PassOver(row.Line, fmt.Sprintf("run %d %s", r.ID, failure))
+	case refusal != nil && r.Verdict() == journal.Cancelled:
+		f.reading.PassOver(row.Line, fmt.Sprintf("run %d was cancelled", r.ID))
+	case refusal != nil:
+		return refusal
+	case slices.Contains(f.Replace, r.ID):
+		p.Had = replaced
+		return f.take(r, p)
+	case len(replaced) == 0 && len(r.lacks(row.Values)) == 0:
+		f.Unchanged++
+	default:
+		return f.fillGaps(r, p, replaced)
+	}
+	return nil
+}
+
+// fillGaps enters what a run lacks, unless its row contradicts it: such a row may be of another sample.
+func (f *filling) fillGaps(r *run, p Pairing, replaced spec.Values) error {
+	kept := p
+	kept.Had, kept.Why = replaced, r.failure()
+	if kept.Why == "" && len(replaced) == 0 {
+		return f.take(r, p)
+	}
+	corrected := kept.Why == ""
+	for name := range replaced {
+		value, given := p.Values[name]
+		corrected = corrected && given && r.record.onceHad(name, value)
+	}
+	if !corrected {
+		f.Kept = append(f.Kept, kept)
+		return nil
+	}
+	kept.Why = "was corrected after it had the table's value"
+	f.Kept = append(f.Kept, kept)
+	p.Values = r.lacks(p.Values)
+	if _, replaced, _ := r.admit(Entry{Values: p.Values}); len(p.Values) == 0 || len(replaced) > 0 {
+		return nil
+	}
+	return f.take(r, p)
+}
+
+func (f *filling) take(r *run, p Pairing) error {
+	apply, _, err := r.admit(Entry{Values: p.Values})
+	f.Entered, f.Taken = append(f.Entered, r.ID), append(f.Taken, p)
+	f.runs, f.applies = append(f.runs, r), append(f.applies, apply)
+	return err
+}
+
+// finish stores the values, and the upload if it is a new one.
+func (f *filling) finish(c *campaign, upload *journal.Upload) (err error) {
+	for _, id := range f.Replace {
+		if !slices.Contains(f.paired, id) {
+			return refuse(ErrInvalid, "%s has no row for run %d, so nothing can be replaced there; nothing was entered", f.File, id)
 		}
 	}
-	for _, apply := range applies {
-		apply()
+	if !f.DryRun {
+		var change journal.Change
+		if upload != nil {
+			change.Events = []journal.Event{c.event(journal.Uploaded, journal.Data{Text: f.File, Upload: upload})}
+		}
+		for i, p := range f.Taken {
+			f.runs[i].log(journal.RowEntered, "", journal.Data{Text: fmt.Sprintf("%s, row %d", f.File, p.Row), Values: p.Values})
+			f.applies[i]()
+		}
+		err = c.save(change, f.runs...)
 	}
-	err := c.save(journal.Change{}, runs...)
 	for _, r := range c.open {
 		if len(r.Prompts) > 0 {
-			filled.Waiting++
+			f.Waiting++
 		}
 	}
-	return filled, err
+	return err
 }
 
-// match picks the run that a row is of, or none if the row is known already.
-// Labels come round again after a refill: then the run that still waits is
-// meant, unless the row is what an earlier run was given.
-func (c *campaign) match(row table.Match, ids []int) (*run, error) {
-	var all, waiting []*run
-	for _, id := range ids {
-		r, err := c.run(id)
-		if err != nil {
-			return nil, err
-		}
-		if r.has(row.Values) {
-			return nil, nil
-		}
-		if all = append(all, r); r.Stage != "" {
-			waiting = append(waiting, r)
-		}
-	}
-	switch {
-	case len(all) == 0:
-		return nil, errors.New("no run has it")
-	case len(all) == 1:
-		return all[0], nil
-	case len(waiting) == 1:
-		return waiting[0], nil
-	}
-	return nil, fmt.Errorf("runs %v all have it: match by id", ids)
+// lacks returns those of some values that the run has none for.
+func (r *run) lacks(values spec.Values) spec.Values {
+	lacking := maps.Clone(values)
+	maps.DeleteFunc(lacking, func(name string, _ spec.Value) bool { _, has := r.Values[name]; return has })
+	return lacking
 }
 
-func (r *run) has(values spec.Values) bool {
-	for name, value := range values {
-		if known, ok := r.Values[name]; !ok || known != value {
-			return false
-		}
+// failure says why a run has no result and waits for none, if that is so.
+func (r *run) failure() string {
+	switch verdict := r.Verdict(); {
+	case r.Marked != nil:
+		return "was marked as a bad condition: " + r.Reason
+	case verdict == journal.Failed && r.Blame == journal.BlameCondition:
+		return "was a bad condition: " + r.Reason
+	case verdict == journal.Failed:
+		return "had an instrument fault: " + r.Reason
+	case verdict == journal.Discarded || verdict == journal.Interrupted:
+		return "was " + strings.ToLower(string(verdict)) + ": " + r.Reason
 	}
-	return true
+	return ""
 }

@@ -120,12 +120,14 @@ func (r *run) blamedBy(t *trip) bool {
 // refresh brings the run's values and outputs up to date with its record.
 func (r *run) refresh() derivation {
 	d := derive(r.campaign.plan, r.campaign.plan.Protocol.Tasks, &r.Run, r.record)
-	r.Values, r.Outputs, r.Actual = d.values, d.outputs, d.actual
+	r.Values, r.Outputs, r.Bounds, r.Actual = d.values, d.outputs, d.bounds, d.actual
 	if r.Outcome != "" {
-		r.Outputs = map[string]float64{}
+		r.dropOutputs()
 	}
 	return d
 }
+
+func (r *run) dropOutputs() { r.Outputs, r.Bounds = map[string]float64{}, nil }
 
 // settle gives a run that is off the bench the status that its record and people's entries call for.
 func (r *run) settle() {
@@ -162,7 +164,8 @@ func (r *run) end(status journal.RunStatus, reason string) {
 	case r.Stage == journal.OnBench && r.abort == nil:
 		r.toCleanup(status)
 	default:
-		r.Outcome, r.Outputs = status, map[string]float64{}
+		r.Outcome = status
+		r.dropOutputs()
 	}
 }
 
@@ -170,7 +173,7 @@ func (r *run) finish(status journal.RunStatus, reason string) {
 	r.Status, r.Reason, r.Stage, r.Outcome = status, reason, "", ""
 	r.Prompts, r.reserved, r.due = nil, nil, false
 	if status != journal.Completed {
-		r.Outputs = map[string]float64{}
+		r.dropOutputs()
 	}
 	if r.EndTime.IsZero() {
 		r.EndTime = r.agent.now()

@@ -155,8 +155,8 @@ func (w *walk) check(c *config.Check) error {
 		err = fmt.Errorf("%s does not hold (%s)", c.Condition, describe(w.known(), c.Condition.Names()))
 	}
 	switch {
-	case err == nil:
-		return nil
+	case err == nil || errors.Is(err, spec.ErrBound):
+		return err
 	case c.BlameInstrument:
 		return errors.New(err.Error()) // unwrapped, so that no formula error blames the point
 	}
@@ -187,7 +187,7 @@ func (w *walk) group(ctx context.Context, g *config.Group) error {
 
 func (w *walk) assign(prefix string, assignments []config.Assignment) error {
 	for _, a := range assignments {
-		value, err := evaluate(w, a.Formula, a.Formula.Value)
+		value, err := evaluate(w, a.Formula, a.Formula.ValueOrBound)
 		if err != nil {
 			return err
 		}
@@ -200,7 +200,7 @@ func evaluate[T any](w *walk, f *spec.Formula, how func(spec.Values) (T, error))
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	value, err := how(w.values)
-	if err != nil {
+	if err != nil && !errors.Is(err, spec.ErrBound) { // a bound is not the point's fault
 		err = noValue(f, w.values, err)
 	}
 	return value, err

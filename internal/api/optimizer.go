@@ -30,11 +30,12 @@ func optimizerOf(kind optimizer.Type, d *domain.Domain, constants spec.Values, p
 type Info struct {
 	Status string `json:"status" enum:"ready"`
 	Optimizer
-	Labels   []string          `json:"labels" doc:"The task values that are written on a run's samples, such as vial.number."`
-	Runtime  optimizer.Params  `json:"runtime_params" doc:"The parameters that may change while it runs."`
-	Insights []string          `json:"insights" doc:"Those in force."`
-	Records  []journal.Insight `json:"insight_records" doc:"All insights, with their ids."`
-	Journal  []string          `json:"journal" doc:"The optimizer's last 1,000 notes, oldest first."`
+	Labels    []string          `json:"labels" doc:"The task values that are written on a run's samples, such as vial.number."`
+	MatchKeys []string          `json:"match_keys" doc:"All that a table's rows can be matched to runs by."`
+	Runtime   optimizer.Params  `json:"runtime_params" doc:"The parameters that may change while it runs."`
+	Insights  []string          `json:"insights" doc:"Those in force."`
+	Records   []journal.Insight `json:"insight_records" doc:"All insights, with their ids."`
+	Journal   []string          `json:"journal" doc:"The optimizer's last 1,000 notes, oldest first."`
 }
 
 const maxNotes = 1000
@@ -44,7 +45,7 @@ func (s *server) info(_ context.Context, in *Named) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	info := Info{Status: "ready", Labels: c.Plan.Protocol.Labels(), Runtime: optimizer.Params{}, Insights: []string{}, Records: append([]journal.Insight{}, c.Insights...), Journal: []string{}}
+	info := Info{Status: "ready", Labels: c.Plan.Protocol.Labels(), MatchKeys: c.Plan.Protocol.MatchKeys(), Runtime: optimizer.Params{}, Insights: []string{}, Records: append([]journal.Insight{}, c.Insights...), Journal: []string{}}
 	if info.Optimizer, err = optimizerOf(c.Plan.Protocol.Optimizer, c.Plan.Domain, c.Plan.Constants, c.Params); err != nil {
 		return info, err
 	}

@@ -1,17 +1,15 @@
 package api
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"reflect"
-	"regexp"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"labagent/internal/agent"
-	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -21,11 +19,12 @@ type Ask struct {
 	Count int `json:"count" minimum:"1" maximum:"1000" doc:"By default 1."`
 }
 
-// Result is what came of a run. With neither outputs nor failed it confirms a manual step.
+// Result is what came of a run. With no outputs, failed or unmark it confirms a manual step.
 type Result struct {
-	Outputs map[string]*float64 `json:"outputs,omitempty" doc:"Outputs, or a manual step's values. Null is not yet known."`
-	Failed  *string             `json:"failed,omitempty" minLength:"1" maxLength:"2000" doc:"Why this was a bad condition."`
-	Task    string              `json:"task,omitempty" doc:"Which step to confirm, if several wait."`
+	Outputs Outputs `json:"outputs,omitempty" doc:"Outputs, or a manual step's values: numbers, or bounds such as \"<0.1\". Null is not yet known."`
+	Failed  *string `json:"failed,omitempty" minLength:"1" maxLength:"2000" doc:"Why this was a bad condition."`
+	Unmark  bool    `json:"unmark,omitempty" doc:"Undoes failed: the run is as it was before."`
+	Task    string  `json:"task,omitempty" doc:"Which step to confirm, if several wait."`
 }
 
 // Entered is the reply to a result.
@@ -34,33 +33,22 @@ type Entered struct {
 	Run journal.Run `json:"run"`
 }
 
-// Earlier is results from elsewhere.
-type Earlier struct {
-	Results []EarlierResult `json:"results" required:"true"`
+// Outputs holds numbers, bounds such as "<0.1", and null for what is not yet known.
+type Outputs map[string]*spec.Value
+
+// Schema implements [huma.SchemaProvider].
+func (Outputs) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeObject, AdditionalProperties: &huma.Schema{AnyOf: []*huma.Schema{{Type: huma.TypeNumber, Nullable: true}, {Type: huma.TypeString}}}}
 }
 
-// EarlierResult is one experiment from elsewhere.
-type EarlierResult struct {
-	Inputs  spec.Values         `json:"inputs" required:"true"`
-	Outputs map[string]*float64 `json:"outputs,omitempty"`
-	Failed  string              `json:"failed,omitempty"`
-}
-
-// Uploaded is the reply to earlier data or, with match, to a table of results.
-type Uploaded struct {
-	Message
-	*agent.Imported
-	*agent.Filled
-}
-
-func known(outputs map[string]*float64) spec.Values {
-	numbers := spec.Values{}
+func (outputs Outputs) known() spec.Values {
+	values := spec.Values{}
 	for key, y := range outputs {
 		if y != nil {
-			numbers[key] = spec.Number(*y)
+			values[key] = *y
 		}
 	}
-	return numbers
+	return values
 }
 
 func (s *server) resultRoutes() {
@@ -78,98 +66,29 @@ func (s *server) resultRoutes() {
 			Body *Result
 		}) (Entered, error) {
 			result := orZero(in.Body)
-			entry := agent.Entry{Values: known(result.Outputs), Failed: orZero(result.Failed), Task: result.Task}
+			entry := agent.Entry{Values: result.Outputs.known(), Failed: orZero(result.Failed), Unmark: result.Unmark, Task: result.Task}
 			if len(result.Outputs) > 0 && len(entry.Values) == 0 && entry.Failed == "" {
 				return Entered{}, invalid("every output is null")
 			}
 			run, err := s.agent.Enter(in.Name, in.ID, entry)
-			if err == nil && len(entry.Values) == 0 && entry.Failed == "" {
-				return Entered{say("step %s of run %d is confirmed", run.Confirmed[len(run.Confirmed)-1], run.ID), run}, nil
+			if err == nil && len(entry.Values) == 0 && entry.Failed == "" && !entry.Unmark {
+				return Entered{say("step %s of run %d is confirmed", run.Confirmed[len(run.Confirmed)-1], run.ID), run.Run}, nil
 			}
-			return Entered{say("run %d is %s", run.ID, run.Status), run}, err
+			return Entered{say("run %d is %s%s", run.ID, run.Status, changes(run)), run.Run}, err
 		})
-
-	upload := route{pattern: "POST /campaigns/{name}/results", summary: "Import earlier data or, with match, fill waiting runs from a table", maxBody: table.MaxBytes}.operation()
-	register(s, upload, s.upload)
-	s.api.OpenAPI().Paths[upload.Path].Post.RequestBody.Content["application/json"] = &huma.MediaType{Schema: s.schemaOf(reflect.TypeFor[Earlier]())}
+	s.uploadRoute()
 }
 
-type upload struct {
-	Named
-	Match   string `query:"match" doc:"The task value, or id, that says which run a row is of."`
-	File    string `query:"file" default:"the table" maxLength:"200" doc:"What to call the table in errors."`
-	RawBody []byte `doc:"JSON, or a table as CSV, TSV or xlsx."`
-}
-
-var (
-	jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{`)
-	formStart = regexp.MustCompile(`^--.*\nContent-Disposition:`)
-)
-
-func (s *server) upload(_ context.Context, in *upload) (*reply[Uploaded], error) {
-	isJSON := jsonStart.Match(in.RawBody)
-	if !isJSON && (!bytes.ContainsAny(in.RawBody, "\r\n") || formStart.Match(in.RawBody)) {
-		return nil, invalid("%s has no rows, or is wrapped in a form: send the file as it is, with curl as --data-binary @FILE", in.File)
+// changes says what an entry has replaced, and what it has led to.
+func changes(run agent.Entered) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(run.Replaced)) {
+		text += fmt.Sprintf("; %s was %s, and is now %s", name, agent.Short(run.Replaced[name]), agent.Short(run.Values[name]))
 	}
-	if in.Match != "" {
-		filled, err := s.agent.EnterTable(in.Name, in.File, in.RawBody, in.Match)
-		message := say("%d runs took results, %d rows said nothing new, %d runs still wait", len(filled.Entered), filled.Unchanged, filled.Waiting)
-		return &reply[Uploaded]{Uploaded{Message: message, Filled: &filled}}, err
+	if run.Status == journal.Failed || run.Status == journal.Discarded {
+		text += ": " + run.Reason
 	}
-	var imported agent.Imported
-	var err error
-	if isJSON {
-		imported, err = s.importJSON(in.Name, in.RawBody)
-	} else {
-		imported, err = s.agent.ImportTable(in.Name, in.File, in.RawBody)
+	if run.Sequel != "" {
+		text += ". " + run.Sequel
 	}
-	message := say("%d results were added (%d of them outside the domain), %d were known already, %d had no outputs",
-		imported.Added, imported.Outside, imported.Known, imported.Blank)
-	return &reply[Uploaded]{Uploaded{Message: message, Imported: &imported}}, err
-}
-
-func (s *server) importJSON(name string, body []byte) (agent.Imported, error) {
-	if err := table.CheckSize(sizeOf(body)); err != nil {
-		return agent.Imported{}, invalid("%v", err)
-	}
-	var earlier Earlier
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&earlier); err != nil {
-		return agent.Imported{}, invalid(`the body must be {"results": [{"inputs": {...}, "outputs": {...}}]}: %s`, plainly(err.Error()))
-	}
-	if earlier.Results == nil || decoder.More() {
-		return agent.Imported{}, invalid(`the body must be one object, with a list "results"`)
-	}
-	rows := make([]table.Result, len(earlier.Results))
-	for i, r := range earlier.Results {
-		rows[i] = table.Result{Line: i + 1, Inputs: r.Inputs, Values: known(r.Outputs), Failed: r.Failed}
-	}
-	return s.agent.Import(name, rows)
-}
-
-// sizeOf measures [Earlier] as a table, by its punctuation: decoding millions
-// of rows only to refuse them would take seconds, and all of a Pi's memory.
-func sizeOf(body []byte) (rows, columns, cells int) {
-	const inList, inValues = 2, 4
-	depth, width, quoted := 0, 0, false
-	for i := 0; i < len(body); i++ {
-		switch c := body[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '{' || c == '[':
-			depth++
-		case c == '}' || c == ']':
-			depth--
-		case c == ',' && depth == inList:
-			rows, width = rows+1, 0
-		case c == ':' && depth == inValues:
-			width, cells = width+1, cells+1
-			columns = max(columns, width)
-		}
-	}
-	return rows + 1, columns, cells
+	return text
 }

@@ -65,7 +65,8 @@ func stream(contentType, fileName string, write func(io.Writer) error) *huma.Str
 // RunHistory is a run with everything that happened to it.
 type RunHistory struct {
 	journal.Run
-	Events []journal.Event `json:"events" doc:"Intents, results with their raw exchanges, and each earlier state."`
+	Enterable []string        `json:"enterable" doc:"The names that a result may give values for."`
+	Events    []journal.Event `json:"events" doc:"Intents, results with their raw exchanges, and each earlier state."`
 }
 
 // Resolution is a decision on an interrupted run.
@@ -101,7 +102,12 @@ func (s *server) runRoutes() {
 	})
 	on(s, route{pattern: "GET /campaigns/{name}/runs/{id}", summary: "Show a run with its history"},
 		func(_ context.Context, in *Numbered) (h RunHistory, err error) {
+			plan, err := s.agent.Plan(in.Name)
+			if err != nil {
+				return h, err
+			}
 			if h.Run, err = s.agent.Journal.Run(in.Name, in.ID); err == nil {
+				h.Enterable = agent.Enterable(plan, &h.Run)
 				h.Events, err = s.agent.Journal.RunEvents(in.Name, in.ID)
 			}
 			return h, err

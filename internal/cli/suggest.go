@@ -83,7 +83,11 @@ func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign con
 			fmt.Fprintln(p.stderr, plain(fmt.Sprintf("%s: row %d is learned from, but lies outside the domain: %v", campaign.DataName, row.Line, plan.Domain.Check(point))))
 		}
 	}
-	suggestions, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), agent.RunsOf(plan, rows, &table.Reading{}), n)
+	runs, err := agent.RunsOf(plan, rows, &table.Reading{File: campaign.DataName})
+	if err != nil {
+		return badInput{err}
+	}
+	suggestions, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), runs, n)
 	if err != nil {
 		return err
 	}

@@ -90,6 +90,9 @@ func (b *builder) take(d *draft) Verb {
 			b.ok(d.Take, b.define(name, spec.KindNumber))
 		}
 	}
+	if supply.Numbered {
+		b.ok(d.Take, b.define(d.Name+".name", spec.KindText))
+	}
 	return take
 }
 

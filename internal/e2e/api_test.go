@@ -63,7 +63,16 @@ func TestACampaignIsDrivenFromOutside(t *testing.T) {
 	contains(t, p.Steer("result", "c", "4", "purity=91"), "COMPLETED")
 	p.Steer("result", "c", "3", "--failed", "it clogged")
 	p.Put("late.csv", "id,yield,purity\n5,80,10\n")
+	contains(t, p.Send(400, "POST /api/campaigns/c/results?match=id&dryrun=true", "id,yield\n5,1\n"), "dryrun")
+	contains(t, p.Steer("result", "c", "--data", "late.csv", "--match", "id", "--dry-run"), "row 2, id 5, run 5: purity = 10, yield = 80", "nothing is stored")
 	contains(t, p.Steer("result", "c", "--data", "late.csv", "--match", "id"), "1 runs took results")
+	p.Put("late.csv", "id,yield,purity\n5,81,10\n")
+	contains(t, p.Steer("result", "c", "--data", "late.csv", "--match", "id"), "the run has yield = 80", "--replace 5")
+	contains(t, p.Steer("result", "c", "--data", "late.csv", "--match", "id", "--replace", "5"), "in place of yield = 80", "1 runs took results")
+	contains(t, p.Steer("result", "c", "5", "purity=<10"), "purity was 10, and is now <10")
+	p.Steer("result", "c", "5", "--failed", "a slip")
+	contains(t, p.Steer("result", "c", "5", "--unmark"), "COMPLETED")
+	p.Steer("result", "c", "5", "purity=10")
 	if c := labtest.Get[api.Campaign](p, "/campaigns/c"); fmt.Sprint(c.BestRuns) != "[4]" || c.Pareto[0]["yield"].Float() != 70 || c.RunsCompleted != 2 {
 		t.Errorf("best runs %v: %v, after %d runs", c.BestRuns, c.Pareto, c.RunsCompleted)
 	}

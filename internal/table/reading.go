@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,6 +37,15 @@ type Respelled struct {
 type Remark struct {
 	Text string `json:"text"`
 	Rows []int  `json:"rows" doc:"As a spreadsheet or editor numbers them."`
+}
+
+// MarshalJSON adds the rows in words, as "where".
+func (r Remark) MarshalJSON() ([]byte, error) {
+	type fields Remark
+	return json.Marshal(struct {
+		fields
+		Where string `json:"where"`
+	}{fields(r), Numbered("row", r.Rows)})
 }
 
 // maxRemarks is how many different things a reading says of rows, in each of its lists.

@@ -84,9 +84,14 @@ export const select = (name, options, chosen, props) =>
 export const valueField = (label, key, props, hint) => field(label, input(`value:${key}`, props), hint);
 export const valueOf = (form, key) => form.elements[`value:${key}`].value;
 
-// numbersIn reads the fields for those keys that are filled in.
+function measurement(text, key) {
+  const [, sign, digits] = /^\s*([<>]=?|[≤≥])?(.*)$/.exec(text);
+  return sign ? sign + parseNumber(digits, key) : parseNumber(digits, key);
+}
+
+// numbersIn reads the fields for those keys that are filled in, as numbers or as bounds such as <0.1.
 export const numbersIn = (form, keys) =>
-  Object.fromEntries(keys.filter((key) => valueOf(form, key).trim()).map((key) => [key, parseNumber(valueOf(form, key), key)]));
+  Object.fromEntries(keys.filter((key) => valueOf(form, key).trim()).map((key) => [key, measurement(valueOf(form, key), key)]));
 
 export function save(blob, filename) {
   const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: filename });

@@ -1,0 +1,274 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"labagent/internal/config"
+	"labagent/internal/table"
+	"labagent/journal"
+	"labagent/spec"
+)
+
+// labels finds the run that each row of a table is of. A label such as a vial's
+// number comes round again after a refill, so it also knows what earlier
+// samples were given: last week's table must not fill this week's runs.
+type labels struct {
+	key     string
+	advice  string                   // how to match beyond doubt
+	samples map[spec.Value][]*sample // oldest first
+	rounds  []round
+	uploads map[string][]journal.UploadedRow // by digest
+}
+
+// sample is one use of a label.
+type sample struct {
+	run       int
+	waiting   bool
+	abandoned bool          // its run started over with another
+	given     []spec.Values // its run's entries, and then each row that was uploaded for it
+}
+
+// round holds the samples from one refill to the next: it ends where a label repeats.
+type round map[spec.Value]*sample
+
+func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, error) {
+	if strings.ContainsAny(key, `"\`) {
+		return nil, refuse(ErrInvalid, "%q is no name of a value", key)
+	}
+	l := &labels{key: key, advice: "match by id", samples: map[spec.Value][]*sample{}, uploads: map[string][]journal.UploadedRow{}}
+	taken := map[int][]spec.Value{} // only a task's results tell of a run under way, or of its earlier starts
+	if task, value, _ := strings.Cut(key, "."); slices.Contains(plan.Protocol.Labels(), key) {
+		l.advice = "match by " + task + ".name or id, which never repeat"
+		for e, err := range j.TaskResults(plan.Name, task) {
+			if err != nil {
+				return nil, err
+			}
+			if label, has := e.Values[value]; has {
+				taken[e.Run] = append(taken[e.Run], label)
+			}
+		}
+	}
+	uploaded := map[int][]spec.Values{}
+	for e, err := range j.Events(plan.Name, journal.Uploaded) {
+		if err != nil {
+			return nil, err
+		}
+		l.uploads[e.Upload.Digest] = e.Upload.Rows
+		for _, row := range e.Upload.Rows {
+			uploaded[row.Run] = append(uploaded[row.Run], row.Values)
+		}
+	}
+	for r, err := range j.Results(plan.Name, key) {
+		if err != nil {
+			return nil, err
+		}
+		used := taken[r.ID]
+		if label, has := r.Values[key]; key == "id" {
+			used = []spec.Value{spec.Number(float64(r.ID))}
+		} else if has && used == nil && r.Source != journal.SourceImported {
+			used = []spec.Value{label}
+		}
+		for i, label := range used {
+			abandoned := i < len(used)-1 || r.Stage == journal.Queued && key != "id"
+			l.add(label, &sample{r.ID, r.Stage != "" && !abandoned, abandoned, append([]spec.Values{r.Entered}, uploaded[r.ID]...)})
+		}
+	}
+	if len(l.samples) == 0 {
+		return nil, refuse(ErrInvalid, "no run of campaign %s has a value %q to match rows by", plan.Name, key)
+	}
+	return l, nil
+}
+
+func (l *labels) add(label spec.Value, s *sample) {
+	if len(l.rounds) == 0 || l.rounds[len(l.rounds)-1][label] != nil {
+		l.rounds = append(l.rounds, round{})
+	}
+	l.rounds[len(l.rounds)-1][label], l.samples[label] = s, append(l.samples[label], s)
+}
+
+// names lists the labels that are text.
+func (l *labels) names() (names []string) {
+	for label := range l.samples {
+		if label.IsText() {
+			names = append(names, label.String())
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// match returns each row's sample: the newest with its label, unless the table
+// repeats earlier results. Then it also says so.
+func (l *labels) match(rows []table.Match, digest string) (samples []*sample, repeats string, err error) {
+	earlier := l.asUploaded(rows, digest)
+	if earlier == nil {
+		if earlier, err = l.repeated(rows); err != nil {
+			return nil, "", err
+		}
+	}
+	if old := l.superseded(rows, earlier); len(old) > 0 {
+		repeats = fmt.Sprintf("the results of %s, whose labels newer runs have. If these results are new, %s", table.Numbered("run", old), l.advice)
+	} else {
+		earlier = nil
+	}
+	for _, row := range rows {
+		s, err := l.sampleOf(row, earlier)
+		if err != nil {
+			return nil, "", fmt.Errorf("row %d, %s %v: %w", row.Line, l.key, row.Key, err)
+		}
+		samples = append(samples, s)
+	}
+	return samples, repeats, nil
+}
+
+func (l *labels) sampleOf(row table.Match, earlier round) (*sample, error) {
+	samples := l.samples[row.Key]
+	if len(samples) == 0 {
+		return nil, errors.New("no run has it")
+	}
+	older, newest := samples[:len(samples)-1], samples[len(samples)-1]
+	rival := earlier[row.Key]
+	switch {
+	case rival.hadValuesOf(row):
+		return rival, nil
+	case len(older) == 0 || newest.hadValuesOf(row):
+		return newest, nil
+	case earlier == nil:
+		i := slices.IndexFunc(older, func(s *sample) bool { return s.waitsFor(row) })
+		if i < 0 {
+			return newest, nil
+		}
+		rival = older[i]
+	case rival == nil || rival == newest:
+		rival = older[len(older)-1]
+	}
+	return nil, fmt.Errorf("it could be of run %d or run %d; %s", rival.run, newest.run, l.advice)
+}
+
+// asUploaded returns the samples that the very same file had, if it has come before.
+func (l *labels) asUploaded(rows []table.Match, digest string) round {
+	if l.uploads[digest] == nil {
+		return nil
+	}
+	had, samples := map[int]bool{}, round{}
+	for _, row := range l.uploads[digest] {
+		had[row.Run] = true
+	}
+	for _, row := range rows {
+		for _, s := range l.samples[row.Key] {
+			if had[s.run] {
+				samples[row.Key] = s
+			}
+		}
+	}
+	return samples
+}
+
+// repeated returns the round whose results most of a table repeats, if there is
+// one, as it does when saved again, corrected or added to.
+func (l *labels) repeated(rows []table.Match) (round, error) {
+	telling := tellingRows(rows)
+	var best round
+	var most likeness
+	for _, r := range l.rounds {
+		if n := r.likeness(rows, telling); n.same > 0 && n.lead >= 0 && cmp.Or(n.lead-most.lead, n.same-most.same) >= 0 {
+			best, most = r, n
+		}
+	}
+	old := l.superseded(rows, best)
+	switch {
+	case most.lead > 0 || len(old) == 0:
+		return best, nil
+	case most.differ > 0 || most.same == len(rows) && most.same == best.measured():
+		return nil, fmt.Errorf("it could be the results of %s again, or those of newer runs with the same %s; %s", table.Numbered("run", old), l.key, l.advice)
+	}
+	return nil, nil
+}
+
+// superseded lists the runs of a round that have a row's label, as a newer run does.
+func (l *labels) superseded(rows []table.Match, r round) (ids []int) {
+	for _, row := range rows {
+		if s, all := r[row.Key], l.samples[row.Key]; s != nil && s != all[len(all)-1] {
+			ids = append(ids, s.run)
+		}
+	}
+	return ids
+}
+
+// likeness counts a table's rows that repeat a round's results, and those that
+// differ. lead is by how many the telling ones outnumber those that differ.
+type likeness struct{ same, differ, lead int }
+
+func (r round) likeness(rows []table.Match, telling []bool) (n likeness) {
+	for i, row := range rows {
+		switch s := r[row.Key]; {
+		case s.hadValuesOf(row):
+			if n.same++; telling[i] {
+				n.lead++
+			}
+		case s != nil && s.measured():
+			n.differ, n.lead = n.differ+1, n.lead-1
+		}
+	}
+	return n
+}
+
+func (r round) measured() (n int) {
+	for _, s := range r {
+		if s.measured() {
+			n++
+		}
+	}
+	return n
+}
+
+// tellingRows marks the rows that are unlikely to recur by chance. A 0, a bound
+// or a value that other rows have too, such as 100%, tells nothing.
+func tellingRows(rows []table.Match) []bool {
+	type cell struct {
+		name  string
+		value spec.Value
+	}
+	counts := map[cell]int{}
+	for _, row := range rows {
+		for name, value := range row.Values {
+			counts[cell{name, value}]++
+		}
+	}
+	telling := make([]bool, len(rows))
+	for i, row := range rows {
+		for name, value := range row.Values {
+			telling[i] = telling[i] || !value.IsText() && value.Float() != 0 && counts[cell{name, value}] == 1
+		}
+	}
+	return telling
+}
+
+// hadValuesOf reports whether the sample was given some of a row's values, and no others in their place.
+func (s *sample) hadValuesOf(row table.Match) bool {
+	return s != nil && slices.ContainsFunc(s.given, func(given spec.Values) (shares bool) {
+		for name, value := range row.Values {
+			if old, had := given[name]; had {
+				if shares = alike(old, value); !shares {
+					break
+				}
+			}
+		}
+		return shares
+	})
+}
+
+func (s *sample) measured() bool { return len(s.given) > 1 || len(s.given[0]) > 0 }
+
+func (s *sample) waitsFor(row table.Match) bool {
+	for name := range row.Values {
+		if _, has := s.given[0][name]; !has {
+			return s.waiting
+		}
+	}
+	return false
+}

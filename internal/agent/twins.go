@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+
+	"labagent/journal"
+	"labagent/optimizer"
+	"labagent/spec"
+)
+
+// fingerprint knows a run's inputs and some of its values by 12 digits, which survive a spreadsheet's 15.
+func fingerprint(r *journal.Run, values spec.Values) string {
+	if r.Blame == journal.BlameCondition {
+		values = nil
+	}
+	hash := sha256.New()
+	for _, part := range []spec.Values{r.Inputs, values} {
+		for _, key := range slices.Sorted(maps.Keys(part)) {
+			if value := part[key]; value.IsText() {
+				fmt.Fprintf(hash, "%s=%q,", key, value)
+			} else {
+				fmt.Fprintf(hash, "%s=%.12g,", key, value.Float())
+			}
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:12])
+}
+
+// outputValues returns a run's outputs, numbers and bounds alike.
+func outputValues(r *journal.Run) spec.Values {
+	values := merged(r.Bounds, nil)
+	for key, y := range r.Outputs {
+		values[key] = spec.Number(y)
+	}
+	return values
+}
+
+// twins finds the runs that imported rows repeat, each only once, so that
+// replicates within one table all count.
+type twins struct {
+	ids      map[string][]int
+	taken    map[int]bool
+	dataFile []int
+}
+
+// fingerprints knows each run as it is now and, if imported, as it came.
+func (c *campaign) fingerprints() (twins, error) {
+	t := twins{ids: map[string][]int{}, taken: map[int]bool{}}
+	for r, err := range c.agent.Journal.Own().Runs(c.Name, 0, journal.All) {
+		if err != nil {
+			return t, err
+		}
+		if r.Origin != nil && r.Origin.Fingerprint == "" {
+			continue // its row had gone from the data file, and may come back
+		}
+		if r.Origin == nil && resultOf(c.plan.Domain, &r).Status == optimizer.Withdrawn && !r.Excluded {
+			continue
+		}
+		mark := fingerprint(&r, outputValues(&r))
+		t.ids[mark] = append(t.ids[mark], r.ID)
+		if r.Origin != nil && r.Origin.Fingerprint != mark {
+			t.ids[r.Origin.Fingerprint] = append(t.ids[r.Origin.Fingerprint], r.ID)
+		}
+		if r.Origin != nil && r.Origin.DataFile {
+			t.dataFile = append(t.dataFile, r.ID)
+		}
+	}
+	return t, nil
+}
+
+// take pairs a row with a run that came as it does, or has the outputs that it comes to or gives.
+func (t twins) take(row *journal.Run) bool {
+	outputs := outputValues(row)
+	if t.takeMark(fingerprint(row, row.Entered)) {
+		return true
+	} else if maps.Equal(outputs, row.Entered) {
+		return false
+	}
+	given := maps.Clone(row.Entered)
+	maps.DeleteFunc(given, func(name string, _ spec.Value) bool { _, isOutput := outputs[name]; return !isOutput })
+	return t.takeMark(fingerprint(row, outputs)) || len(given) > 0 && t.takeMark(fingerprint(row, given))
+}
+
+func (t twins) takeMark(mark string) bool {
+	for len(t.ids[mark]) > 0 {
+		id := t.ids[mark][0]
+		t.ids[mark] = t.ids[mark][1:]
+		if !t.taken[id] {
+			t.taken[id] = true
+			return true
+		}
+	}
+	return false
+}
+
+func (t twins) leftOfDataFile() []int {
+	return slices.DeleteFunc(t.dataFile, func(id int) bool { return t.taken[id] })
+}
