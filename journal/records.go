@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"time"
 
 	"labagent/spec"
@@ -154,6 +155,16 @@ type Standing struct {
 
 // Verdict is the run's status, or the one that it is bound to take.
 func (s State) Verdict() RunStatus { return cmp.Or(s.Outcome, s.Status) }
+
+// Results returns the outputs by key: numbers, and bounds as their text.
+func (s State) Results() spec.Values {
+	results := make(spec.Values, len(s.Outputs)+len(s.Bounds))
+	maps.Copy(results, s.Bounds)
+	for key, y := range s.Outputs {
+		results[key] = spec.Number(y)
+	}
+	return results
+}
 
 // HoldsDevices reports whether the run's sample may still be on the bench.
 func (s State) HoldsDevices() bool { return s.Stage == OnBench || s.Stage == Cleanup }

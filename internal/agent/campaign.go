@@ -11,7 +11,6 @@ import (
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
-	"labagent/optimizer/domain"
 	"labagent/spec"
 )
 
@@ -68,7 +67,7 @@ type pace struct {
 // that are not in memory. With forOptimizer it also gathers every result for
 // an optimizer that starts afresh.
 func (c *campaign) recount(forOptimizer bool) error {
-	c.ledger, c.revision = ledger{front: domain.NewFront(c.plan.Domain), meeting: map[int]bool{}}, c.agent.Journal.Seq()
+	c.ledger, c.revision = ledger{best: newRanking(c.plan.Domain), meeting: map[int]bool{}}, c.agent.Journal.Seq()
 	if forOptimizer {
 		c.news, c.memory = nil, blank
 	}

@@ -44,7 +44,7 @@ type ledger struct {
 	counts  Counts
 	lastID  int
 	given   int // points of the submission that were made into runs
-	front   *domain.Front
+	best    *ranking
 	meeting map[int]bool // the runs that meet stop_when
 }
 
@@ -62,25 +62,25 @@ func (l *ledger) enter(plan *config.Plan, r *journal.Run, result optimizer.Resul
 // count adds a run's present state, in place of any earlier result of it.
 func (l *ledger) count(plan *config.Plan, r *journal.Run, result optimizer.Result) {
 	*l.counts.of(r.Source, r.State)++
-	offer(l.front, plan.Domain, result)
+	l.best.offer(r, result)
 	delete(l.meeting, r.ID)
-	if plan.Stop != nil && result.Status == optimizer.Measured && r.Source != journal.SourceImported {
-		values := spec.Values{"runs": spec.Number(float64(l.counts.Completed))}
-		maps.Copy(values, plan.Constants)
-		maps.Copy(values, r.Inputs)
-		maps.Copy(values, r.Values)
-		if meets, _ := plan.Stop.Holds(values); meets { // a value that is missing stops nothing
-			l.meeting[r.ID] = true
-		}
+	if result.Status == optimizer.Measured && r.Source != journal.SourceImported && meetsStop(plan, r, l.counts.Completed) {
+		l.meeting[r.ID] = true
 	}
 }
 
-// offer lets a result compete for the best if its point may be named so, and otherwise takes it back.
-func offer(front *domain.Front, d *domain.Domain, result optimizer.Result) {
-	if result.Status != optimizer.Measured || !d.Contains(result.Point) {
-		result.Outputs = nil
+// meetsStop reports whether a run meets stop_when, with so many completed.
+func meetsStop(plan *config.Plan, r *journal.Run, completed int) bool {
+	if plan.Stop == nil {
+		return false
 	}
-	front.Add(result.ID, result.Outputs)
+	values := spec.Values{"runs": spec.Number(float64(completed))}
+	maps.Copy(values, plan.Constants)
+	maps.Copy(values, r.Inputs)
+	maps.Copy(values, r.Values)
+	maps.Copy(values, r.Results())
+	meets, _ := plan.Stop.Holds(values) // a value that is missing stops nothing
+	return meets
 }
 
 // reportOf is what an optimizer hears of a run.
@@ -116,14 +116,4 @@ func resultOf(d *domain.Domain, r *journal.Run) optimizer.Result {
 		result.Actual, _ = d.Point(actual) // nil, if a formula gave text for a number
 	}
 	return result
-}
-
-// Digest returns what an optimizer would hear of some runs, and the ids of the best.
-func Digest(d *domain.Domain, runs []journal.Run) (results []optimizer.Result, best []int) {
-	front := domain.NewFront(d)
-	for i := range runs {
-		results = append(results, resultOf(d, &runs[i]))
-		offer(front, d, results[i])
-	}
-	return results, front.IDs()
 }

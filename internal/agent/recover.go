@@ -170,6 +170,7 @@ func (a *Agent) earlierPlan(c *journal.Campaign) *config.Plan {
 	if err != nil {
 		a.Log.Warn(err.Error(), "campaign", c.Name)
 		plan = &config.Plan{Protocol: &config.Protocol{Name: c.Protocol}, Domain: &domain.Domain{}}
+		plan.Setup.Domain = plan.Domain
 		plan.Name, plan.Optimize = c.Name, new(false)
 	}
 	return plan

@@ -9,7 +9,6 @@ import (
 	"labagent/hal"
 	"labagent/internal/config"
 	"labagent/journal"
-	"labagent/spec"
 )
 
 // run is a run in memory. It goes from stage to stage, each in a goroutine of
@@ -139,16 +138,12 @@ func (r *run) tell(log *slog.Logger) {
 	switch r.told = r.Status; r.Status {
 	case journal.Completed:
 		if log.Enabled(context.Background(), slog.LevelInfo) {
-			outputs := spec.Values{}
-			for key, y := range r.Outputs {
-				outputs[key] = spec.Number(y)
-			}
 			d := r.campaign.plan.Domain
 			var inputs []string
 			for _, in := range d.Inputs {
 				inputs = append(inputs, in.Key)
 			}
-			log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, list(r.Inputs, inputs, Short), list(outputs, outputKeys(d), Short)))
+			log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, list(r.Inputs, inputs, Short), list(r.Results(), outputKeys(d), Short)))
 		}
 	case journal.Failed:
 		log.Warn(fmt.Sprintf("run %d failed (%s): %s", r.ID, r.Blame, r.Reason))

@@ -14,11 +14,13 @@ import (
 // Summary is a campaign at one moment.
 type Summary struct {
 	journal.Campaign
-	Plan    *config.Plan
-	Params  optimizer.Params // with the changes made while it ran
-	Counts  Counts
-	Best    []int // ids of the tied best runs, or of the Pareto front
-	LastRun int
+	Plan   *config.Plan
+	Params optimizer.Params // with the changes made while it ran
+	Counts Counts
+	Best   []int // ids of the tied best runs, or of the Pareto front
+	// BestNote names the runs whose bounds show that they beat the best.
+	BestNote string
+	LastRun  int
 	// TimeLeft is an estimate from the runs so far; 0 if there is none.
 	TimeLeft time.Duration
 	// Revision grows with each change to the campaign or its runs.
@@ -78,10 +80,10 @@ func (a *Agent) Summary(name string) (s Summary, err error) {
 		}
 		s = Summary{
 			Campaign: c.Campaign, Plan: c.plan, Params: tunedParams(c.plan, c.Tuned), Counts: c.counts,
-			Best: c.optimal, LastRun: c.lastID, TimeLeft: c.timeLeft(), Revision: c.revision,
+			Best: c.optimal, BestNote: c.best.note(), LastRun: c.lastID, TimeLeft: c.timeLeft(), Revision: c.revision,
 		}
 		if s.Best == nil {
-			s.Best = c.front.IDs()
+			s.Best = c.best.front.IDs()
 		}
 	})
 	return s, err

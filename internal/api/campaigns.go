@@ -19,6 +19,7 @@ type Campaign struct {
 	ErrorMessage *string       `json:"error_message" doc:"Why it is suspended; otherwise null."`
 	Pareto       []spec.Values `json:"pareto_solutions" doc:"Inputs and outputs of the tied best runs, or of the Pareto front."`
 	BestRuns     []int         `json:"best_runs" doc:"The ids of those runs."`
+	BestNote     string        `json:"best_note,omitempty" doc:"Names the runs that beat those, but are known only as a bound such as >99."`
 }
 
 // NewCampaign is a submission, as EOS's scripts send it.
@@ -62,7 +63,7 @@ func CampaignOf(a *agent.Agent, name string) (Campaign, error) {
 	if err != nil {
 		return Campaign{}, err
 	}
-	c := Campaign{Submission: s.Plan.Submission, Progress: progressOf(s)}
+	c := Campaign{Submission: s.Plan.Submission, Progress: progressOf(s), BestNote: s.BestNote}
 	c.Seed = &s.Terms.Seed
 	if s.Status == journal.CampaignSuspended || s.Status == journal.CampaignFailed {
 		c.ErrorMessage = &s.Reason
@@ -78,9 +79,7 @@ func flatRows(r *journal.Reader, campaign string, ids []int) (found []int, rows 
 			return nil, nil, err
 		}
 		row := maps.Clone(run.Inputs)
-		for key, y := range run.Outputs {
-			row[key] = spec.Number(y)
-		}
+		maps.Copy(row, run.Results())
 		found, rows = append(found, run.ID), append(rows, row)
 	}
 	return found, rows, nil

@@ -14,24 +14,25 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"labagent/internal/agent"
+	"labagent/internal/config"
 	"labagent/internal/report"
 	"labagent/internal/table"
 	"labagent/journal"
-	"labagent/optimizer"
 	"labagent/optimizer/bayes"
 	"labagent/optimizer/domain"
 	"labagent/spec"
 )
 
 // Study returns a campaign's runs, its best and, with model, what a model makes of them.
-func Study(ctx context.Context, r *journal.Reader, name string, d *domain.Domain, model bool) (c report.Campaign, err error) {
-	c.Domain = d
+func Study(ctx context.Context, r *journal.Reader, name string, plan *config.Plan, model bool) (c report.Campaign, err error) {
+	c.Domain = plan.Domain
 	if c.Runs, err = journal.Collect(r.Results(name)); err != nil {
 		return c, err
 	}
-	var results []optimizer.Result
-	if results, c.Best = agent.Digest(d, c.Runs); model {
-		c.Analysis, _ = bayes.Analyze(ctx, d, results) // without a model there is less to show, and that is all
+	digest := agent.Digest(plan.Domain, c.Runs)
+	c.Best, c.BestNote, c.PassedOver = digest.Best, digest.BestNote, digest.PassedOver
+	if model {
+		c.Analysis, _ = bayes.Analyze(ctx, plan.Setup.Domain, digest.Results) // without a model there is less to show, and that is all
 	}
 	return c, context.Cause(ctx)
 }
@@ -46,7 +47,7 @@ func ReportOf(ctx context.Context, r *journal.Reader, restore agent.Restorer, na
 	if err != nil {
 		return report.Campaign{}, err
 	}
-	c, err := Study(ctx, r, name, plan.Domain, true)
+	c, err := Study(ctx, r, name, plan, true)
 	c.Campaign, c.Kind, c.Bench, c.Version = record, r.Kind(), bench.ShownText(), version
 	own, ownErr := journal.Collect(r.Events(name, report.EventKinds()...))
 	benchWide, benchErr := journal.Collect(r.Events("", journal.Tripped, journal.LatchReset, journal.Refilled))
@@ -90,6 +91,7 @@ type Charts struct {
 type BestPredicted struct {
 	Inputs    spec.Values                   `json:"inputs"`
 	Predicted map[string]journal.Prediction `json:"predicted"`
+	Doubts    map[string]string             `json:"doubts,omitempty" doc:"By output: why its prediction, and above all its range, is not to be relied on."`
 }
 
 // BestPredictedOf returns a study's best predicted point, if it has one.
@@ -97,9 +99,14 @@ func BestPredictedOf(c report.Campaign) *BestPredicted {
 	if c.Analysis == nil || c.Analysis.Best == nil {
 		return nil
 	}
-	best := &BestPredicted{Inputs: c.Domain.Values(c.Analysis.Best.Point), Predicted: map[string]journal.Prediction{}}
+	best := &BestPredicted{Inputs: c.Domain.Values(c.Analysis.Best.Point), Predicted: map[string]journal.Prediction{}, Doubts: map[string]string{}}
 	for key, p := range c.Analysis.Best.Predicted {
 		best.Predicted[key] = journal.Prediction(p)
+	}
+	for _, e := range c.Expected() {
+		if !e.Trusted {
+			best.Doubts[e.Key] = e.Verdict
+		}
 	}
 	return best
 }
@@ -143,7 +150,7 @@ func (s *server) drawCharts(ctx context.Context, in *struct {
 	if last, ok := shelf.drawn[in.Name]; ok && (last.Revision == summary.Revision || began.Before(last.restUntil) && !summary.Status.Ended()) {
 		return last.Charts, nil
 	}
-	study, err := Study(ctx, s.agent.Journal.Reader, in.Name, summary.Plan.Domain, in.Model)
+	study, err := Study(ctx, s.agent.Journal.Reader, in.Name, summary.Plan, in.Model)
 	if err != nil {
 		return Charts{}, err
 	}

@@ -95,6 +95,7 @@ type campaignOutcome struct {
 	api.Campaign
 	BestPredicted *api.BestPredicted `json:"best_predicted,omitempty"`
 	domain        *domain.Domain
+	expected      []report.Expectation
 }
 
 func (s *session) allEnded() bool {
@@ -144,8 +145,8 @@ func (s *session) outcomeOf(ctx context.Context, name string, predict bool) (c c
 	if c.Campaign, err = api.CampaignOf(s.agent, name); err != nil || !predict || plan.Protocol.Optimizer.Name != "bayes" {
 		return c, err
 	}
-	study, err := api.Study(ctx, s.agent.Journal.Reader, name, plan.Domain, true)
-	c.BestPredicted = api.BestPredictedOf(study)
+	study, err := api.Study(ctx, s.agent.Journal.Reader, name, plan, true)
+	c.BestPredicted, c.expected = api.BestPredictedOf(study), study.Expected()
 	return c, err
 }
 
@@ -158,24 +159,41 @@ func (c campaignOutcome) write(w io.Writer) {
 		keys = append(keys, out.Key)
 	}
 	writeCampaign(w, c.Campaign, keys)
-	if best := c.BestPredicted; best != nil {
-		var cells []string
-		for _, key := range keys {
-			if value, isInput := best.Inputs[key]; isInput {
-				cells = append(cells, agent.Short(value))
-			} else if p, predicted := best.Predicted[key]; predicted {
-				cells = append(cells, fmt.Sprintf("%.4g ± %.2g", p.Mean, report.Z95*p.SD))
-			} else {
-				cells = append(cells, "-")
-			}
-		}
-		title := "Best predicted, with its 95% range:"
-		if len(c.domain.Objectives()) > 1 {
-			title = "Best predicted compromise, with its 95% range:"
-		}
-		writeTable(w, title, keys, cells)
+	if c.BestPredicted != nil {
+		c.writePredicted(w, keys)
 	}
 	fmt.Fprintln(w)
+}
+
+func (c campaignOutcome) writePredicted(w io.Writer, keys []string) {
+	title := "Best predicted"
+	if len(c.domain.Objectives()) > 1 {
+		title += " compromise"
+	}
+	if slices.ContainsFunc(c.expected, func(e report.Expectation) bool { return e.Trusted }) {
+		title += ", with its 95% range"
+	}
+	row := maps.Clone(c.BestPredicted.Inputs)
+	for _, e := range c.expected {
+		row[e.Key] = spec.Text(e.Value)
+	}
+	writeTable(w, title+":", keys, cellsOf(row, keys))
+	for _, e := range c.expected {
+		if !e.Trusted {
+			fmt.Fprintf(w, "  %s: %s\n", e.Key, e.Verdict)
+		}
+	}
+}
+
+func cellsOf(row spec.Values, keys []string) []string {
+	cells := make([]string, len(keys))
+	for i, key := range keys {
+		cells[i] = "-"
+		if value, ok := row[key]; ok {
+			cells[i] = agent.Short(value)
+		}
+	}
+	return cells
 }
 
 // maxBestRows is how many tied or non-dominated runs a table shows.
@@ -199,21 +217,20 @@ func writeCampaign(w io.Writer, c api.Campaign, keys []string) {
 		line += ": " + c.Reason
 	}
 	fmt.Fprintln(w, line+".")
+	writeBest(w, c, keys)
+	if c.BestNote != "" {
+		fmt.Fprintln(w, c.BestNote)
+	}
+}
+
+func writeBest(w io.Writer, c api.Campaign, keys []string) {
 	if len(c.Pareto) == 0 {
-		fmt.Fprintln(w, "No result lies in the domain and keeps every limit yet.")
+		fmt.Fprintln(w, "No run in the search space has a number for every objective and keeps every limit.")
 		return
 	}
 	rows := [][]string{append([]string{"run"}, keys...)}
 	for i, best := range c.Pareto[:min(len(c.Pareto), maxBestRows)] {
-		cells := []string{fmt.Sprint(c.BestRuns[i])}
-		for _, key := range keys {
-			cell := "-"
-			if value, ok := best[key]; ok {
-				cell = agent.Short(value)
-			}
-			cells = append(cells, cell)
-		}
-		rows = append(rows, cells)
+		rows = append(rows, append([]string{fmt.Sprint(c.BestRuns[i])}, cellsOf(best, keys)...))
 	}
 	writeTable(w, "Best measured:", rows...)
 	if more := len(c.Pareto) - maxBestRows; more > 0 {

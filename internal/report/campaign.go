@@ -17,13 +17,15 @@ import (
 //go:embed theme.css
 var Stylesheet string
 
-// Campaign is all that is shown of a campaign. [Charts] needs only the first
-// four fields, and no run's Detail.
+// Campaign is all that is shown of a campaign. [Charts] needs only the fields
+// down to Analysis, and no run's Detail.
 type Campaign struct {
-	Domain   *domain.Domain
-	Runs     []journal.Run   // in order of id
-	Best     []int           // the ids of the optimal runs
-	Analysis *bayes.Analysis // nil while there are too few results
+	Domain     *domain.Domain
+	Runs       []journal.Run   // in order of id
+	Best       []int           // the ids of the optimal runs
+	BestNote   string          // names the runs whose bounds show that they beat those
+	PassedOver map[int]string  // by id, why a run cannot be named best
+	Analysis   *bayes.Analysis // nil while there are too few results
 
 	Campaign journal.Campaign
 	Events   []journal.Event // in order; at least those of [EventKinds]
@@ -92,16 +94,7 @@ func isBadCondition(r *journal.Run) bool {
 	return !r.Excluded && r.Verdict() == journal.Failed && r.Blame == journal.BlameCondition
 }
 
-// mayBeBest reports whether a run lies in the domain and keeps every limit.
-func (c Campaign) mayBeBest(r *journal.Run) bool {
-	for _, o := range c.Domain.Outputs {
-		if y, ok := r.Outputs[o.Key]; (o.Min != nil || o.Max != nil) && (!ok || !o.Keeps(y)) {
-			return false
-		}
-	}
-	p, err := c.Domain.Point(r.Inputs)
-	return err == nil && c.Domain.Contains(p)
-}
+func (c Campaign) mayBeBest(r *journal.Run) bool { return c.PassedOver[r.ID] == "" }
 
 // measured returns the runs that count and have all of the given outputs.
 func (c Campaign) measured(outputs ...domain.Output) []*journal.Run {

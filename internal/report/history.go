@@ -48,7 +48,7 @@ func (c Campaign) failures() []failure {
 		if counts(r) {
 			continue
 		}
-		key := [2]string{outcome(r), r.Reason}
+		key := [2]string{outcome(r), reason(r)}
 		at, known := index[key]
 		if !known {
 			at, index[key] = len(failures), len(failures)
@@ -166,9 +166,10 @@ func tellRun(id int, before, now *journal.State) string {
 		return ""
 	}
 	var parts []string
-	for _, key := range slices.Sorted(maps.Keys(before.Outputs)) {
-		if y, ok := now.Outputs[key]; ok && y != before.Outputs[key] {
-			parts = append(parts, fmt.Sprintf("%s corrected from %v to %v", key, before.Outputs[key], y))
+	was, is := before.Results(), now.Results()
+	for _, key := range slices.Sorted(maps.Keys(was)) {
+		if v, ok := is[key]; ok && v != was[key] {
+			parts = append(parts, fmt.Sprintf("%s corrected from %s to %s", key, shown(was[key]), shown(v)))
 		}
 	}
 	switch {

@@ -6,13 +6,14 @@ import (
 	"math"
 	"slices"
 
+	"labagent/optimizer"
 	"labagent/optimizer/bayes"
 	"labagent/optimizer/domain"
 )
 
 const (
-	// Z95 standard deviations either way hold 95% of a normal distribution.
-	Z95         = 1.96
+	// z95 standard deviations either way hold 95% of a normal distribution.
+	z95         = 1.96
 	maxEffects  = 12
 	maxLevels   = 10
 	maxWhiskers = 80
@@ -21,34 +22,72 @@ const (
 	usefulR2, goodR2 = 0.4, 0.75
 )
 
-// trust says in plain words what cross-validation shows of a model.
-func trust(a bayes.OutputAnalysis) string {
+// trust decides from cross-validation whether a model's predictions are to be
+// relied on, for all that shows them, and says why in plain words.
+func trust(a bayes.OutputAnalysis) (trusted bool, verdict string) {
 	n := len(a.HeldOut)
 	if n < fewToJudge {
-		return fmt.Sprintf("Too early to trust the model: it has only %s to be tested on.", plural(n, "result"))
+		return false, fmt.Sprintf("Too early to trust the model: it has only %s to be tested on.", plural(n, "result"))
 	}
 	explains := fmt.Sprintf("it explains %.0f%% of the variation in results that it had not seen", math.Floor(100*a.R2))
 	ranges := fmt.Sprintf("%.0f of %d fell within its 95%% range", a.Coverage*float64(n), n)
 	switch {
 	case !(a.R2 > 0):
-		return "Do not trust the model yet: on results that it had not seen, it does no better than their average."
+		return false, "Do not trust the model yet: on results that it had not seen, it does no better than their average."
 	case a.R2 < usefulR2:
-		return fmt.Sprintf("Do not trust the model yet: %s.", explains)
+		return false, fmt.Sprintf("Do not trust the model yet: %s.", explains)
 	case a.Coverage < 0.8:
-		return fmt.Sprintf("The model has the trend but is too sure of itself: %s, and only %s.", explains, ranges)
+		return false, fmt.Sprintf("The model has the trend but is too sure of itself: %s, and only %s.", explains, ranges)
 	case a.R2 < goodR2:
-		return fmt.Sprintf("The model is a rough guide: %s, and %s.", explains, ranges)
+		return true, fmt.Sprintf("The model is a rough guide: %s, and %s.", explains, ranges)
 	}
-	return fmt.Sprintf("The model can be trusted near the conditions tried: %s, and %s.", explains, ranges)
+	return true, fmt.Sprintf("The model can be trusted near the conditions tried: %s, and %s.", explains, ranges)
+}
+
+// Expectation is what the model expects of an output at the best predicted point.
+type Expectation struct {
+	Key, Unit string
+	// Value has its 95% range only if it is Trusted.
+	Value   string
+	Trusted bool
+	Verdict string // how far to believe the model, as a sentence
+}
+
+// Expected lists what the model expects at the best predicted point, if there is one.
+func (c Campaign) Expected() (all []Expectation) {
+	if c.Analysis == nil || c.Analysis.Best == nil {
+		return nil
+	}
+	for _, a := range c.Analysis.Outputs {
+		if p, ok := c.Analysis.Best.Predicted[a.Key]; ok {
+			e := Expectation{Key: a.Key, Unit: c.output(a.Key).Unit, Value: number(p.Mean, 3)}
+			if e.Trusted, e.Verdict = trust(a); e.Trusted {
+				e.Value = withRange(p)
+			}
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+// withRange writes a prediction and its 95% range, to the range's second digit.
+func withRange(p optimizer.Prediction) string {
+	reach := z95 * p.SD
+	digits := 4
+	if reach > 0 && p.Mean != 0 {
+		digits = 2 + int(math.Floor(math.Log10(math.Abs(p.Mean)))-math.Floor(math.Log10(reach)))
+	}
+	return number(p.Mean, min(max(digits, 1), readDigits)) + " ± " + number(reach, 2)
 }
 
 // fit draws each result against what the model predicts without it.
 func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
-	chart := Chart{ID: "fit:" + o.Key, Title: "Predicted against measured: " + o.Key, Caption: trust(a)}
+	trusted, verdict := trust(a)
+	chart := Chart{ID: "fit:" + o.Key, Title: "Predicted against measured: " + o.Key, Caption: verdict}
 	if len(a.HeldOut) == 0 {
 		return chart
 	}
-	if len(a.HeldOut) < fewToJudge || !(a.R2 >= usefulR2) {
+	if !trusted {
 		chart.Doubt = fmt.Sprintf("The model of %s cannot be trusted yet.", o.Key)
 	}
 	var values []float64
@@ -64,7 +103,7 @@ func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 	p.line(p.left, p.bottom, p.right, p.top, "guide")
 	if len(a.HeldOut) <= maxWhiskers {
 		for _, h := range a.HeldOut {
-			x, reach := p.x(h.Measured), Z95*h.Predicted.SD
+			x, reach := p.x(h.Measured), z95*h.Predicted.SD
 			p.line(x, p.y(h.Predicted.Mean-reach), x, p.y(h.Predicted.Mean+reach), "whisker")
 		}
 	}
@@ -90,11 +129,14 @@ func (c Campaign) effects(o domain.Output, a bayes.OutputAnalysis) Chart {
 	if len(effects) > maxEffects {
 		chart.Caption += fmt.Sprintf(" Not shown: %s.", plural(len(effects)-maxEffects, "weaker input"))
 	}
+	if trusted, verdict := trust(a); !trusted {
+		chart.Caption += " " + verdict
+	}
 	effects = head(effects, maxEffects)
 	var values []float64
 	for _, e := range effects {
 		for i, mean := range e.Mean {
-			values = append(values, mean-Z95*e.SD[i], mean+Z95*e.SD[i])
+			values = append(values, mean-z95*e.SD[i], mean+z95*e.SD[i])
 		}
 	}
 	response := spanning(withUnit(o.Key, o.Unit), values)
@@ -117,8 +159,8 @@ func curve(in domain.Input, e bayes.Effect, response scale) *plot {
 	var mean, upper, lower []xy
 	for i, x := range e.At {
 		mean = append(mean, xy{x, e.Mean[i]})
-		upper = append(upper, xy{x, e.Mean[i] + Z95*e.SD[i]})
-		lower = append(lower, xy{x, e.Mean[i] - Z95*e.SD[i]})
+		upper = append(upper, xy{x, e.Mean[i] + z95*e.SD[i]})
+		lower = append(lower, xy{x, e.Mean[i] - z95*e.SD[i]})
 	}
 	slices.Reverse(lower)
 	p.path("band", append(upper, lower...))
@@ -154,7 +196,7 @@ func levels(in domain.Input, o domain.Output, e bayes.Effect, response scale) *p
 		y := p.top + (float64(row)+0.5)*(p.bottom-p.top)/float64(len(order))
 		p.text(p.left-6, y+4, "end", name(i))
 		p.line(p.left, y, p.right, y, "grid")
-		p.line(p.x(e.Mean[i]-Z95*e.SD[i]), y, p.x(e.Mean[i]+Z95*e.SD[i]), y, "range")
+		p.line(p.x(e.Mean[i]-z95*e.SD[i]), y, p.x(e.Mean[i]+z95*e.SD[i]), y, "range")
 		p.printf(`<circle cx="%.1f" cy="%.1f" r="3.5" class="s0"/>`, p.x(e.Mean[i]), y)
 	}
 	return p

@@ -1,17 +1,16 @@
 package report
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"io"
-	"math"
 	"strconv"
 	"strings"
 	"time"
 
 	"labagent/journal"
-	"labagent/optimizer"
 )
 
 //go:embed page.html
@@ -39,13 +38,13 @@ func Write(w io.Writer, c Campaign) error {
 	best := c.bestSet()
 	return page.Execute(w, struct {
 		Campaign
-		Of                   journal.Campaign
-		Tally                []fact
-		BestRuns, AllRuns    runTable
-		Recommended, Expects []fact
-		Charts               []Chart
-		Failures             listing[failure]
-		Changes              listing[change]
+		Of                journal.Campaign
+		Tally             []fact
+		BestRuns, AllRuns runTable
+		Recommended       []fact
+		Charts            []Chart
+		Failures          listing[failure]
+		Changes           listing[change]
 	}{
 		Campaign:    c,
 		Of:          c.Campaign,
@@ -53,7 +52,6 @@ func Write(w io.Writer, c Campaign) error {
 		BestRuns:    c.table(maxBestRows, func(r *journal.Run) bool { return best[r.ID] }),
 		AllRuns:     c.table(maxRunRows, func(*journal.Run) bool { return true }),
 		Recommended: c.recommended(),
-		Expects:     c.expected(),
 		Charts:      Charts(c),
 		Failures:    list(c.failures(), maxListed),
 		Changes:     list(c.changes(), maxListed),
@@ -70,7 +68,7 @@ func list[T any](items []T, limit int) listing[T] {
 	return listing[T]{head(items, limit), max(len(items)-limit, 0)}
 }
 
-type fact struct{ Name, Value, Remark string }
+type fact struct{ Name, Value string }
 
 // outcome is what became of a run, in a word or two.
 func outcome(r *journal.Run) string {
@@ -84,6 +82,9 @@ func outcome(r *journal.Run) string {
 	}
 	return strings.ToLower(string(r.Verdict()))
 }
+
+// reason is why a run was excluded, or else why it failed.
+func reason(r *journal.Run) string { return cmp.Or(r.WhyExcluded, r.Reason) }
 
 func (c Campaign) tally() []fact {
 	count := map[string]int{}
@@ -117,17 +118,18 @@ func duration(d time.Duration) string {
 }
 
 type runTable struct {
-	Header []string
+	Header  []string
+	Remarks bool // some row has one
 	listing[runRow]
 }
 
 type runRow struct {
-	ID              int
-	Outcome, Source string
-	Cells           []string
+	ID                      int
+	Outcome, Source, Remark string
+	Cells                   []string
 }
 
-func (c Campaign) table(limit int, shown func(*journal.Run) bool) runTable {
+func (c Campaign) table(limit int, listed func(*journal.Run) bool) runTable {
 	var t runTable
 	for _, o := range c.Domain.Outputs {
 		t.Header = append(t.Header, withUnit(o.Key, o.Unit))
@@ -137,11 +139,12 @@ func (c Campaign) table(limit int, shown func(*journal.Run) bool) runTable {
 	}
 	for i := range c.Runs {
 		switch r := &c.Runs[i]; {
-		case !shown(r):
+		case !listed(r):
 		case len(t.Items) == limit:
 			t.More++
 		default:
-			t.Items = append(t.Items, c.row(r))
+			row := c.row(r)
+			t.Items, t.Remarks = append(t.Items, row), t.Remarks || row.Remark != ""
 		}
 	}
 	return t
@@ -149,19 +152,22 @@ func (c Campaign) table(limit int, shown func(*journal.Run) bool) runTable {
 
 func (c Campaign) row(r *journal.Run) runRow {
 	row := runRow{ID: r.ID, Outcome: outcome(r), Source: r.Source}
+	switch {
+	case !counts(r):
+		row.Remark = reason(r)
+	case !c.mayBeBest(r) && len(r.Outputs)+len(r.Bounds) > 0:
+		row.Remark = "passed over: " + c.PassedOver[r.ID]
+	}
+	values := r.Results()
 	for _, o := range c.Domain.Outputs {
 		cell := ""
-		if y, ok := r.Outputs[o.Key]; ok {
-			cell = number(y, 6)
+		if v, ok := values[o.Key]; ok {
+			cell = shown(v)
 		}
 		row.Cells = append(row.Cells, cell)
 	}
 	for _, in := range c.Domain.Inputs {
-		if v := r.Inputs[in.Key]; v.IsText() {
-			row.Cells = append(row.Cells, v.String())
-		} else {
-			row.Cells = append(row.Cells, number(v.Float(), 6))
-		}
+		row.Cells = append(row.Cells, shown(r.Inputs[in.Key]))
 	}
 	return row
 }
@@ -174,35 +180,11 @@ func (c Campaign) recommended() []fact {
 	var facts []fact
 	for i, in := range c.Domain.Inputs {
 		x := c.Analysis.Best.Point[i]
-		value := strings.TrimSpace(number(x, 6) + " " + in.Unit)
+		value := strings.TrimSpace(number(x, readDigits) + " " + in.Unit)
 		if len(in.Names) > 0 {
 			value = in.Names[int(x)]
 		}
 		facts = append(facts, fact{Name: in.Key, Value: value})
 	}
 	return facts
-}
-
-// expected lists what the model expects there, and how far to believe it.
-func (c Campaign) expected() []fact {
-	if c.Analysis == nil || c.Analysis.Best == nil {
-		return nil
-	}
-	var facts []fact
-	for _, a := range c.Analysis.Outputs {
-		if p, ok := c.Analysis.Best.Predicted[a.Key]; ok {
-			facts = append(facts, fact{a.Key, strings.TrimSpace(withRange(p) + " " + c.output(a.Key).Unit), trust(a)})
-		}
-	}
-	return facts
-}
-
-// withRange writes a prediction and its 95% range, to the range's second digit.
-func withRange(p optimizer.Prediction) string {
-	reach := Z95 * p.SD
-	digits := 4
-	if reach > 0 && p.Mean != 0 {
-		digits = 2 + int(math.Floor(math.Log10(math.Abs(p.Mean)))-math.Floor(math.Log10(reach)))
-	}
-	return number(p.Mean, min(max(digits, 1), 8)) + " ± " + number(reach, 2)
 }

@@ -42,13 +42,16 @@ func (c Campaign) progress(o domain.Output) Chart {
 	case o.Objective == "":
 		chart.Title, chart.Caption = o.Key+" by run", plural(len(runs), "result")+"."
 	case best == nil:
-		chart.Caption = "No run so far lies within the bounds and keeps every limit."
+		chart.Caption = "No run can be named best yet." + c.passedOver(o, runs, nil)
 	default:
 		p.path("best", append(steps, xy{last, best.Outputs[o.Key]}))
 		chart.Caption = fmt.Sprintf("The %s of %s is %s, from run %d.", superlative(o), plural(len(runs), "result"), quantity(best.Outputs[o.Key], o.Unit), best.ID)
-		if slices.ContainsFunc(values[:len(runs)], func(y float64) bool { return o.Loss(y) < o.Loss(best.Outputs[o.Key]) }) {
-			chart.Caption = fmt.Sprintf("The %s that keeps every bound and limit is %s, from run %d.", superlative(o), quantity(best.Outputs[o.Key], o.Unit), best.ID)
+		if better := c.passedOver(o, runs, best); better != "" {
+			chart.Caption = fmt.Sprintf("The %s that counts is %s, from run %d.%s", superlative(o), quantity(best.Outputs[o.Key], o.Unit), best.ID, better)
 		}
+	}
+	if n := c.bounds(o); n > 0 {
+		chart.Caption += fmt.Sprintf(" Not shown: %s known only as a bound.", plural(n, "result"))
 	}
 	if o.Objective == domain.Target {
 		p.line(p.left, p.y(o.Target), p.right, p.y(o.Target), "guide")
@@ -60,6 +63,26 @@ func (c Campaign) progress(o domain.Output) Chart {
 	p.legend(legend.entries)
 	chart.SVG = []string{p.svg(chart.Title + ". " + chart.Caption)}
 	return chart
+}
+
+// passedOver says why the run with the best value of all is not the one named, if it is not.
+func (c Campaign) passedOver(o domain.Output, runs []*journal.Run, named *journal.Run) string {
+	byLoss := func(a, b *journal.Run) int { return cmp.Compare(o.Loss(a.Outputs[o.Key]), o.Loss(b.Outputs[o.Key])) }
+	top := slices.MinFunc(runs, byLoss)
+	if named != nil && byLoss(top, named) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Run %d, with %s, is passed over: %s.", top.ID, quantity(top.Outputs[o.Key], o.Unit), c.PassedOver[top.ID])
+}
+
+// bounds counts the runs that have only a bound for an output.
+func (c Campaign) bounds(o domain.Output) (n int) {
+	for i := range c.Runs {
+		if _, bound := c.Runs[i].Bounds[o.Key]; bound && counts(&c.Runs[i]) {
+			n++
+		}
+	}
+	return n
 }
 
 func superlative(o domain.Output) string {
@@ -114,7 +137,7 @@ func (c Campaign) pareto() Chart {
 	if len(objectives) < 2 || len(runs) == 0 {
 		return chart
 	}
-	chart.Caption = fmt.Sprintf("The front has %s of %d. No other run that keeps the limits beats one of these in an objective without losing in another.",
+	chart.Caption = fmt.Sprintf("The front has %s of %d. No other run that counts beats one of these in an objective without losing in another.",
 		plural(len(c.Best), "run"), len(runs))
 	shown := head(objectives, maxOutputs)
 	all := len(runs)

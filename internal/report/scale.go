@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"labagent/spec"
 )
 
 // A scale maps an axis's values to the range 0 to 1.
@@ -84,6 +86,9 @@ func (s scale) ticks(limit int) []float64 {
 	return ticks
 }
 
+// readDigits is the most significant digits that a result is shown with. Exports have them all.
+const readDigits = 6
+
 // number writes a value with up to the given count of significant digits, but
 // with all of its whole part while that is short.
 func number(v float64, digits int) string {
@@ -97,6 +102,14 @@ func number(v float64, digits int) string {
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// shown writes a value for a table or a sentence.
+func shown(v spec.Value) string {
+	if v.IsText() {
+		return v.String()
+	}
+	return number(v.Float(), readDigits)
 }
 
 // quantity writes a measurement with its unit.

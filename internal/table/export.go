@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"slices"
@@ -61,7 +62,10 @@ func exportColumns(d *domain.Domain, runs []journal.Run) []exportColumn {
 		always(in.Key, func(r *journal.Run) *spec.Value { return valueCell(in.Key, r.Inputs) })
 	}
 	for _, o := range d.Outputs {
-		always(o.Key, func(r *journal.Run) *spec.Value { y, ok := r.Outputs[o.Key]; return numberCell(y, ok) })
+		always(o.Key, func(r *journal.Run) *spec.Value {
+			y, ok := r.Outputs[o.Key]
+			return cmp.Or(numberCell(y, ok), valueCell(o.Key, r.Bounds))
+		})
 	}
 	for _, in := range d.Inputs {
 		ifAny(measuredKey(in.Key), func(r *journal.Run) *spec.Value { return valueCell(in.Key, r.Actual) })
@@ -74,6 +78,7 @@ func exportColumns(d *domain.Domain, runs []journal.Run) []exportColumn {
 		}
 		return nil
 	})
+	ifAny(own.excluded+"_because", func(r *journal.Run) *spec.Value { return textCell(r.WhyExcluded) })
 	for _, key := range valueKeys(runs) {
 		always(key, func(r *journal.Run) *spec.Value { return valueCell(key, r.Entered, r.Values) })
 	}

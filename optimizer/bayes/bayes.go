@@ -77,7 +77,7 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 		case fitErr != nil:
 			s, err = b.spread(e, slot, rng, "The model could not be fitted, so this point fills a gap between the others.")
 		case len(e.Objectives()) == 0:
-			s, err = b.spread(e, slot, rng, noSignal(rec))
+			s, err = b.spread(e, slot, rng, noSignal(b.domain, rec))
 		case len(e.Tried)%2 == 1 && b.params.Text("acquisition") == "ei" && stalled(e):
 			s, err = b.spread(e, slot, rng, "The best result has stood for a while, so this point looks for a better peak in a gap between the others.")
 		default:
@@ -96,11 +96,21 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 	})
 }
 
-func noSignal(rec record) string {
-	switch len(rec.results) {
-	case 0:
+// noSignal says why no objective has a model. One result needs no explanation.
+func noSignal(d *domain.Domain, rec record) string {
+	var keys []string
+	most := 0
+	for _, o := range d.Objectives() {
+		keys, most = append(keys, o.Key), max(most, len(rec.data[o.Key].Y))
+	}
+	switch {
+	case len(keys) == 0:
+		return "No output has an objective, so nothing is optimized: this point fills a gap between the others."
+	case len(rec.results) == 0 && len(rec.data[successKey].Y) == len(rec.tried):
 		return "There is no signal yet: every run has failed, so this point fills a gap between them."
-	case 1:
+	case most == 0:
+		return fmt.Sprintf("There is no signal yet: no run has a number for %s, so this point fills a gap between the others.", strings.Join(keys, " or "))
+	case most == 1:
 		return ""
 	}
 	return "There is no signal yet: the results do not differ, so this point fills a gap between them."

@@ -47,6 +47,22 @@ func (f *Front) Add(id int, outputs map[string]float64) {
 
 // IDs returns the results on the front, in ascending order.
 func (f *Front) IDs() []int {
+	var ids []int
+	for _, t := range f.current() {
+		ids = append(ids, t.ids...)
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// Matches reports whether outputs would gain nothing: they do not count, or a
+// result on the front is as good in every objective.
+func (f *Front) Matches(outputs map[string]float64) bool {
+	loss, counts := f.loss(outputs)
+	return !counts || slices.ContainsFunc(f.current(), func(t *tie) bool { return noWorse(t.loss, loss) })
+}
+
+func (f *Front) current() []*tie {
 	if f.stale {
 		f.ties, f.stale = nil, false
 		byLoss := func(a, b int) int { return slices.Compare(f.losses[a], f.losses[b]) }
@@ -54,12 +70,7 @@ func (f *Front) IDs() []int {
 			f.insert(id, f.losses[id])
 		}
 	}
-	var ids []int
-	for _, t := range f.ties {
-		ids = append(ids, t.ids...)
-	}
-	slices.Sort(ids)
-	return ids
+	return f.ties
 }
 
 func (f *Front) loss(outputs map[string]float64) (loss []float64, counts bool) {

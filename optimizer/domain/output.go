@@ -43,9 +43,11 @@ func (o Output) Loss(y float64) float64 {
 	return 0
 }
 
-// Keeps reports whether y is within Min and Max.
+// Keeps reports whether y is within Min and Max. Like a constraint it overlooks
+// rounding error, so that a cost of 0.1 + 0.2 keeps a Max of 0.3.
 func (o Output) Keeps(y float64) bool {
-	return (o.Min == nil || y >= *o.Min) && (o.Max == nil || y <= *o.Max)
+	const rounding = 5 * dust
+	return (o.Min == nil || y >= *o.Min-rounding*math.Abs(*o.Min)) && (o.Max == nil || y <= *o.Max+rounding*math.Abs(*o.Max))
 }
 
 // CheckValue refuses what cannot be a measurement of this output.
