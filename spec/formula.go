@@ -193,6 +193,17 @@ func (f *Formula) Bind(constants Values) *Formula {
 	})}
 }
 
+// Inline returns the formula with others in place of some of its names. They
+// must be of those names' kinds.
+func (f *Formula) Inline(formulas map[string]*Formula) *Formula {
+	root := f.root.rewrite(func(t *term) {
+		if inner, ok := formulas[t.name]; ok && t.op == opName {
+			*t = *inner.root
+		}
+	})
+	return &Formula{source: root.String(), root: root}
+}
+
 // Within returns the condition with numbers counting as equal, for == and !=,
 // if they differ by no more than tolerance.
 func (f *Formula) Within(tolerance float64) *Formula {

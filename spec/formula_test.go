@@ -184,3 +184,15 @@ func BenchmarkHolds(b *testing.B) {
 		must(f.Holds(sampleValues))
 	}
 }
+
+func TestReadableRoundsOnlyComputedNumbers(t *testing.T) {
+	for message, want := range map[string]string{
+		"t = -79.41938505687135, p = 1.2345678901234e-09.": "t = -79.4194, p = 1.23457e-09.",
+		"0.30000000000000004 mL":                           "0.3 mL",
+		"0.00000125 mol at 192.168.10.20, lot 24.123456":   "0.00000125 mol at 192.168.10.20, lot 24.123456",
+	} {
+		if got := Readable(message); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

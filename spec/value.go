@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
+	"strings"
 )
 
 // Value is a number or a piece of text: all that formulas, devices and tables
@@ -44,6 +46,21 @@ func (v Value) String() string {
 		return strconv.FormatFloat(v.number, 'g', -1, 64)
 	}
 	return strconv.FormatFloat(v.number, 'f', -1, 64)
+}
+
+var longDecimal = regexp.MustCompile(`\b\d+\.\d{6,}(e[-+]\d+)?\b`)
+
+// Readable rounds the computed numbers in a message, those of ten digits or
+// more, to the six that a person reads.
+func Readable(message string) string {
+	return longDecimal.ReplaceAllStringFunc(message, func(number string) string {
+		digits, _, _ := strings.Cut(strings.TrimLeft(strings.Replace(number, ".", "", 1), "0"), "e")
+		x, err := strconv.ParseFloat(number, 64)
+		if err != nil || len(digits) < 10 {
+			return number
+		}
+		return strconv.FormatFloat(x, 'g', 6, 64)
+	})
 }
 
 // MarshalJSON writes a JSON number or string.

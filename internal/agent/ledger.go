@@ -78,7 +78,6 @@ func meetsStop(plan *config.Plan, r *journal.Run, completed int) bool {
 	maps.Copy(values, plan.Constants)
 	maps.Copy(values, r.Inputs)
 	maps.Copy(values, r.Values)
-	maps.Copy(values, r.Results())
 	meets, _ := plan.Stop.Holds(values) // a value that is missing stops nothing
 	return meets
 }

@@ -2,20 +2,212 @@ package agent
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"labagent/internal/config"
+	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/optimizer"
+	"labagent/optimizer/domain"
 )
 
-// Suggest returns up to n next points after some runs, with no journal and no bench.
-func Suggest(ctx context.Context, plan *config.Plan, seed uint64, runs []journal.Run, n int) ([]optimizer.Suggestion, error) {
-	b := briefing{afresh: true, plan: plan, seed: seed, params: plan.Params}
-	for i := range runs {
-		b.news = append(b.news, resultOf(plan.Domain, &runs[i]))
+// DataFile is a table of experiments.
+type DataFile struct {
+	Name string
+	Data []byte
+	// Earlier marks a campaign's own data, which uses none of its budget.
+	Earlier bool
+}
+
+// Suggested is the next experiments, and what a person should know beside them.
+type Suggested struct {
+	Points   []optimizer.Suggestion
+	Readings []*table.Reading
+	Notes    []string
+}
+
+func (s *Suggested) note(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// Suggest returns up to n points that a campaign would run after those in some
+// tables, with no journal and no bench. It gives at least one, or else an error
+// beside the readings and notes.
+func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []DataFile, n int) (s Suggested, err error) {
+	var rows []tableRow
+	if rows, s.Readings, err = readRows(plan, files); err != nil {
+		return s, refuse(ErrInvalid, "%w", err)
 	}
-	var ad advisor
-	defer ad.dismiss()
-	advice, err := ad.sample(ctx, b, n)
-	return advice.suggestions, err
+	b := briefing{afresh: true, plan: plan, seed: seed, params: plan.Params}
+	for _, row := range rows {
+		b.news = append(b.news, reportOf(plan, row.Run))
+	}
+	for _, p := range listedLeft(plan, b.news, n) {
+		s.Points = append(s.Points, optimizer.Suggestion{Point: p, Source: journal.SourceGiven})
+		b.news = append(b.news, optimizer.Result{ID: len(b.news) + 1, Status: optimizer.Pending, Point: p, Source: journal.SourceGiven})
+	}
+	listed := len(s.Points)
+	if listed > 0 && *plan.Optimize {
+		s.note("Listed in protocol_run_parameters, and so first: %s.", Counted(listed, "point"))
+	}
+	var short string // why there are no more
+	switch {
+	case listed == n:
+	case !*plan.Optimize:
+		short = "The campaign has optimize: false, and lists no other point that the tables lack."
+	case listed > 0 && len(plan.Domain.SameInBatch) > 0:
+		short = "With same_in_batch, the listed points make a batch of their own."
+	default:
+		var ad advisor
+		defer ad.dismiss()
+		advice, err := ad.sample(ctx, b, n-listed)
+		if err != nil {
+			return s, err
+		}
+		s.Points = append(s.Points, advice.suggestions...)
+		short = "Every feasible point is in the tables already."
+		if len(s.Points) > 0 {
+			short = fmt.Sprintf("Only %s could be found that the tables do not have.", Counted(len(s.Points), "feasible point"))
+		}
+	}
+	s.noteEnd(plan, rows)
+	if len(s.Points) == n {
+		return s, nil
+	}
+	if pending := rowsWhere(rows, tableRow.pending); pending != "" {
+		short += " Rows without results count as under way: " + pending + ". Enter their results, or delete those that you have not begun, so that they can be suggested."
+	}
+	if len(s.Points) == 0 {
+		return s, errors.New("nothing is left to suggest. " + short)
+	}
+	s.note("%s", short)
+	return s, nil
+}
+
+// listedLeft returns up to n of the plan's listed points that no run has. A point
+// that is listed twice takes two runs.
+func listedLeft(plan *config.Plan, runs []optimizer.Result, n int) (left []domain.Point) {
+	if plan.Repeat {
+		return slices.Repeat(plan.First, n)
+	}
+	done := map[string]int{}
+	for _, r := range runs {
+		done[plan.Domain.Tidy(r.Point).Key()]++
+	}
+	for _, p := range plan.First {
+		if done[p.Key()]--; done[p.Key()] < 0 && len(left) < n && (left == nil || plan.Domain.CheckBatch([]domain.Point{left[0], p}) == nil) {
+			left = append(left, p)
+		}
+	}
+	return left
+}
+
+// noteEnd tells of what would have ended the campaign. Whether to go on is the reader's choice.
+func (s *Suggested) noteEnd(plan *config.Plan, rows []tableRow) {
+	spent, completed := 0, 0
+	met := rowsWhere(rows, func(row tableRow) bool {
+		if !row.file.Earlier {
+			if spent++; row.Status == journal.Completed {
+				completed++
+			}
+		}
+		if plan.Stop == nil || row.Status != journal.Completed {
+			return false
+		}
+		computed := *row.Run
+		computed.Values = foreseeGiven(plan, row.Inputs, row.Entered).values
+		return meetsStop(plan, &computed, completed)
+	})
+	if met != "" {
+		s.note("The goal is reached: stop_when (%s) is met by %s.", plan.Stop, met)
+	}
+	switch left := plan.MaxRuns - spent; {
+	case plan.MaxRuns == 0:
+	case left <= 0:
+		s.note("The budget is used up: max_protocol_runs is %d, and the tables have %s.", plan.MaxRuns, Counted(spent, "run"))
+	case left < len(s.Points):
+		s.note("The budget has room for only %d of these: max_protocol_runs is %d, and the tables have %s.", left, plan.MaxRuns, Counted(spent, "run"))
+	}
+}
+
+// tableRow is a run that only a table holds.
+type tableRow struct {
+	*journal.Run
+	file    *DataFile
+	reading *table.Reading
+	line    int
+}
+
+func (r tableRow) pending() bool { return r.Status == journal.Waiting }
+
+// readRows reads tables as one list of runs.
+func readRows(plan *config.Plan, files []DataFile) (rows []tableRow, readings []*table.Reading, err error) {
+	for i, file := range files {
+		results, reading, err := plan.ReadResults(file.Name, file.Data)
+		if err != nil {
+			return nil, readings, err
+		}
+		runs, err := RunsOf(plan, results, reading)
+		if err != nil {
+			return nil, readings, err
+		}
+		readings = append(readings, reading)
+		for j := range runs {
+			rows = append(rows, tableRow{&runs[j], &files[i], reading, results[j].Line})
+		}
+	}
+	rows = withoutOverlap(rows)
+	for i, row := range rows {
+		row.ID = i + 1
+	}
+	return rows, readings, nil
+}
+
+// withoutOverlap counts an experiment once, however many tables have it: a table
+// may be a copy of another, or that one with more rows and results. Equal rows
+// within one table are replicates.
+func withoutOverlap(rows []tableRow) []tableRow {
+	type inFile struct {
+		mark string
+		file *DataFile
+	}
+	finished, finishedIn := map[string]*DataFile{}, map[inFile]bool{} // by inputs
+	for _, row := range rows {
+		if point := fingerprint(row.Run, nil); !row.pending() {
+			finished[point], finishedIn[inFile{point, row.file}] = row.file, true
+		}
+	}
+	kept, seen := map[string][]*DataFile{}, map[inFile]int{} // by inputs and results
+	return slices.DeleteFunc(rows, func(row tableRow) bool {
+		if point := fingerprint(row.Run, nil); finished[point] != nil && !finishedIn[inFile{point, row.file}] {
+			row.reading.PassOver(row.line, "the result is in "+finished[point].Name)
+			return true
+		}
+		mark := string(row.Status) + fingerprint(row.Run, row.Results())
+		nth := seen[inFile{mark, row.file}]
+		if seen[inFile{mark, row.file}]++; nth < len(kept[mark]) {
+			row.reading.PassOver(row.line, "counted already in "+kept[mark][nth].Name)
+			return true
+		}
+		kept[mark] = append(kept[mark], row.file)
+		return false
+	})
+}
+
+// rowsWhere names some rows, as "rows 2 to 5 of a.csv and row 3 of b.csv". It tests each, in order.
+func rowsWhere(rows []tableRow, test func(tableRow) bool) string {
+	var parts []string
+	var lines []int
+	for i, row := range rows {
+		if test(row) {
+			lines = append(lines, row.line)
+		}
+		if lines != nil && (i+1 == len(rows) || rows[i+1].file != row.file) {
+			parts, lines = append(parts, table.Numbered("row", lines)+" of "+row.file.Name), nil
+		}
+	}
+	return strings.Join(parts, " and ")
 }

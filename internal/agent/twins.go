@@ -30,15 +30,6 @@ func fingerprint(r *journal.Run, values spec.Values) string {
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
-// outputValues returns a run's outputs, numbers and bounds alike.
-func outputValues(r *journal.Run) spec.Values {
-	values := merged(r.Bounds, nil)
-	for key, y := range r.Outputs {
-		values[key] = spec.Number(y)
-	}
-	return values
-}
-
 // twins finds the runs that imported rows repeat, each only once, so that
 // replicates within one table all count.
 type twins struct {
@@ -60,7 +51,7 @@ func (c *campaign) fingerprints() (twins, error) {
 		if r.Origin == nil && resultOf(c.plan.Domain, &r).Status == optimizer.Withdrawn && !r.Excluded {
 			continue
 		}
-		mark := fingerprint(&r, outputValues(&r))
+		mark := fingerprint(&r, r.Results())
 		t.ids[mark] = append(t.ids[mark], r.ID)
 		if r.Origin != nil && r.Origin.Fingerprint != mark {
 			t.ids[r.Origin.Fingerprint] = append(t.ids[r.Origin.Fingerprint], r.ID)
@@ -74,7 +65,7 @@ func (c *campaign) fingerprints() (twins, error) {
 
 // take pairs a row with a run that came as it does, or has the outputs that it comes to or gives.
 func (t twins) take(row *journal.Run) bool {
-	outputs := outputValues(row)
+	outputs := row.Results()
 	if t.takeMark(fingerprint(row, row.Entered)) {
 		return true
 	} else if maps.Equal(outputs, row.Entered) {

@@ -17,6 +17,14 @@ func Short(v spec.Value) string {
 	return fmt.Sprintf("%.6g", v.Float())
 }
 
+// Counted gives a number with its noun, as "1 run" or "2 runs".
+func Counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 // describe lists the named values, or all of them, as "a = 1, b = 2".
 func describe(values spec.Values, names []string) string {
 	return list(values, names, spec.Value.String)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"labagent/internal/agent"
 	"labagent/internal/config"
 	"labagent/spec"
 )
@@ -50,12 +51,7 @@ func (p *program) warn(warnings []error) []string {
 	return texts
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+var count = agent.Counted
 
 func (p *program) schemaCommand() *cobra.Command {
 	return newCommand("schema", "Print the JSON Schema of the bench file, for editors", 0, 0, func(context.Context, []string) error {

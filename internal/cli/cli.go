@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"labagent/devices"
 	"labagent/hal"
@@ -100,8 +101,7 @@ func Run(parts Parts, args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
 	p := &program{parts: parts, stdout: stdout, stderr: stderr}
-	root, began := p.root()
-	root.SetArgs(args)
+	root, began := p.root(args)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
@@ -118,8 +118,8 @@ func Run(parts Parts, args []string, stdout, stderr io.Writer) int {
 	return 1
 }
 
-// root returns the command tree, and a flag that is set once the command line has been accepted.
-func (p *program) root() (root *cobra.Command, began *bool) {
+// root returns the command tree for a command line, and a flag that is set once the command line has been accepted.
+func (p *program) root(args []string) (root *cobra.Command, began *bool) {
 	began = new(bool)
 	var seed uint64
 	root = &cobra.Command{
@@ -129,7 +129,7 @@ func (p *program) root() (root *cobra.Command, began *bool) {
 			if cmd.Flags().Changed("seed") {
 				p.seed = &seed
 			}
-			if err := cmd.ValidateRequiredFlags(); err != nil {
+			if err := cmp.Or(cmd.ValidateRequiredFlags(), refuseRepeats(cmd, args)); err != nil {
 				return err
 			}
 			*began = true
@@ -139,6 +139,7 @@ func (p *program) root() (root *cobra.Command, began *bool) {
 			return nil
 		},
 	}
+	root.SetArgs(args)
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)
 	flags := root.PersistentFlags()
@@ -164,6 +165,21 @@ func (p *program) root() (root *cobra.Command, began *bool) {
 		p.campaignVerb("cancel", "Abort the current run, clean up and end the campaign"))
 	group("Read the journal", p.exportCommand(), p.reportCommand(), p.replayCommand(), p.backupCommand())
 	return root, began
+}
+
+// refuseRepeats refuses two values for a flag that holds one, of which the parser keeps only the last.
+func refuseRepeats(cmd *cobra.Command, args []string) error {
+	flags, given := pflag.NewFlagSet("", pflag.ContinueOnError), map[string]string{}
+	flags.AddFlagSet(cmd.Flags())
+	flags.SetOutput(io.Discard)
+	return flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
+		_, isList := flag.Value.(pflag.SliceValue)
+		if first, twice := given[flag.Name]; twice && first != value && !isList {
+			return fmt.Errorf("--%s takes one value, but is given both %q and %q", flag.Name, first, value)
+		}
+		given[flag.Name] = value
+		return nil
+	})
 }
 
 // action is the body of a command.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"labagent/hal"
+	"labagent/spec"
 )
 
 // plain keeps text from instruments and users from steering the terminal.
@@ -130,7 +131,7 @@ func (h *logHandler) Handle(_ context.Context, r slog.Record) error {
 		line += "[" + a.Value.String() + "] "
 		return true
 	})
-	h.console.println(line + r.Message)
+	h.console.println(line + spec.Readable(r.Message))
 	return nil
 }
 

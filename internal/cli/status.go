@@ -68,7 +68,7 @@ func describeOverview(o api.Overview) string {
 		} else if need.Task != "" {
 			need.Text += " (confirm with --task " + need.Task + ")"
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", need.Kind, where, need.Text)
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", need.Kind, where, spec.Readable(need.Text))
 	}
 	section("Campaigns", len(o.Campaigns))
 	for _, c := range o.Campaigns {
@@ -76,11 +76,11 @@ func describeOverview(o api.Overview) string {
 	}
 	section("Devices", len(o.Devices))
 	for _, d := range o.Devices {
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", d.Name, strings.ReplaceAll(d.State, "_", " "), cmp.Or(d.Error, d.Campaign))
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", d.Name, strings.ReplaceAll(d.State, "_", " "), cmp.Or(spec.Readable(d.Error), d.Campaign))
 	}
 	section("Interlocks", len(o.Interlocks))
 	for _, lock := range o.Interlocks {
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", lock.Name, lock.Require, cmp.Or(lock.Error, listValues(lock.Values)))
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", lock.Name, lock.Require, cmp.Or(spec.Readable(lock.Error), listValues(lock.Values)))
 	}
 	section("Supplies", len(o.Supplies))
 	for _, s := range o.Supplies {

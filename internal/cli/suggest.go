@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,14 +13,14 @@ import (
 	"labagent/internal/config"
 	"labagent/internal/table"
 	"labagent/optimizer"
-	"labagent/optimizer/domain"
 	"labagent/spec"
 )
 
 func (p *program) suggestCommand() *cobra.Command {
-	var data, protocol string
+	var data []string
+	var protocol, name string
 	var n int
-	cmd := newCommand("suggest FILE", "Print the next experiments for a table of results, with no journal and no hardware", 1, 1, func(ctx context.Context, args []string) error {
+	cmd := newCommand("suggest FILE", "Print the next experiments for tables of results, with no journal and no hardware", 1, 1, func(ctx context.Context, args []string) error {
 		if n < 1 || n > agent.MaxBatch {
 			return usage("-n must be from 1 to %d", agent.MaxBatch)
 		}
@@ -28,80 +29,87 @@ func (p *program) suggestCommand() *cobra.Command {
 			return badInput{err}
 		}
 		p.warn(bench.Warnings)
-		campaign, err := campaignFor(bench, protocol)
+		campaign, err := p.campaignFor(bench, protocol, name)
 		if err != nil {
 			return err
 		}
-		if data != "" {
-			campaign.DataName = data
-			if campaign.Data, err = readInput(data); err != nil {
-				return err
-			}
-		}
-		return p.suggest(ctx, bench, campaign, n)
+		return p.suggest(ctx, bench, campaign, data, n)
 	})
-	cmd.Flags().StringVar(&data, "data", "", "the `TABLE` of results so far; a row with blank outputs is pending")
+	cmd.Flags().StringArrayVar(&data, "data", nil, "a `TABLE` of results, beside the campaign's own data; may be repeated. A row with blank outputs is pending")
 	cmd.Flags().IntVarP(&n, "count", "n", 1, "how many experiments")
 	cmd.Flags().StringVar(&protocol, "protocol", "", "the protocol, if the file has several")
+	cmd.Flags().StringVar(&name, "campaign", "", "the campaign whose settings hold, if the file has several")
 	return cmd
 }
 
-// campaignFor returns the file's first campaign of a protocol, for its seed,
-// constants and data, or else one on the defaults.
-func campaignFor(bench *config.Bench, protocol string) (config.Campaign, error) {
-	var names []string
-	for _, p := range bench.Protocols {
-		names = append(names, p.Name)
+// campaignFor returns the named campaign, or else a protocol's first that
+// optimizes, or its first, or one on the defaults.
+func (p *program) campaignFor(bench *config.Bench, protocol, name string) (config.Campaign, error) {
+	var protocols, names []string
+	for _, each := range bench.Protocols {
+		protocols = append(protocols, each.Name)
 	}
 	switch {
-	case protocol == "" && len(names) == 1:
-		protocol = names[0]
-	case protocol == "":
-		return config.Campaign{}, usage("%s has the protocols %v: name one with --protocol", bench.Source.Path, names)
-	case !slices.Contains(names, protocol):
-		return config.Campaign{}, usage("%s", spec.Unknown("protocol", protocol, names))
+	case protocol != "" && !slices.Contains(protocols, protocol):
+		return config.Campaign{}, usage("%s", spec.Unknown("protocol", protocol, protocols))
+	case protocol == "" && len(protocols) == 1:
+		protocol = protocols[0]
+	case protocol == "" && name == "":
+		return config.Campaign{}, usage("%s has the protocols %v: name one with --protocol", bench.Source.Path, protocols)
 	}
-	for _, c := range bench.Campaigns {
-		if c.Protocol == protocol && (c.Optimize == nil || *c.Optimize) {
+	campaigns := slices.DeleteFunc(slices.Clone(bench.Campaigns), func(c config.Campaign) bool { return protocol != "" && c.Protocol != protocol })
+	for _, c := range campaigns {
+		if names = append(names, c.Name); c.Name == name {
 			return c, nil
 		}
 	}
-	return config.Campaign{Submission: config.Submission{Name: "suggest", Protocol: protocol}}, nil
+	switch {
+	case name != "":
+		return config.Campaign{}, usage("%s", spec.Unknown("campaign", name, names))
+	case len(campaigns) == 0:
+		return config.Campaign{Submission: config.Submission{Name: "suggest", Protocol: protocol}}, nil
+	}
+	chosen := campaigns[max(0, slices.IndexFunc(campaigns, func(c config.Campaign) bool { return c.Optimize == nil || *c.Optimize }))]
+	if len(campaigns) > 1 {
+		fmt.Fprintf(p.stderr, "Of the campaigns %s, this is for %s; --campaign names another.\n", strings.Join(names, ", "), chosen.Name)
+	}
+	return chosen, nil
 }
 
-func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign config.Campaign, n int) error {
+func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign config.Campaign, tables []string, n int) error {
 	plan, err := bench.Plan(campaign.Submission)
-	var rows []table.Result
-	if err == nil && campaign.DataName != "" {
-		rows, _, err = plan.ReadResults(campaign.DataName, campaign.Data)
-	}
 	if err != nil {
 		return badInput{err}
 	}
-	for _, row := range rows {
-		if point, err := plan.Domain.Point(row.Inputs); err == nil && slices.ContainsFunc(plan.Domain.Inputs, unknownName(row)) {
-			fmt.Fprintln(p.stderr, plain(fmt.Sprintf("%s: row %d is learned from, but lies outside the domain: %v", campaign.DataName, row.Line, plan.Domain.Check(point))))
+	var files []agent.DataFile
+	if campaign.DataName != "" {
+		files = append(files, agent.DataFile{Name: campaign.DataName, Data: campaign.Data, Earlier: true})
+	}
+	for _, path := range tables {
+		data, err := readInput(path)
+		if err != nil {
+			return err
 		}
+		files = append(files, agent.DataFile{Name: path, Data: data})
 	}
-	runs, err := agent.RunsOf(plan, rows, &table.Reading{File: campaign.DataName})
-	if err != nil {
-		return badInput{err}
+	s, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), files, n)
+	for _, reading := range s.Readings {
+		fmt.Fprintln(p.stderr, plain(reading.String()))
 	}
-	suggestions, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), runs, n)
+	for _, note := range s.Notes {
+		fmt.Fprintln(p.stderr, plain(note))
+	}
 	if err != nil {
 		return err
 	}
-	if len(suggestions) < n {
-		fmt.Fprintf(p.stderr, "Only %s could be found that the table does not have.\n", count(len(suggestions), "feasible point"))
-	}
-	return p.printSuggestions(plan, suggestions)
+	return p.printSuggestions(plan, s)
 }
 
-// unknownName finds a category that a row spells in a way of its own, which may be a slip.
-func unknownName(row table.Result) func(domain.Input) bool {
-	return func(in domain.Input) bool {
-		return in.Type == domain.Categorical && !slices.Contains(in.Names, row.Inputs[in.Key].String())
-	}
+// suggestions is what `suggest --json` prints.
+type suggestions struct {
+	Suggestions []suggestion     `json:"suggestions"`
+	Readings    []*table.Reading `json:"readings,omitempty"`
+	Notes       []string         `json:"notes,omitempty"`
 }
 
 type suggestion struct {
@@ -110,24 +118,24 @@ type suggestion struct {
 	Note      string                          `json:"note,omitempty"`
 }
 
-func (p *program) printSuggestions(plan *config.Plan, suggestions []optimizer.Suggestion) error {
+func (p *program) printSuggestions(plan *config.Plan, suggested agent.Suggested) error {
 	var header []string
 	for _, in := range plan.Domain.Inputs {
 		header = append(header, in.Key)
 	}
 	all, rows := []suggestion{}, [][]*spec.Value{}
-	for i, s := range suggestions {
+	for i, s := range suggested.Points {
 		inputs, row := plan.Domain.Values(s.Point), []*spec.Value{}
 		for _, key := range header {
 			row = append(row, new(inputs[key]))
 		}
 		all, rows = append(all, suggestion{inputs, s.Predicted, s.Note}), append(rows, row)
-		if s.Note != "" && (i == 0 || s.Note != suggestions[i-1].Note) {
+		if s.Note != "" && (i == 0 || s.Note != suggested.Points[i-1].Note) {
 			fmt.Fprintln(p.stderr, plain(s.Note))
 		}
 	}
 	if p.json {
-		return p.printJSON(map[string][]suggestion{"suggestions": all})
+		return p.printJSON(suggestions{all, suggested.Readings, suggested.Notes})
 	}
 	return table.Write(p.stdout, "csv", header, slices.Values(rows))
 }

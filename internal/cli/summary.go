@@ -214,7 +214,7 @@ func writeCampaign(w io.Writer, c api.Campaign, keys []string) {
 		line += " (" + strings.Join(others, ", ") + ")"
 	}
 	if c.Reason != "" {
-		line += ": " + c.Reason
+		line += ": " + spec.Readable(c.Reason)
 	}
 	fmt.Fprintln(w, line+".")
 	writeBest(w, c, keys)

@@ -202,5 +202,5 @@ type Plan struct {
 	First      []domain.Point   // protocol_run_parameters
 	Repeat     bool             // First holds the one fixed point, to be run until the budget ends
 	Stop       *spec.Formula    // over one run's values, and runs (completed so far); nil for never
-	Setup      optimizer.Setup  // all but Seed, with the protocol in words
+	Setup      optimizer.Setup  // all but Seed, with the protocol in words and exact limits as constraints
 }

@@ -32,6 +32,7 @@ type bofireFeature struct {
 	Allowed             []bool
 	Values              json.RawMessage // numbers, or a row of descriptors for each category
 	Objective           json.RawMessage // missing means maximize, and null none
+	columns             spec.Node       // of its descriptors, in the file's order: a number for each category
 }
 
 type bofireObjective struct {
@@ -50,13 +51,14 @@ type conversion struct {
 	counted     map[string]bool     // by BoFire's key: members of an NChooseKConstraint
 	weights     []float64           // of the objectives
 	concurrency int
+	contexts    []string // what the domain says in words
 	notes       []string
 }
 
 // FromBoFire turns the JSON of a BoFire domain into a bench file without tasks.
 // The notes name all that was changed or left out; the file repeats them.
 func FromBoFire(dump []byte) (yaml []byte, notes []string, err error) {
-	d, err := readBoFire(dump)
+	d, root, err := readBoFire(dump)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,27 +75,36 @@ func FromBoFire(dump []byte) (yaml []byte, notes []string, err error) {
 		return nil, nil, errors.New("none of the domain's inputs can be converted: " + strings.Join(c.notes, " "))
 	}
 	campaign := c.campaign()
+	if root.Get("domain").IsMap() {
+		c.survey(root, "Strategy", "")
+	} else {
+		c.survey(root, "Domain", "")
+	}
+	var description string
+	if len(c.contexts) > 0 {
+		description = "    description: " + strconv.Quote(strings.Join(c.contexts, "\n")) + "\n"
+	}
 
 	var text strings.Builder
 	text.WriteString("# Converted from a BoFire domain. With no tasks, results come from outside:\n#   labagent suggest FILE --data results.csv -n 4\n")
 	for _, note := range c.notes {
 		text.WriteString("#\n# " + note + "\n")
 	}
-	text.WriteString("\nprotocols:\n  experiment:\n" + inputs + outputs + constraints + campaign)
+	text.WriteString("\nprotocols:\n  experiment:\n" + description + inputs + outputs + constraints + campaign)
 	return []byte(text.String()), c.notes, nil
 }
 
-func readBoFire(dump []byte) (*bofireDomain, error) {
+func readBoFire(dump []byte) (d *bofireDomain, root spec.Node, err error) {
 	// Read as YAML first, since Python writes Infinity and NaN into JSON.
 	var plain any
-	root, err := spec.Parse("BoFire domain", dump, nil)
+	root, err = spec.Parse("BoFire domain", dump, nil)
 	if err == nil {
 		err = root.Decode(&plain)
 	}
 	if err != nil {
-		return nil, err
+		return nil, root, err
 	}
-	d := &bofireDomain{}
+	d = &bofireDomain{}
 	if dump, err = json.Marshal(plain); err == nil {
 		err = json.Unmarshal(dump, d)
 	}
@@ -101,12 +112,16 @@ func readBoFire(dump []byte) (*bofireDomain, error) {
 		err = errors.New("it has no inputs.features")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("this is not what BoFire's domain.model_dump_json() writes: %w", err)
+		return nil, root, fmt.Errorf("this is not what BoFire's domain.model_dump_json() writes: %w", err)
 	}
 	if len(d.Inputs.Features) > maxInputs {
-		return nil, fmt.Errorf("the domain has %d inputs, and the limit is %d", len(d.Inputs.Features), maxInputs)
+		return nil, root, fmt.Errorf("the domain has %d inputs, and the limit is %d", len(d.Inputs.Features), maxInputs)
 	}
-	return d, nil
+	features := slices.Concat(root.Get("domain").Get("inputs").Get("features").Items(), root.Get("inputs").Get("features").Items())
+	for i, n := range features[:min(len(features), len(d.Inputs.Features))] {
+		d.Inputs.Features[i].columns = n.Get("descriptors").Get("columns")
+	}
+	return d, root, nil
 }
 
 // section writes a list of the protocol, less the items that convert to nothing.
@@ -163,7 +178,7 @@ func (c *conversion) input(f bofireFeature, d *bofireDomain) string {
 		c.note("Left out the input %q: a %s has no counterpart.", f.Key, f.Type)
 		return ""
 	}
-	if !slices.Contains([]string{"ContinuousInput", "DiscreteInput", "CategoricalInput", "CategoricalDescriptorInput"}, f.Type) {
+	if _, whole := bofireKeys[f.Type]; !whole {
 		c.note("The input %q was a %s, and keeps only its range or categories.", f.Key, f.Type)
 	}
 	name := c.rename(f.Key, d)
@@ -210,8 +225,8 @@ func (c *conversion) continuous(f bofireFeature) string {
 }
 
 func (c *conversion) categorical(f bofireFeature) string {
-	var rows [][]float64
-	described := json.Unmarshal(f.Values, &rows) == nil && len(rows) == len(f.Categories)
+	rows := c.descriptors(f)
+	described := rows != nil
 	var names, descriptors []string
 	for i, name := range f.Categories {
 		if i < len(f.Allowed) && !f.Allowed[i] {
@@ -228,6 +243,29 @@ func (c *conversion) categorical(f bofireFeature) string {
 	}
 	c.choices[f.Key] = names
 	return fields
+}
+
+// descriptors returns a row for each category, if there are any. Older releases
+// write the rows as values, and newer ones write columns.
+func (c *conversion) descriptors(f bofireFeature) (rows [][]float64) {
+	if f.Values != nil && (json.Unmarshal(f.Values, &rows) != nil || rows != nil && len(rows) != len(f.Categories)) {
+		c.note("Left out the descriptors of %q, which are not a row of numbers for each category.", f.Key)
+		return nil
+	}
+	for _, e := range f.columns.Entries() {
+		var column []float64
+		if e.Value.Decode(&column) != nil || len(column) != len(f.Categories) {
+			c.note("Left out the descriptor %q of %q, which is not a number for each category.", e.Key, f.Key)
+			continue
+		}
+		if rows == nil {
+			rows = make([][]float64, len(column))
+		}
+		for i, x := range column {
+			rows[i] = append(rows[i], x)
+		}
+	}
+	return rows
 }
 
 func (c *conversion) output(f bofireFeature) string {

@@ -29,6 +29,7 @@ type bofireConstraint struct {
 }
 
 type bofireCondition struct {
+	Type      string
 	Selection []spec.Value
 	Threshold float64
 	Operator  string
@@ -74,6 +75,9 @@ func (c *conversion) convert(k bofireConstraint) (string, error) {
 	case "CategoricalExcludeConstraint":
 		condition = c.exclusion(k, names)
 	default:
+		return "", errNoCounterpart
+	}
+	if condition == "" {
 		return "", errNoCounterpart
 	}
 	if _, err := spec.CompileCondition(condition, spec.Scope{Names: c.kinds}); err != nil {
@@ -163,6 +167,9 @@ func (c *conversion) exclusion(k bofireConstraint, names []string) string {
 		return ""
 	}
 	a, b := c.test(k.Features[0], k.Conditions[0]), c.test(k.Features[1], k.Conditions[1])
+	if a == "" || b == "" {
+		return ""
+	}
 	switch k.LogicalOp {
 	case "", "AND":
 		return fmt.Sprintf("not (%s and %s)", a, b)
@@ -175,9 +182,18 @@ func (c *conversion) exclusion(k bofireConstraint, names []string) string {
 }
 
 func (c *conversion) test(key string, condition bofireCondition) string {
-	if condition.Operator != "" {
+	switch condition.Type {
+	case "ThresholdCondition":
 		return c.names[key] + " " + condition.Operator + " " + number(condition.Threshold)
+	case "NonZeroCondition":
+		return c.names[key] + " != 0"
+	case "SelectionCondition":
+		return c.selected(key, condition)
 	}
+	return ""
+}
+
+func (c *conversion) selected(key string, condition bofireCondition) string {
 	selection := slices.DeleteFunc(condition.Selection, func(v spec.Value) bool { return v.IsText() && !slices.Contains(c.choices[key], v.String()) })
 	if len(selection) == 0 {
 		return "false"

@@ -72,6 +72,34 @@ func TestBoFireLossesAreNamed(t *testing.T) {
 	}
 }
 
+func TestNewerBoFireKeysAreConvertedOrNamed(t *testing.T) {
+	text, notes, err := FromBoFire([]byte(`{"type": "SoboStrategy", "seed": 7, "folds": null, "domain": {"context": "A coupling.",
+"inputs": {"features": [
+ {"type": "CategoricalInput", "key": "solvent", "categories": ["water", "DMF", "THF"], "allowed": [true, false, true], "context": "dry",
+  "descriptors": {"columns": {"logP": [-1.4, -1, 0.5], "MW": [18, 73, 72], "short": [1]}, "structure": ["O", "CN(C)C=O", "C1CCOC1"]}},
+ {"type": "ContinuousInput", "key": "salt", "bounds": [0, 1], "descriptors": {"columns": {"MW": [58]}, "structure": null}},
+ {"type": "DiscreteInput", "key": "rpm", "values": [0, 100], "descriptors": null, "invented": false}]},
+"outputs": {"features": [{"type": "ContinuousOutput", "key": "y", "objective": {"type": "MaximizeObjective", "w": 1, "bounds": [0, 80]}}]},
+"constraints": {"constraints": [
+ {"type": "CategoricalExcludeConstraint", "features": ["solvent", "salt"], "conditions": [{"type": "SelectionCondition", "selection": ["THF"]}, {"type": "NonZeroCondition"}]},
+ {"type": "CategoricalExcludeConstraint", "features": ["solvent", "rpm"], "conditions": [{"type": "SelectionCondition", "selection": ["THF"]}, {"type": "InventedCondition"}]},
+ {"type": "LinearInequalityConstraint", "features": ["salt", "rpm"], "coefficients": [1, 1], "rhs": 200, "only_if": "hot"}]}}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := must(Restore(Source{Path: "converted.yaml", Text: text}, stockParts())).Protocols[0]
+	equal(t, "descriptors", p.Domain.Inputs[0].Descriptors, [][]float64{{-1.4, 18}, {0.5, 72}})
+	equal(t, "description", p.description, "A coupling.\nsolvent: dry")
+	equal(t, "salt in THF", []bool{p.Domain.Feasible(domain.Point{1, 0, 0}), p.Domain.Feasible(domain.Point{1, 0.5, 0})}, []bool{true, false})
+	wanted := []string{
+		`descriptor "short"`, `category "DMF"`, "LEFT OUT a CategoricalExcludeConstraint", `of "solvent", with no counterpart: structure.`,
+		`"salt", with no counterpart: descriptors.`, `"rpm", with no counterpart: invented.`, `of "y", with no counterpart: bounds.`, "only_if", ": seed.",
+	}
+	if !slices.EqualFunc(notes, wanted, strings.Contains) {
+		t.Errorf("notes:\n%s", strings.Join(notes, "\n"))
+	}
+}
+
 func TestOtherJSONIsNoBoFireDomain(t *testing.T) {
 	for _, dump := range []string{"", "[]", "{}", `{"inputs": 3}`, `{"inputs": {"features": [{"type": "MolecularInput"}]}}`} {
 		if _, _, err := FromBoFire([]byte(dump)); err == nil {

@@ -116,6 +116,7 @@ func load(source Source, parts Parts, fetch func(string) ([]byte, error)) (*Benc
 		return nil, errors.Join(inFileOrder(source.Path, l.faults)...)
 	}
 	l.warnOfUnusedParts(file)
+	l.warnOfNoObjective(file)
 	l.bench.Warnings = inFileOrder(source.Path, l.bench.Warnings)
 	return l.bench, nil
 }

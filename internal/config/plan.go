@@ -59,7 +59,8 @@ func (b *Bench) Plan(s Submission) (*Plan, error) {
 		if p.Stop != nil {
 			p.Stop = p.Stop.Bind(p.Constants)
 		}
-		p.Setup = optimizer.Setup{Domain: p.Domain, Params: p.Params, Protocol: p.describe(), Dir: b.dir()}
+		searched, _ := protocol.searched(p.Domain, p.Constants) // a limit that cannot be kept is only warned of
+		p.Setup = optimizer.Setup{Domain: searched, Params: p.Params, Protocol: p.describe(), Dir: b.dir()}
 		if *s.Optimize && tuned {
 			faults.add("optimize", 0, tryOptimizer(protocol.Optimizer, p.Setup))
 		}

@@ -307,6 +307,7 @@ func (b *builder) buildDomain(complete bool) {
 		b.Domain = d
 		b.warnOfCandidates()
 		b.warnOfTrialPoints()
+		b.warnOfLimits(b.node.Get("outputs"), b.Protocol, d, b.Constants)
 	}
 }
 

@@ -43,6 +43,28 @@ func (l *loader) warnOfUnusedParts(file benchFile) {
 	}
 }
 
+// warnOfNoObjective tells of a protocol whose optimizer needs an objective and has
+// none, unless its campaigns all give their own points.
+func (l *loader) warnOfNoObjective(file benchFile) {
+	optimized := map[string]bool{}
+	for _, c := range l.bench.Campaigns {
+		optimized[c.Protocol] = optimized[c.Protocol] || c.Optimize == nil || *c.Optimize
+	}
+	for _, entry := range file.Protocols {
+		p := l.protocols.parts[entry.Key]
+		if optimizes, run := optimized[p.Name]; (optimizes || !run) && p.Optimizer.Name == defaultOptimizer && len(p.Domain.Objectives()) == 0 {
+			l.warn(entry.At, "nothing is optimized: no output of %s has an objective, so its points only fill gaps; add objective: maximize, minimize or target to one", p.Name)
+		}
+	}
+}
+
+// warnOfLimits tells of limits on computed outputs that no point can keep.
+func (l *loader) warnOfLimits(at spec.Node, p *Protocol, d *domain.Domain, constants spec.Values) {
+	if _, err := p.searched(d, constants); err != nil {
+		l.warn(at, "no point can keep the limits of the computed outputs, so no run will be named best: %v", spec.Split(err)[0])
+	}
+}
+
 func (b *builder) warnOfUnusedNames() {
 	for range Verbs[*Manual](b.Tasks) {
 		return // a person may act on any of them
@@ -120,6 +142,9 @@ func (l *loader) warnOfCampaign(n spec.Node, p *Plan) {
 			l.warn(n.Get("on_interrupt"), "a cut in the cleanup task %s will still wait for a person, since %s.%s is never sent twice; if twice is harmless, declare it repeat: safe", task.Name, call.Device.Name, call.Action.Name)
 			break
 		}
+	}
+	if len(p.GlobalParameters) > 0 {
+		l.warnOfLimits(n.Get("global_parameters"), p.Protocol, p.Domain, p.Constants)
 	}
 	l.warnOfConcurrency(n, p)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"labagent/journal"
+	"labagent/spec"
 )
 
 //go:embed page.html
@@ -26,11 +27,12 @@ const (
 // Write writes the report as one HTML page that loads nothing and runs nothing.
 func Write(w io.Writer, c Campaign) error {
 	page, err := template.New("report").Funcs(template.FuncMap{
-		"css":    func() template.CSS { return template.CSS(Stylesheet) },
-		"svg":    func(drawn string) template.HTML { return template.HTML(drawn) },
-		"lower":  func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
-		"plural": plural,
-		"time":   func(t time.Time) string { return t.Format("2 Jan 2006, 15:04 MST") },
+		"css":      func() template.CSS { return template.CSS(Stylesheet) },
+		"svg":      func(drawn string) template.HTML { return template.HTML(drawn) },
+		"lower":    func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
+		"plural":   plural,
+		"readable": spec.Readable,
+		"time":     func(t time.Time) string { return t.Format("2 Jan 2006, 15:04 MST") },
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err
@@ -84,7 +86,7 @@ func outcome(r *journal.Run) string {
 }
 
 // reason is why a run was excluded, or else why it failed.
-func reason(r *journal.Run) string { return cmp.Or(r.WhyExcluded, r.Reason) }
+func reason(r *journal.Run) string { return cmp.Or(r.WhyExcluded, spec.Readable(r.Reason)) }
 
 func (c Campaign) tally() []fact {
 	count := map[string]int{}

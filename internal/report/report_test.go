@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -95,11 +96,10 @@ func wantText(t *testing.T, got string, parts ...string) {
 func TestBestSoFarPassesOverRunsThatCannotBeBest(t *testing.T) {
 	c := blend(t, 10, 30, 20, 91, 92, 93, 94)
 	c.Runs[3].Excluded = true
-	c.Runs[4].Outputs["cost"] = 101
-	c.Runs[5].Inputs["salt"] = spec.Number(9)
+	c.PassedOver = map[int]string{5: "cost does not keep its limit", 6: "salt is off its step of 5"}
 	c.Runs[6].Status, c.Runs[6].Blame = journal.Failed, journal.BlameCondition
 	chart, dots := drawn(t, c, "progress:yield", "dot")
-	wantText(t, chart.Caption, "keeps every bound and limit is 30", "from run 2")
+	wantText(t, chart.Caption, "that counts is 30", "from run 2", "Run 6, with 93", "is passed over: salt is off its step of 5")
 	wantText(t, chart.SVG[0], "bad condition")
 	if len(dots) != 5 || math.Abs((dots[0].Y+dots[1].Y)/2-dots[2].Y) > 0.1 || dots[1].Y >= dots[0].Y {
 		t.Errorf("want five dots, and 20 halfway up from 10 to 30; got %v", dots)
@@ -151,7 +151,7 @@ func TestTrust(t *testing.T) {
 	} {
 		chart := fit(domain.Output{}, bayes.OutputAnalysis{R2: c.r2, Coverage: c.coverage, HeldOut: make([]bayes.HeldOut, c.results)})
 		wantText(t, chart.Caption, c.want)
-		if usable := strings.HasPrefix(chart.Caption, "The model"); usable != (chart.Doubt == "") {
+		if usable := strings.HasPrefix(chart.Caption, "The model") && c.coverage > 0.8; usable != (chart.Doubt == "") {
 			t.Errorf("%q comes with the doubt %q", chart.Caption, chart.Doubt)
 		}
 	}
@@ -264,9 +264,47 @@ func TestReportTellsTheWholeStory(t *testing.T) {
 	}
 	wantText(t, pageText(t, c),
 		"simulated results", "Why it stopped: the budget is used up", "Seed 77", "v1.2", "Bench file "+markup,
-		"81.2 ± 2.9", "sugar 2.5 g solvent water", "bad condition gelled 3, 4",
+		"Too early to trust", "sugar 2.5 g solvent water", "bad condition gelled 3, 4",
 		"Run 1: yield corrected from 1 to 10; excluded", "descending set to true", "Insight added: "+markup,
 		"Campaign suspended: no vials", "New terms: max_protocol_runs set to 4", "Campaign resumed")
+}
+
+func TestOnlyATrustedPredictionHasARange(t *testing.T) {
+	if text := pageText(t, blend(t, 1, 2, 3, 4)); strings.Contains(text, "±") || !strings.Contains(text, "yield 81.2") {
+		t.Errorf("after four runs: %s", text)
+	}
+	c := blend(t, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
+	c.Analysis.Outputs[0].Coverage = 1
+	wantText(t, pageText(t, c), "81.2 ± 2.9")
+}
+
+func TestBoundsAreShownButNeverPlotted(t *testing.T) {
+	c := blend(t, 10, 20, 30)
+	delete(c.Runs[2].Outputs, "yield")
+	c.Runs[2].Bounds, c.BestNote = spec.Values{"yield": spec.Bound(">", 99)}, "Run 3 is better."
+	chart, dots := drawn(t, c, "progress:yield", "dot")
+	if wantText(t, chart.Caption, "is 20", "1 result known only as a bound"); len(dots) != 2 {
+		t.Errorf("want two dots, got %v", dots)
+	}
+	wantText(t, pageText(t, c), "3 completed bayes >99", "Run 3 is better.")
+}
+
+func TestReportGivesReasonsAndShortNumbers(t *testing.T) {
+	const long = 79.41938505687135
+	c := blend(t, long, 20, 30)
+	c.Runs[1].Excluded, c.Runs[1].WhyExcluded = true, "air in the line"
+	c.Runs[2].State = journal.State{Status: journal.Failed, Reason: fmt.Sprintf("t < 70 does not hold (t = %v)", long)}
+	c.Campaign.Reason = c.Runs[2].Reason
+	c.Events = []journal.Event{
+		{Kind: journal.RunChanged, Run: 1, Data: journal.Data{State: &journal.State{Outputs: map[string]float64{"yield": 10 * long}}}},
+		{Kind: journal.RunChanged, Run: 1, Data: journal.Data{State: &c.Runs[0].State}},
+		{Kind: journal.Tripped, Data: journal.Data{Text: c.Runs[2].Reason}},
+	}
+	text := pageText(t, c)
+	wantText(t, text, "excluded air in the line 2", markup+" air in the line", "from 794.194 to 79.4194", "(t = 79.4194)")
+	if long := regexp.MustCompile(`\d\.\d{7}`).FindString(text); long != "" {
+		t.Errorf("the page has %s", long)
+	}
 }
 
 func TestReportOfACampaignWithoutRuns(t *testing.T) {

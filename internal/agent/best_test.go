@@ -1,0 +1,59 @@
+package agent_test
+
+import (
+	"testing"
+
+	"labagent/internal/agent"
+	"labagent/journal"
+	"labagent/optimizer/domain"
+	"labagent/spec"
+)
+
+func TestWhichRunsMayBeBest(t *testing.T) {
+	d, err := domain.New([]domain.Input{{Key: "temp", Type: domain.Continuous, Lo: 20, Hi: 100, Step: 5}},
+		[]domain.Output{{Key: "yield", Objective: domain.Maximize}, {Key: "tar", Max: new(0.3)}, {Key: "colour"}}, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	number, bound := spec.Number, spec.Bound
+	done, waiting := journal.State{Status: journal.Completed}, journal.State{Status: journal.Waiting, Stage: journal.OffBench}
+	run := func(id int, temp float64, state journal.State, yield, tar spec.Value) journal.Run {
+		state.Outputs, state.Bounds = map[string]float64{}, spec.Values{}
+		for key, v := range (spec.Values{"yield": yield, "tar": tar}) {
+			if !v.IsText() {
+				state.Outputs[key] = v.Float()
+			} else if v.String() != "" {
+				state.Bounds[key] = v
+			}
+		}
+		return journal.Run{ID: id, Inputs: spec.Values{"temp": number(temp)}, State: state}
+	}
+	const beats = "Better than the best measured, but known only as a bound: run 2 (yield >80)."
+	for _, c := range []struct {
+		rival     journal.Run
+		why, note string
+	}{
+		{run(2, 60, waiting, number(90), number(0)), "", ""},
+		{run(2, 60, done, number(90), number(0.30000000000000004)), "", ""},
+		{run(2, 60, done, number(90), bound("<", 0.1)), "", ""},
+		{run(2, 60, done, number(90), bound("<", 0.5)), "tar is known only as a bound", ""},
+		{run(2, 60, done, number(90), bound(">", 0.1)), "tar is known only as a bound", ""},
+		{run(2, 60, done, number(90), number(0.31)), "tar does not keep its limit", ""},
+		{run(2, 60, waiting, number(90), spec.Text("")), "tar has no value", ""},
+		{run(2, 60, journal.State{Status: journal.Waiting, Stage: journal.OnBench}, number(90), number(0)), "it has not finished", ""},
+		{run(2, 60, journal.State{Status: journal.Completed, Excluded: true}, bound(">", 80), number(0)), "it has no result that counts", ""},
+		{run(2, 62, done, number(90), number(0)), "temp is off its step of 5", ""},
+		{run(2, 60, done, bound(">", 80), number(0)), "yield is known only as a bound", beats},
+		{run(2, 60, done, bound("≥", 80), number(0)), "yield is known only as a bound", ""},
+		{run(2, 60, done, bound("<", 99), number(0)), "yield is known only as a bound", ""},
+		{run(2, 60, done, bound(">", 80), number(1)), "tar does not keep its limit", ""},
+	} {
+		got, best := agent.Digest(d, []journal.Run{run(1, 20, done, number(80), number(0)), c.rival}), 1
+		if c.why == "" {
+			best = 2
+		}
+		if len(got.Best) != 1 || got.Best[0] != best || got.PassedOver[2] != c.why || got.BestNote != c.note {
+			t.Errorf("with %+v: best %v, passed over %v, note %q", c.rival.State, got.Best, got.PassedOver, got.BestNote)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"slices"
+
+	"labagent/optimizer/domain"
+	"labagent/spec"
+)
+
+// searched returns the part of d that an optimizer chooses from. An output that
+// is computed from inputs and constants alone needs no model: there its limits
+// are constraints. People's own points and earlier data may still break them.
+//
+// If no point can keep those limits, it returns all of d beside the reason.
+func (p *Protocol) searched(d *domain.Domain, constants spec.Values) (*domain.Domain, error) {
+	known := map[string]*spec.Formula{}
+	for name, v := range constants {
+		known[name] = spec.Literal(v)
+	}
+	for _, in := range d.Inputs {
+		known[in.Key] = spec.Variable(in.Key, kindOf(in.Type == domain.Categorical))
+	}
+	addComputed(known, p.Tasks)
+
+	outputs, constraints := slices.Clone(d.Outputs), slices.Clone(d.Constraints)
+	for i, o := range outputs {
+		if f := known[o.Key]; f != nil && len(f.Names()) > 0 {
+			constraints = slices.Concat(constraints, limitOn(f, ">=", o.Min), limitOn(f, "<=", o.Max))
+			outputs[i].Min, outputs[i].Max = nil, nil
+		}
+	}
+	if len(constraints) == len(d.Constraints) {
+		return d, nil
+	}
+	narrowed, err := domain.New(d.Inputs, outputs, constraints, d.Candidates)
+	if err != nil {
+		return d, err
+	}
+	return narrowed, nil
+}
+
+// addComputed adds, in terms of the inputs, what tasks always compute from known values alone.
+func addComputed(known map[string]*spec.Formula, tasks []*Task) {
+	const longest = 10_000 // characters; a chain of formulas can double at each step
+	for _, t := range tasks {
+		if t.If != nil {
+			continue
+		}
+		switch verb := t.Verb.(type) {
+		case *Group:
+			addComputed(known, verb.Tasks)
+		case *Compute:
+			for _, a := range verb.Values {
+				if slices.ContainsFunc(a.Formula.Names(), func(name string) bool { return known[name] == nil }) {
+					continue
+				}
+				if f := a.Formula.Inline(known); len(f.String()) <= longest {
+					known[t.Name+"."+a.Name] = f
+				}
+			}
+		}
+	}
+}
+
+func limitOn(f *spec.Formula, relation string, limit *float64) []domain.Constraint {
+	if limit == nil {
+		return nil
+	}
+	scope := spec.Scope{Names: map[string]spec.Kind{"value": spec.KindNumber, "limit": spec.KindNumber}}
+	condition, _ := spec.CompileCondition("value "+relation+" limit", scope) // it is always sound
+	return []domain.Constraint{{Condition: condition.Inline(map[string]*spec.Formula{"value": f, "limit": spec.Literal(spec.Number(*limit))})}}
+}
