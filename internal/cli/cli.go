@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -84,6 +85,8 @@ type program struct {
 	seed    *uint64
 	json    bool
 
+	repeated error // a flag was given two values
+
 	began bool // an agent has taken over the care of the devices
 	// onEnded is called once the file's campaigns have ended, if progress is being shown.
 	onEnded func(*session)
@@ -129,8 +132,13 @@ func (p *program) root(args []string) (root *cobra.Command, began *bool) {
 			if cmd.Flags().Changed("seed") {
 				p.seed = &seed
 			}
-			if err := cmp.Or(cmd.ValidateRequiredFlags(), refuseRepeats(cmd, args)); err != nil {
+			if err := cmd.ValidateRequiredFlags(); err != nil {
 				return err
+			}
+			// No slip keeps a device from its safe state: run and serve refuse once they have seen to that.
+			p.repeated = refuseRepeats(cmd, args)
+			if p.repeated != nil && !slices.Contains([]string{"safe", "stop", "run", "serve"}, cmd.Name()) {
+				return p.repeated
 			}
 			*began = true
 			if err := p.parts.check(); err != nil {
@@ -175,7 +183,7 @@ func refuseRepeats(cmd *cobra.Command, args []string) error {
 	return flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
 		_, isList := flag.Value.(pflag.SliceValue)
 		if first, twice := given[flag.Name]; twice && first != value && !isList {
-			return fmt.Errorf("--%s takes one value, but is given both %q and %q", flag.Name, first, value)
+			return usage("--%s takes one value, but is given both %q and %q", flag.Name, first, value)
 		}
 		given[flag.Name] = value
 		return nil

@@ -41,7 +41,10 @@ type session struct {
 // whatever cause, the devices are still made safe: the one before may have died
 // with a heater on.
 func (p *program) sessionOn(ctx context.Context, path string, serve bool, after func(*session) error) error {
-	err := p.session(ctx, fromFile(path), serve, after)
+	err := p.repeated
+	if err == nil {
+		err = p.session(ctx, fromFile(path), serve, after)
+	}
 	if p.began || p.sim {
 		return err
 	}

@@ -51,6 +51,7 @@ func TestNoFaultElsewhereKeepsADeviceFromItsSafeState(t *testing.T) {
 		"its own action":      {old: "send: HEAT,", new: "sned: HEAT,"},
 		"its action's quote":  {old: `"DOSE {ml:.3f}"`, new: `"DOSE {ml:.3f}`},
 		"an address in use":   {flags: []string{"--listen", taken.Addr().String()}},
+		"a flag given twice":  {flags: []string{"--seed", "1", "--seed", "2"}},
 		"a file, no journal":  {flags: []string{"--journal", "bench.yaml"}},
 		"a journal's missing": {flags: []string{"--journal", "nowhere/labagent.db"}},
 	} {
@@ -60,7 +61,9 @@ func TestNoFaultElsewhereKeepsADeviceFromItsSafeState(t *testing.T) {
 			f := newFolder(t, strings.Replace(fmt.Sprintf(dosing, v.port, "wait: 1h"), test.old, test.new, 1))
 			for _, command := range []string{"serve", "safe"} {
 				v.answer("HEAT")
-				out, err := f.Command(append([]string{command, "bench.yaml", "--listen", "off"}, test.flags...)...).CombinedOutput()
+				cmd := f.Command(append([]string{command, "bench.yaml"}, test.flags...)...)
+				cmd.Env = append(cmd.Environ(), "LABAGENT_LISTEN=off")
+				out, err := cmd.CombinedOutput()
 				if v.isHot() || v.doseCount() > 0 || (err == nil) != (command == "safe" && !strings.HasPrefix(name, "another's")) {
 					t.Errorf("after %s (%v) the heater is hot: %v\n%s", command, err, v.isHot(), out)
 				}
