@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,7 +11,6 @@ import (
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
-	"labagent/spec"
 )
 
 func (c *campaign) refuseIfEnded() error {
@@ -33,20 +33,18 @@ func (a *Agent) Pause(name string) error {
 	})
 }
 
-// Resume lifts a pause, also one after failures or a stop. It is refused while the
-// campaign waits for something that only a person can give.
+// Resume lifts a pause, also one after failures or a stop. With no pause to lift,
+// it is refused while the campaign waits for something that only a person can give.
+// A stopped bench stays so, and its reset halts the campaign again.
 func (a *Agent) Resume(name string) error {
 	return a.with(name, func(c *campaign) error {
 		if err := c.refuseIfEnded(); err != nil && !c.Halted { // a cancelled campaign may have a cleanup left
 			return err
 		}
-		paused, halted := c.Paused, c.Halted
-		c.Paused, c.Halted = "", false
-		if h := c.hold(); h != nil && (paused == "" && !halted && h.kind != "blocked" || h.kind == "stopped") {
-			c.Paused, c.Halted = paused, halted
+		if h := c.hold(); h != nil && c.Paused == "" && (h.kind == "stopped" || !c.Halted && h.kind != "blocked") {
 			return refuse(ErrConflict, "campaign %s cannot go on yet: %s", name, h.text)
 		}
-		c.Failures = 0
+		c.Paused, c.Halted, c.Failures = "", false, 0
 		return c.save(journal.Change{})
 	})
 }
@@ -84,17 +82,31 @@ func (r *run) interfere(cause error) {
 	}
 }
 
-// Resolve decides what becomes of an interrupted run.
-func (a *Agent) Resolve(name string, id int, decision Decision) error {
-	if decision != Retry && decision != Discard {
-		return refuse(ErrInvalid, "the decision must be retry or discard, not %q", decision)
+// Resolve decides what becomes of an interrupted run, and says what that is.
+// One that was interrupted in its cleanup needs no decision, and heeds none.
+func (a *Agent) Resolve(name string, id int, decision Decision) (said string, err error) {
+	if decision != Retry && decision != Discard && decision != "" {
+		return "", refuse(ErrInvalid, "the decision must be retry or discard, not %q", decision)
 	}
-	return a.withRun(name, id, func(r *run) error {
-		if r.Status != journal.Interrupted {
+	err = a.withRun(name, id, func(r *run) error {
+		switch {
+		case r.Status != journal.Interrupted:
 			return refuse(ErrConflict, "run %d is %s: only an INTERRUPTED run is resolved", id, r.Status)
+		case r.Stage == journal.Cleanup:
+			said = fmt.Sprintf("run %d is resolved. Only its cleanup was interrupted, so %s", id, r.afterResolve())
+			if decision != "" {
+				said += fmt.Sprintf("; %s makes no difference to that", decision)
+			}
+		case decision == "":
+			return refuse(ErrInvalid, "run %d was interrupted before its cleanup: decide on retry or discard", id)
+		case decision == Retry:
+			said = fmt.Sprintf("run %d is resolved: it is discarded, and its point is queued again", id)
+		default:
+			said = fmt.Sprintf("run %d is resolved: it is discarded", id)
 		}
 		return r.resolve(decision, "a person")
 	})
+	return said, err
 }
 
 func (a *Agent) withRun(name string, id int, f func(*run) error) error {
@@ -122,40 +134,6 @@ func (a *Agent) Exclude(name string, id int, excluded bool, why string) error {
 		}
 		return r.save()
 	})
-}
-
-// Queue adds a run of a person's own point, or of the point of the run
-// replicate. It goes next, also if the campaign had completed.
-func (a *Agent) Queue(name string, inputs spec.Values, replicate int) (queued journal.Run, err error) {
-	if (len(inputs) == 0) == (replicate == 0) {
-		return queued, refuse(ErrInvalid, "give either inputs or the id of a run to replicate")
-	}
-	err = a.with(name, func(c *campaign) error {
-		if c.Status == journal.CampaignCancelled || c.shelved != "" {
-			return refuse(ErrConflict, "campaign %s takes no more runs: %s", name, c.Reason)
-		}
-		if replicate != 0 {
-			original, err := c.run(replicate)
-			if err != nil {
-				return err
-			}
-			inputs = original.Inputs
-		}
-		point, err := c.plan.Domain.CheckedPoint(inputs)
-		if err == nil {
-			inputs = c.plan.Domain.Values(point)
-			err = foresee(c.plan, inputs).refusal
-		}
-		if err != nil {
-			return refuse(ErrInvalid, "%w", err)
-		}
-		r := c.newRun(journal.SourcePerson, inputs)
-		r.Repeats = replicate
-		queued = r.Run
-		c.reopen()
-		return r.save()
-	})
-	return queued, err
 }
 
 // Tune changes runtime parameters of a campaign's optimizer, all or none, from its next sample on.

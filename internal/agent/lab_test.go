@@ -125,6 +125,11 @@ func (a *running) reset(resume bool) error {
 	return err
 }
 
+func (a *running) resolve(id int, decision agent.Decision) error {
+	_, err := a.Resolve("c", id, decision)
+	return err
+}
+
 func (a *running) refill(supply string, r agent.Refill) error {
 	_, err := a.Refill(supply, r)
 	return err

@@ -84,7 +84,7 @@ func TestResultsComeInPartsAndAreCorrected(t *testing.T) {
 	l.replays()
 }
 
-func TestAPersonsPointIsCheckedAndGoesNext(t *testing.T) {
+func TestAPersonsPointIsCheckedAndRunAlsoAfterTheEnd(t *testing.T) {
 	l := newLab(t, dosing)
 	a := l.serve()
 	l.await("c", journal.CampaignCompleted, "CCC")

@@ -103,9 +103,9 @@ func TestKilledAfterADoseNothingIsDosedUnasked(t *testing.T) {
 		l.await("c", journal.CampaignSuspended, "CI")
 		equal(t, "sent while interrupted", l.requests("DOSE", "HEAT", "DRAIN"), "")
 		refused(t, a.Resume("c"), agent.ErrConflict, "resolve")
-		refused(t, a.Resolve("c", 1, decision), agent.ErrConflict)
+		refused(t, a.resolve(1, decision), agent.ErrConflict)
 
-		must(t, a.Resolve("c", 2, decision))
+		must(t, a.resolve(2, decision))
 		l.await("c", journal.CampaignCompleted, "CDCC")
 		equal(t, "requests", l.requests("DOSE", "DRAIN"), "DRAIN, DOSE 2.000, DRAIN, DOSE 3.000, DRAIN")
 		equal(t, "source of the next run", l.runs("c")[2].Source, then)
@@ -134,7 +134,7 @@ func TestACutCleanupKeepsItsMeasurementsAndNeverRepeatsADose(t *testing.T) {
 	l.await("c", journal.CampaignSuspended, "I")
 	equal(t, "measurement", l.runs("c")[0].Outputs["probe.value"], 10)
 	equal(t, "sent before a person has looked", l.requests("RINSE", "DRAIN", "DOSE"), "")
-	must(t, a.Resolve("c", 1, agent.Discard))
+	must(t, a.resolve(1, agent.Discard))
 	l.await("c", journal.CampaignCompleted, "CCC")
 	equal(t, "requests", l.requests("RINSE", "DRAIN"), "DRAIN, RINSE, DRAIN, RINSE, DRAIN")
 	l.replays()
@@ -246,9 +246,9 @@ func TestASampleOfAVanishedProtocolIsCleanedByHand(t *testing.T) {
 	l.Text = edit(t, dosing, "{name: c,", "{name: d,", "wait: 1m", "wait: 2m")
 	a := l.serve()
 	l.await("d", journal.CampaignSuspended, "")
-	must(t, a.Resolve("c", 1, agent.Discard))
+	must(t, a.resolve(1, agent.Discard))
 	mentions(t, a.Overview().Needs[0].Text, "see that the bench is clean")
-	must(t, a.Resolve("c", 1, agent.Discard))
+	must(t, a.resolve(1, agent.Discard))
 	l.await("d", journal.CampaignCompleted, "CCC")
 }
 

@@ -22,7 +22,7 @@ func TestATripStopsLatchesAndOutlastsARestart(t *testing.T) {
 
 	l.sent = nil
 	a := l.serve()
-	must(t, a.Resolve("c", 2, agent.Discard))
+	must(t, a.resolve(2, agent.Discard))
 	l.await("c", journal.CampaignSuspended, "CW")
 	refused(t, a.Resume("c"), agent.ErrConflict, "reset")
 	must(t, a.Cancel("c"))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"labagent/hal"
 	"labagent/internal/config"
@@ -273,11 +274,22 @@ func (r *run) needsDecision() bool {
 }
 
 func (r *run) interruption() string {
-	resolve := fmt.Sprintf("`labagent resolve %s %d retry` (or discard)", r.campaign.Name, r.ID)
+	resolve := fmt.Sprintf("labagent resolve %s %d", r.campaign.Name, r.ID)
 	if r.Stage == journal.Cleanup {
-		return fmt.Sprintf("run %d was interrupted in its cleanup (%s): see that the bench is clean, then %s", r.ID, r.Unclean, resolve)
+		return fmt.Sprintf("run %d was interrupted in its cleanup (%s), and %s: see that the bench is clean, then `%s`", r.ID, r.Unclean, r.afterResolve(), resolve)
 	}
-	return fmt.Sprintf("run %d was interrupted (%s): look at the bench, then %s", r.ID, r.Reason, resolve)
+	return fmt.Sprintf("run %d was interrupted (%s): look at the bench, then `%s retry` (or discard)", r.ID, r.Reason, resolve)
+}
+
+// afterResolve says what becomes of a run that was interrupted in its cleanup.
+func (r *run) afterResolve() string {
+	switch r.Outcome {
+	case "":
+		return "it keeps what it has measured"
+	case journal.Waiting:
+		return "it starts over"
+	}
+	return "it still ends as " + strings.ToLower(string(r.Outcome))
 }
 
 // Decision is what becomes of an interrupted run. Either way it is cleaned up.
@@ -293,7 +305,11 @@ const (
 // interrupted only there keeps its measurements, or the end it had come to.
 func (r *run) resolve(decision Decision, by string) error {
 	c := r.campaign
-	r.log(journal.Resolved, "", journal.Data{Text: fmt.Sprintf("%s, by %s", decision, by)})
+	decided := string(decision)
+	if r.Stage == journal.Cleanup {
+		decided = "the bench is clean"
+	}
+	r.log(journal.Resolved, "", journal.Data{Text: fmt.Sprintf("%s, by %s", decided, by)})
 	switch {
 	case r.Stage == journal.OnBench:
 		r.Reason = "interrupted: " + r.Reason

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"labagent/internal/config"
 	"labagent/journal"
 )
 
@@ -14,6 +13,9 @@ import (
 type hold struct {
 	kind string // as in Need
 	text string
+	// supply is what is lacking, and run the queued run that lacks it.
+	supply string
+	run    int
 	// passing marks a hold that may well lift by itself.
 	passing bool
 }
@@ -49,7 +51,10 @@ func (c *campaign) derive() (journal.CampaignStatus, string) {
 	if why := c.satisfied(); why != "" && !slices.ContainsFunc(c.open, c.outstanding) {
 		return journal.CampaignCompleted, why
 	}
-	if h := c.hold(); h != nil {
+	switch h := c.hold(); {
+	case h != nil && c.Paused != "" && h.text != c.pause():
+		return journal.CampaignSuspended, "it is paused, and " + h.text
+	case h != nil:
 		return journal.CampaignSuspended, h.text
 	}
 	if c.StartTime.IsZero() {
@@ -149,10 +154,7 @@ func (c *campaign) hold() *hold {
 	if h := c.deviceHold(); h != nil {
 		return h
 	}
-	if s := c.lacking(); s != nil {
-		return &hold{kind: "supply", text: fmt.Sprintf("too little is left of %s for the next run: fill it, then `labagent refill %s`", s.Name, s.Name)}
-	}
-	return nil
+	return c.supplyHold()
 }
 
 // pause says why the campaign waits to be resumed.
@@ -183,15 +185,33 @@ func (c *campaign) deviceHold() *hold {
 	return nil
 }
 
-// lacking returns the supply that the next run is short of, once no other run is at work.
-func (c *campaign) lacking() *config.Supply {
+// supplyHold names the supply that the next run is short of, once no other run is at work.
+func (c *campaign) supplyHold() *hold {
 	if len(c.agent.Bench.Supplies) == 0 || slices.ContainsFunc(c.open, (*run).atWork) {
 		return nil
 	}
-	return c.shortFor(c.next())
+	queued, sample := c.next()
+	short := c.shortFor(queued, sample)
+	if short == nil {
+		return nil
+	}
+	h := &hold{kind: "supply", supply: short.supply.Name, text: "the next run " + short.String()}
+	if queued != nil {
+		h.run, h.text = queued.ID, fmt.Sprintf("run %d %s", queued.ID, short)
+	}
+	if !short.overCapacity() {
+		h.text += fmt.Sprintf(": fill it, then `labagent refill %s`", h.supply)
+		return h
+	}
+	h.kind = "blocked"
+	h.text += ", so no refill can help. In the bench file, make the supply larger or have the protocol take less, and start labagent again"
+	if queued != nil {
+		h.text += fmt.Sprintf(". To go on without this run, withdraw it: `labagent withdraw %s %d`", c.Name, queued.ID)
+	}
+	return h
 }
 
-func (c *campaign) shortFor(queued *run, sample int) *config.Supply {
+func (c *campaign) shortFor(queued *run, sample int) *shortage {
 	switch {
 	case queued != nil:
 		return c.agent.shortOf(foresee(c.plan, queued.Inputs).needs)

@@ -43,7 +43,7 @@ func TestAResetMovesNothingUntilAResume(t *testing.T) {
 		halted, err := a.Reset(false)
 		must(t, err)
 		equal(t, "halted", strings.Join(halted, " "), "c")
-		must(t, a.Resolve("c", 1, agent.Retry))
+		must(t, a.resolve(1, agent.Retry))
 		l.movesNothing()
 
 		must(t, a.shutDown())

@@ -14,6 +14,9 @@ import (
 // dust is the rounding error forgiven when amounts are added up.
 const dust = 1e-9
 
+// unknownAmount is more than a forecast sets aside for amounts that follow from a measurement.
+const unknownAmount = 100 * dust
+
 // needs is how much of each supply a run will take.
 type needs map[*config.Supply]float64
 
@@ -67,23 +70,57 @@ func (a *Agent) draw(s *config.Supply, amount float64) (spec.Values, journal.Sup
 	return values, stock, nil
 }
 
-// shortOf returns a supply that cannot meet the needs, beside those of runs under way.
-func (a *Agent) shortOf(n needs) *config.Supply {
+// shortage is a supply that cannot meet a run's needs.
+type shortage struct {
+	supply       *config.Supply
+	needed, left float64
+	reserved     float64 // the part of what is left that runs under way will take
+}
+
+func (s *shortage) overCapacity() bool { return s.needed > capacity(s.supply)+dust }
+
+// String gives the amounts, as the rest of a sentence about the run.
+func (s *shortage) String() string {
+	needed := amountOf(s.supply, s.needed)
+	if s.needed < unknownAmount {
+		needed = "some"
+	}
+	text := fmt.Sprintf("needs %s of %s, ", needed, s.supply.Name)
+	if s.overCapacity() {
+		return text + fmt.Sprintf("which holds only %s when full", amountOf(s.supply, capacity(s.supply)))
+	}
+	text += fmt.Sprintf("which has %s left", amountOf(s.supply, s.left))
+	if s.reserved >= unknownAmount {
+		text += fmt.Sprintf(", with %s set aside for runs under way", amountOf(s.supply, s.reserved))
+	}
+	return text
+}
+
+func amountOf(s *config.Supply, amount float64) string {
+	return strings.TrimSpace(spec.Number(tidy(amount)).String() + " " + s.Unit)
+}
+
+// shortOf returns a supply that cannot meet the needs, beside those of runs under
+// way. One that no refill would help comes first.
+func (a *Agent) shortOf(n needs) (first *shortage) {
 	for _, s := range a.Bench.Supplies {
 		if n[s] == 0 {
 			continue
 		}
-		_, left := a.stock(s)
+		short := &shortage{supply: s, needed: n[s]}
+		if _, short.left = a.stock(s); short.overCapacity() {
+			return short
+		}
 		for _, c := range a.campaigns {
 			for _, r := range c.open {
-				left -= r.reserved[s]
+				short.reserved += r.reserved[s]
 			}
 		}
-		if n[s] > left+dust {
-			return s
+		if first == nil && short.needed > short.left-short.reserved+dust {
+			first = short
 		}
 	}
-	return nil
+	return first
 }
 
 // Refill is what a person says of a supply. With neither field, it is full.
@@ -133,7 +170,7 @@ func (a *Agent) Refill(name string, r Refill) (said string, err error) {
 	err = a.locked(func() error {
 		a.supplies[name] = &stock
 		view := a.viewSupply(a.Bench.Supplies[i])
-		said = fmt.Sprintf("%s is refilled: %s left", name, strings.TrimSpace(spec.Number(view.Left).String()+" "+view.Unit))
+		said = fmt.Sprintf("%s is refilled: %s left", name, amountOf(a.Bench.Supplies[i], view.Left))
 		if view.Next != nil {
 			said += fmt.Sprintf(", from number %d, which is next, to %d", *view.Next, *view.Next+int(view.Left)-1)
 		}

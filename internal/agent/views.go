@@ -109,14 +109,16 @@ type Overview struct {
 
 // Need is something that waits for a person.
 type Need struct {
-	Kind     string   `json:"kind" enum:"stopped,interrupted,manual,supply,suspended,blocked"`
-	Text     string   `json:"text"`
-	Campaign string   `json:"campaign,omitempty"`
-	Run      int      `json:"run,omitempty"`
-	Task     string   `json:"task,omitempty"`
-	Values   []string `json:"values,omitempty" doc:"What a manual step still asks for. With none, it is only confirmed."`
-	OnBench  bool     `json:"on_bench,omitempty" doc:"The run holds its devices meanwhile."`
-	Supply   string   `json:"supply,omitempty"`
+	Kind      string   `json:"kind" enum:"stopped,interrupted,manual,supply,suspended,blocked"`
+	Text      string   `json:"text"`
+	Campaign  string   `json:"campaign,omitempty"`
+	Run       int      `json:"run,omitempty"`
+	Task      string   `json:"task,omitempty"`
+	Values    []string `json:"values,omitempty" doc:"What a manual step still asks for. With none, it is only confirmed."`
+	OnBench   bool     `json:"on_bench,omitempty" doc:"The run holds its devices meanwhile."`
+	Supply    string   `json:"supply,omitempty"`
+	Samples   []string `json:"samples,omitempty" doc:"The names of a waiting run's samples."`
+	InCleanup bool     `json:"in_cleanup,omitempty" doc:"Only the run's cleanup was interrupted, so there is nothing to retry or discard."`
 }
 
 // DeviceView is a device at one moment.
@@ -188,23 +190,32 @@ func (a *Agent) viewSupply(s *config.Supply) SupplyView {
 func (c *campaign) needs() (needs []Need) {
 	for _, r := range c.open {
 		if r.needsDecision() {
-			needs = append(needs, Need{Kind: "interrupted", Campaign: c.Name, Run: r.ID, Text: r.interruption(), OnBench: true})
+			needs = append(needs, Need{Kind: "interrupted", Campaign: c.Name, Run: r.ID, Text: r.interruption(), OnBench: true, InCleanup: r.Stage == journal.Cleanup})
 		}
 		for _, p := range r.Prompts {
 			missing := slices.DeleteFunc(slices.Clone(p.Values), func(name string) bool { _, in := r.Entered[name]; return in })
 			if len(needs) < maxPrompts {
-				needs = append(needs, Need{Kind: "manual", Campaign: c.Name, Run: r.ID, Task: p.Task, Text: p.Text, Values: missing, OnBench: r.HoldsDevices()})
+				needs = append(needs, Need{
+					Kind: "manual", Campaign: c.Name, Run: r.ID, Task: p.Task, Text: p.Text,
+					Values: missing, OnBench: r.HoldsDevices(), Samples: r.samples(),
+				})
 			}
 		}
 	}
 	if h := c.hold(); (c.Status == journal.CampaignSuspended || c.Halted) && h != nil && h.kind != "stopped" && h.kind != "interrupted" {
-		need := Need{Kind: h.kind, Campaign: c.Name, Text: h.text}
-		if h.kind == "supply" {
-			need.Supply = c.lacking().Name
-		}
-		needs = append(needs, need)
+		needs = append(needs, Need{Kind: h.kind, Campaign: c.Name, Text: h.text, Supply: h.supply, Run: h.run})
 	}
 	return needs
+}
+
+// samples lists the names of the numbered items that the run has taken.
+func (r *run) samples() (names []string) {
+	for _, label := range r.campaign.plan.Protocol.Labels() {
+		if name := r.Values[label]; name.IsText() {
+			names = append(names, name.String())
+		}
+	}
+	return names
 }
 
 func (a *Agent) viewDevice(d *config.Device, holder *run) DeviceView {

@@ -2,15 +2,12 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -29,41 +26,6 @@ type server struct {
 	agent  *agent.Agent
 	api    huma.API
 	charts chartCache
-}
-
-// useOwnErrors has huma word its errors as all others are. The hook is a global of the library's.
-var useOwnErrors = sync.OnceFunc(func() {
-	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
-		var details []string
-		for _, cause := range causes {
-			if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
-				details = append(details, detail.Location+": "+plainly(detail.Message))
-			} else if cause != nil {
-				details = append(details, cause.Error())
-			}
-		}
-		if len(details) > 0 {
-			message = strings.Join(details[:min(len(details), 20)], "; ")
-		}
-		if status == http.StatusUnprocessableEntity {
-			status = http.StatusBadRequest
-		}
-		return &Error{status, message}
-	}
-})
-
-var goTypes = regexp.MustCompile(`json: cannot unmarshal (.+) into Go (?:struct field (?:\S*\.)?(\w+ )|value )of type (\S+)`)
-
-// plainly takes the names of Go's types out of the JSON decoder's complaint.
-func plainly(message string) string {
-	m := goTypes.FindStringSubmatch(message)
-	switch {
-	case m == nil:
-		return message
-	case strings.Contains(m[3], "int"):
-		return fmt.Sprintf("%stakes a whole number in plain digits, not the %s", m[2], m[1])
-	}
-	return fmt.Sprintf("%scannot be a JSON %s", cmp.Or(m[2], "it "), m[1])
 }
 
 // New returns the handler of the API and the dashboard.

@@ -32,6 +32,7 @@ type NewCampaign struct {
 type Progress struct {
 	Status        journal.CampaignStatus `json:"status" enum:"CREATED,RUNNING,SUSPENDED,COMPLETED,CANCELLED,FAILED"`
 	Reason        string                 `json:"reason" doc:"Why it is suspended, or why it ended."`
+	Paused        bool                   `json:"paused" doc:"It waits for a resume, whatever else holds it up."`
 	RunsCompleted int                    `json:"protocol_runs_completed"`
 	Counts        agent.Counts           `json:"run_counts"`
 	LastRun       int                    `json:"last_run" doc:"The highest run id."`
@@ -44,7 +45,8 @@ type Progress struct {
 
 func progressOf(s agent.Summary) Progress {
 	return Progress{
-		Status: s.Status, Reason: s.Reason, RunsCompleted: s.Counts.Completed, Counts: s.Counts, LastRun: s.LastRun,
+		Status: s.Status, Reason: s.Reason, Paused: s.Paused != "" && !s.Status.Ended(),
+		RunsCompleted: s.Counts.Completed, Counts: s.Counts, LastRun: s.LastRun,
 		SecondsLeft: int(s.TimeLeft.Seconds()), Revision: s.Revision,
 		CreatedAt: s.CreatedAt, StartTime: orNull(s.StartTime), EndTime: orNull(s.EndTime),
 	}
@@ -119,6 +121,13 @@ func (s *server) campaignRoutes() {
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/resume", summary: "Go on after a pause, or after too many failures"},
 		func(_ context.Context, in *Named) (Message, error) {
-			return say("campaign %s is resumed", in.Name), s.agent.Resume(in.Name)
+			if err := s.agent.Resume(in.Name); err != nil {
+				return Message{}, err
+			}
+			c, err := s.agent.Summary(in.Name)
+			if c.Status == journal.CampaignSuspended {
+				return say("campaign %s is not paused, but cannot go on yet: %s", in.Name, c.Reason), err
+			}
+			return say("campaign %s is resumed", in.Name), err
 		})
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -66,18 +67,25 @@ func stream(contentType, fileName string, write func(io.Writer) error) *huma.Str
 type RunHistory struct {
 	journal.Run
 	Enterable []string        `json:"enterable" doc:"The names that a result may give values for."`
+	Place     string          `json:"place,omitempty" doc:"What a run that has not begun waits for. Such a run can be withdrawn."`
 	Events    []journal.Event `json:"events" doc:"Intents, results with their raw exchanges, and each earlier state."`
 }
 
 // Resolution is a decision on an interrupted run.
 type Resolution struct {
-	Decision agent.Decision `json:"decision" required:"true" enum:"retry,discard"`
+	Decision agent.Decision `json:"decision,omitempty" enum:"retry,discard" doc:"Not needed if only the cleanup was interrupted."`
 }
 
 // OwnPoint is a run that a person asks for.
 type OwnPoint struct {
 	Inputs    spec.Values `json:"inputs,omitempty"`
 	Replicate int         `json:"replicate,omitempty" doc:"The id of a run to repeat, in place of inputs."`
+}
+
+// Queued is a run that a person has asked for, and where it stands.
+type Queued struct {
+	journal.Run
+	Message
 }
 
 // Exclusion is why a run should not count, or should again.
@@ -107,7 +115,7 @@ func (s *server) runRoutes() {
 				return h, err
 			}
 			if h.Run, err = s.agent.Journal.Run(in.Name, in.ID); err == nil {
-				h.Enterable = agent.Enterable(plan, &h.Run)
+				h.Enterable, h.Place = agent.Enterable(plan, &h.Run), s.agent.Place(in.Name, in.ID)
 				h.Events, err = s.agent.Journal.RunEvents(in.Name, in.ID)
 			}
 			return h, err
@@ -116,15 +124,21 @@ func (s *server) runRoutes() {
 		func(_ context.Context, in *struct {
 			Named
 			Body OwnPoint
-		}) (journal.Run, error) {
-			return s.agent.Queue(in.Name, in.Body.Inputs, in.Body.Replicate)
+		}) (Queued, error) {
+			run, err := s.agent.Queue(in.Name, in.Body.Inputs, in.Body.Replicate)
+			return Queued{run, say("run %d is queued: %s", run.ID, cmp.Or(s.agent.Place(in.Name, run.ID), "it has begun"))}, err
+		})
+	on(s, route{pattern: "POST /campaigns/{name}/runs/{id}/withdraw", summary: "Take a run that has not begun out of the queue"},
+		func(_ context.Context, in *Numbered) (Message, error) {
+			return say("run %d is withdrawn, and uses none of the budget", in.ID), s.agent.Withdraw(in.Name, in.ID)
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/runs/{id}/resolve", summary: "Clean up after an interrupted run, and go on"},
 		func(_ context.Context, in *struct {
 			Numbered
-			Body Resolution
+			Body *Resolution
 		}) (Message, error) {
-			return say("run %d is resolved", in.ID), s.agent.Resolve(in.Name, in.ID, in.Body.Decision)
+			said, err := s.agent.Resolve(in.Name, in.ID, orZero(in.Body).Decision)
+			return Message{said}, err
 		})
 	s.exclusionRoute("exclude", "Have the optimizer and the best results pass over a run", true)
 	s.exclusionRoute("include", "Count an excluded run again", false)

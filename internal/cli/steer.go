@@ -13,7 +13,6 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/internal/api"
-	"labagent/journal"
 	"labagent/optimizer/domain"
 )
 
@@ -26,12 +25,22 @@ func (p *program) campaignVerb(verb, short string) *cobra.Command {
 }
 
 func (p *program) resolveCommand() *cobra.Command {
-	return newCommand("resolve CAMPAIGN RUN retry|discard", "Clean up after an interrupted run, and go on", 3, 3, func(ctx context.Context, args []string) error {
+	return newCommand("resolve CAMPAIGN RUN [retry|discard]", "Clean up after an interrupted run, and go on", 2, 3, func(ctx context.Context, args []string) error {
 		path, err := runPath(args)
 		if err != nil {
 			return err
 		}
-		return p.tell(ctx, http.MethodPost, path+"/resolve", api.Resolution{Decision: agent.Decision(args[2])})
+		return p.tell(ctx, http.MethodPost, path+"/resolve", api.Resolution{Decision: agent.Decision(strings.Join(args[2:], ""))})
+	})
+}
+
+func (p *program) withdrawCommand() *cobra.Command {
+	return newCommand("withdraw CAMPAIGN RUN", "Take a run that has not begun out of the queue", 2, 2, func(ctx context.Context, args []string) error {
+		path, err := runPath(args)
+		if err != nil {
+			return err
+		}
+		return p.tell(ctx, http.MethodPost, path+"/withdraw", nil)
 	})
 }
 
@@ -54,7 +63,7 @@ func (p *program) excludeCommand() *cobra.Command {
 
 func (p *program) queueCommand() *cobra.Command {
 	var point api.OwnPoint
-	cmd := newCommand("queue CAMPAIGN [key=value...]", "Run a point of your own next, or a replicate", 1, -1, func(ctx context.Context, args []string) error {
+	cmd := newCommand("queue CAMPAIGN [key=value...]", "Queue a point of your own, or a replicate", 1, -1, func(ctx context.Context, args []string) error {
 		info, err := p.optimizerInfo(ctx, args[0])
 		if err != nil {
 			return err
@@ -65,11 +74,11 @@ func (p *program) queueCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var run journal.Run
+		var run api.Queued
 		if err := p.request(ctx, http.MethodPost, campaignPath(args[0])+"/runs", point, &run); err != nil {
 			return err
 		}
-		return p.print(run, "run %d is queued: %s", run.ID, listValues(run.Inputs))
+		return p.print(run, "%s\n%s", run.Message.Message, listValues(run.Inputs))
 	})
 	cmd.Flags().IntVar(&point.Replicate, "replicate", 0, "repeat the point of this `RUN`")
 	return cmd

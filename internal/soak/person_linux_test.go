@@ -27,7 +27,7 @@ func (w *weekend) mend(a *lab.Life, chance float64) {
 		case "stopped":
 			w.reset(a)
 		case "interrupted":
-			_ = a.Resolve(need.Campaign, need.Run, pick(w.dice, []agent.Decision{agent.Retry, agent.Discard}))
+			_, _ = a.Resolve(need.Campaign, need.Run, pick(w.dice, []agent.Decision{agent.Retry, agent.Discard}))
 		case "supply":
 			w.refill(a, need.Supply)
 		case "suspended":
