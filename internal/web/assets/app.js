@@ -2,10 +2,10 @@
 
 import { announce, events, expire, send, sweep, token } from "./api.js";
 import { benchView } from "./bench.js";
-import { campaignList, campaignView } from "./campaigns.js";
+import { campaignHead, campaignList, campaignView } from "./campaigns.js";
 import { h, patch } from "./dom.js";
 import { clock } from "./format.js";
-import { needsView } from "./needs.js";
+import { needsView, stopView } from "./needs.js";
 import { startView } from "./start.js";
 import { badge, button, campaignLink, card, field, form, input, muted } from "./widgets.js";
 
@@ -22,8 +22,9 @@ async function poll() {
   const turn = ++polls;
   const news = await send("GET", "overview", undefined, AbortSignal.timeout(answerWithin)).then(
     (bench) => ({ bench, heardAt: Date.now(), lost: false, signedOut: false }),
-    (error) => ({ signedOut: error.status === 401, lost: error.status !== 401 && error }));
+    (error) => (error.status === 401 ? { signedOut: true, lost: false } : { lost: error }));
   if (turn !== polls) return; // a later poll knows better
+  if (news.signedOut && state.bench) forget();
   if (!state.bench && !location.hash && news.bench?.campaigns.length === 1) {
     history.replaceState(null, "", campaignLink(news.bench.campaigns[0].name));
   }
@@ -32,6 +33,21 @@ async function poll() {
   Object.assign(state, news);
   timer = setTimeout(poll, document.hidden ? pollHiddenEvery : pollEvery);
   draw();
+}
+
+// forget drops all that the agent has told the page. What the views have loaded goes at the next draw.
+function forget() {
+  Object.assign(state, { bench: null, heardAt: null, signedOut: true, stopFault: "" });
+  location.replace("#/");
+  announce("signedout");
+}
+
+// signOut needs no connection. Its poll overtakes any that still carries the token.
+function signOut() {
+  token.forget();
+  forget();
+  draw();
+  poll();
 }
 
 // The stop asks no question, and can be pressed again while an answer is awaited.
@@ -56,7 +72,7 @@ function route() {
 }
 
 function view(bench, [page, name, tab, run]) {
-  if (page === "bench") return [benchView(bench), token.get() && h("div", button("Sign out", token.forget))];
+  if (page === "bench") return [benchView(bench), token.get() && h("div", button("Sign out", signOut))];
   if (page === "new") return startView(bench, name);
   return page === "campaigns" && name ? campaignView(bench, name, tab, run) : campaignList(bench);
 }
@@ -102,7 +118,10 @@ function draw() {
   const place = route();
   let content = !lost && muted("Connecting…");
   if (signedOut) content = signInView();
-  else if (bench) content = [needsView(bench), h(".view", { key: location.hash }, view(bench, place))];
+  else if (bench) {
+    const [name, tab] = place[0] === "campaigns" ? place.slice(1) : [];
+    content = [stopView(bench), campaignHead(bench, name, tab), needsView(bench, name), h(".view", { key: location.hash }, view(bench, place))];
+  }
   patch(document.getElementById("app"), [topBar(place[0]), h("main", { class: lost && "stale", tabindex: -1 }, content)]);
   sweep();
   const sign = lost ? "Offline · " : bench?.needs.length ? `(${bench.needs.length}) ` : "";
@@ -111,6 +130,7 @@ function draw() {
 
 events.addEventListener("changed", draw);
 events.addEventListener("acted", poll);
+addEventListener("storage", () => state.bench && !token.get() && signOut()); // in another tab
 document.addEventListener("visibilitychange", () => document.hidden || poll());
 addEventListener("click", (event) => {
   const { target } = event;

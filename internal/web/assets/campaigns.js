@@ -12,6 +12,8 @@ import { badge, button, campaignLink, card, download, facts, loaded, menu, messa
 
 const hasEnded = ({ status }) => ["COMPLETED", "CANCELLED", "FAILED"].includes(status);
 
+const status = (c) => badge(c.status, c.paused ? "paused" : undefined);
+
 export function campaignList({ campaigns, takes_submissions }) {
   const newestFirst = [...campaigns].reverse().sort((a, b) => hasEnded(a) - hasEnded(b));
   return [
@@ -21,7 +23,7 @@ export function campaignList({ campaigns, takes_submissions }) {
     campaigns.length === 0 && card("No campaigns yet", muted("A campaign runs one of the bench file's protocols again and again, and learns from each result what to try next.")),
     h(".cards", newestFirst.map((c) =>
       h("a.card", { key: c.name, href: campaignLink(c.name) },
-        h(".heading", h("div", h("h2", c.name), c.protocol !== c.name && muted(c.protocol)), badge(c.status)),
+        h(".heading", h("div", h("h2", c.name), c.protocol !== c.name && muted(c.protocol)), status(c)),
         c.best && facts("pairs", Object.entries(c.best).map(([key, value]) => [Object.keys(c.best).length > 1 ? key : `best ${key}`, number(value, 4)])),
         progress(c)))),
   ];
@@ -41,11 +43,11 @@ function progress(c) {
   return h(".progress",
     budget > 0 && h("progress", { value: done, max: budget, "aria-label": "Runs made" }),
     muted(h("strong", budget > 0 ? `${done} of ${plural(budget, "run")}` : plural(done, "run")), remarks.filter(Boolean).map((text) => ` · ${text}`)),
-    hasEnded(c) && muted(`Ended ${when(c.end_time)}. `, message(c.reason), "."));
+    hasEnded(c) && muted(`Ended ${when(c.end_time)}: `, message(c.reason), "."));
 }
 
 function controls(c, needs) {
-  const paused = needs.some(({ kind, campaign }) => kind === "suspended" && campaign === c.name);
+  const paused = c.paused || needs.some(({ kind, campaign }) => kind === "suspended" && campaign === c.name);
   const url = path`campaigns/${c.name}`;
   const post = (action) => () => send("POST", `${url}/${action}`, {});
   return h(".row",
@@ -62,16 +64,20 @@ function controls(c, needs) {
 
 const tabs = { "": ["Overview", overview], runs: ["Runs", runsView], optimizer: ["Optimizer", optimizerView], add: ["Add", addView] };
 
-export function campaignView({ campaigns, needs }, name, tab = "", run) {
+// campaignHead stands above whatever needs a person, so that no number of waiting runs moves the tabs.
+export function campaignHead({ campaigns, needs }, name, tab = "") {
+  const c = campaigns.find((one) => one.name === name);
+  return c && h(".view", { key: name },
+    h(".heading", h("div", h(".row", h("h1", name), status(c)), c.protocol !== name && muted(c.protocol)), controls(c, needs)),
+    progress(c),
+    h("nav.tabs", { "aria-label": "Campaign" }, Object.entries(tabs).map(([key, [label]]) =>
+      h("a", { href: campaignLink(name, key), "aria-current": key === tab && "page" }, label))));
+}
+
+export function campaignView({ campaigns }, name, tab = "", run) {
   const listed = campaigns.find((c) => c.name === name);
   if (!listed) return card(`There is no campaign “${name}”`, h("a", { href: "#/" }, "All campaigns"));
   const draw = run ? (c) => runView(c, run) : (tabs[tab] ?? tabs[""])[1];
   const info = use(path`campaigns/${name}/optimizer/info`, tab === "optimizer" ? listed.revision : 0);
-  return [
-    h(".heading", h("div", h(".row", h("h1", name), badge(listed.status)), listed.protocol !== name && muted(listed.protocol)), controls(listed, needs)),
-    progress(listed),
-    h("nav.tabs", { "aria-label": "Campaign" }, Object.entries(tabs).map(([key, [label]]) =>
-      h("a", { href: campaignLink(name, key), "aria-current": key === tab && "page" }, label))),
-    loaded(info, (optimizer) => draw({ ...listed, ended: hasEnded(listed), inputs: optimizer.inputs, outputs: optimizer.outputs, labels: optimizer.labels, optimizer })),
-  ];
+  return loaded(info, (optimizer) => draw({ ...listed, ended: hasEnded(listed), inputs: optimizer.inputs, outputs: optimizer.outputs, labels: optimizer.labels, optimizer }));
 }

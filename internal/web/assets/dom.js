@@ -49,16 +49,32 @@ function update(node, child) {
   }
   const isNew = !node;
   node ??= document.createElement(child.tag);
+  const follows = !isNew && node.matches("input, select") && !edited(node);
   const before = described.get(node)?.props ?? {};
   for (const name of Object.keys({ ...before, ...child.props })) {
     const value = child.props[name];
     if (value === before[name] || name === "key" || (name === "open" && !isNew)) continue;
     if (name.startsWith("on")) node[name] = value;
-    // As attributes, value and checked are defaults: a field follows them until someone edits it.
+    // As attributes, value and checked are defaults, and leave what someone has typed alone.
     else if (value === null || value === undefined || value === false) node.removeAttribute(name);
     else node.setAttribute(name, value === true ? "" : value);
   }
   described.set(node, { ...described.get(node), props: child.props });
   patch(node, child.children);
+  if (follows && edited(node)) restore(node); // a browser stops following at the first keystroke, even one that was undone
   return node;
+}
+
+const defaultOption = ({ options }) => [...options].find((option) => option.defaultSelected) ?? options[0];
+
+// edited reports whether a field holds something other than what the page put in it.
+export function edited(control) {
+  if (control.options) return control.value !== (defaultOption(control)?.value ?? "");
+  if (control.type === "checkbox") return control.checked !== control.defaultChecked;
+  return control.value !== control.defaultValue.replace(/[\r\n]/g, ""); // a one-line field drops line ends
+}
+
+function restore(control) {
+  if (control.type === "checkbox") control.checked = control.defaultChecked;
+  else control.value = control.options ? defaultOption(control).value : control.defaultValue;
 }

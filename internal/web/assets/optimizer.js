@@ -11,10 +11,10 @@ export const optimizerView = (c) => [paramsCard(c), h(".cards", insightsCard(c),
 function paramsCard({ name, optimizer: { optimizer_type, param_schema, runtime_params } }) {
   const schema = param_schema.filter((param) => param.runtime);
   async function apply(form) {
-    const changes = changedParams(form, schema, runtime_params);
+    const changes = changedParams(form, schema);
     if (Object.keys(changes).length === 0) return "Nothing was changed.";
     await send("PUT", path`campaigns/${name}/optimizer/params`, changes);
-    return "Applied, from the next run on.";
+    return `Applied ${Object.keys(changes).join(", ")}, from the next run on.`;
   }
   return card(`Parameters of ${optimizer_type}`, form(".stack", {}, apply, paramFields(schema, runtime_params), h("div", h("button.primary", "Apply"))));
 }

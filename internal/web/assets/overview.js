@@ -2,8 +2,8 @@
 
 import { path, use } from "./api.js";
 import { h } from "./dom.js";
-import { prediction, quantity } from "./format.js";
-import { runHeading, valueCells, valueHeadings } from "./runs.js";
+import { goalOf, measured, plural, prediction, quantity, withUnit } from "./format.js";
+import { objectives, runHeading, valueCells, valueHeadings } from "./runs.js";
 import { card, facts, loaded, muted, runLink, save, table } from "./widgets.js";
 
 const shownOfFront = 6;
@@ -16,12 +16,25 @@ export function overview(c) {
   const fromModel = (charts) => (modelled?.charts ?? []).filter(({ id }) => !charts.some((chart) => chart.id === id));
   return [
     h(".cards", bestMeasured(c, url), modelled?.best_predicted && bestPredicted(c, modelled)),
+    loaded(use(url, c.revision), (campaign) => setUp(c, campaign)),
     loaded(plain, ({ charts }) => h(".figures", [...charts, ...fromModel(charts)].map((chart) => figure(c, chart)))),
   ];
 }
 
-const objectives = (c) => c.outputs.filter((output) => output.objective);
 const judged = (c) => c.outputs.filter(({ objective, min, max }) => objective || min !== undefined || max !== undefined);
+
+function setUp(c, { owner, max_protocol_runs: budget, stop_when }) {
+  const group = (title, entries) => entries.length > 0 && h("div", h("h3", title), facts("pairs", entries));
+  return h("section.card.groups", { "aria-label": "Set-up" },
+    group("Goal", [
+      ...judged(c).map((one) => [withUnit(one), goalOf(one)]),
+      stop_when && ["Stops when", h("code", stop_when)],
+      ["Budget", budget > 0 ? plural(budget, "run") : "no limit"],
+      owner && ["Owner", owner],
+    ]),
+    group("Fixed inputs", c.inputs.filter(({ values }) => values?.length === 1).map(({ key, unit, values }) => [key, quantity(values[0], unit, 15)])),
+    group("Constants", Object.entries(c.optimizer.constants ?? {}).map(([key, value]) => [key, String(value)])));
+}
 
 // Ingredients that are left out of a recipe are left out here.
 const conditions = (c, inputs) =>
@@ -33,7 +46,7 @@ function bestMeasured(c, url) {
   if (objectives(c).length > 1) return loaded(use(url, c.revision), (campaign) => tradeOffs(c, campaign));
   return loaded(use(`${url}/runs/${c.best_run}`, c.revision, `best of ${c.name}`), (run) => card(null,
     h(".heading", h("h2", "Best measured"), h("span", h("a", { href: runLink(c.name, run.id) }, `Run ${run.id}`), c.best_count > 1 && ` and ${c.best_count - 1} more`)),
-    facts("tiles", judged(c).map(({ key, unit }) => [key, quantity(run.outputs[key], unit, 4)])),
+    facts("tiles", judged(c).map(({ key, unit }) => [key, quantity(measured(run, key), unit, 4)])),
     conditions(c, run.inputs)));
 }
 
@@ -66,7 +79,7 @@ function figure(c, chart) {
   function openRun({ target }) {
     if (target.dataset.run) location.hash = runLink(c.name, target.dataset.run);
   }
-  const onclick = () => save(standalone(drawn), `${c.name} ${chart.id.replace(":", " ")}.svg`);
+  const onclick = () => save(standalone(drawn, `${c.name}: ${chart.title}`), `${c.name} ${chart.id.replace(":", " ")}.svg`);
   return h("figure.card", { key: chart.id, class: drawn.length > 1 && "several" },
     h(".heading", h("h2", chart.title), h("button.quiet", { onclick, "aria-label": `Save as SVG: ${chart.title}` }, "Save")),
     h(".panels", { onclick: openRun }, drawn),
@@ -75,20 +88,28 @@ function figure(c, chart) {
 
 const looks = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap", "opacity", "font-size", "font-family", "text-anchor"];
 
-// standalone sets panels side by side in one file, with their looks written
-// into them, for a slide or a paper.
-function standalone(drawn) {
+// standalone sets panels side by side in one file, under a title and with their
+// looks written into them, for a slide or a paper.
+function standalone(drawn, title) {
   const gap = 16;
+  const top = 44;
   const { width, height } = drawn[0].viewBox.baseVal;
   const across = Math.min(drawn.length, 3);
   const element = (name, attributes, node = document.createElementNS(drawn[0].namespaceURI, name)) => {
     for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
     return node;
   };
-  const sheet = element("svg", { viewBox: `0 0 ${across * (width + gap) + gap} ${Math.ceil(drawn.length / across) * (height + gap) + gap}` });
-  sheet.append(element("rect", { width: "100%", height: "100%", fill: getComputedStyle(drawn[0].closest(".card")).backgroundColor }));
+  const inner = across * (width + gap) - gap;
+  const sheet = element("svg", { viewBox: `0 0 ${inner + 2 * gap} ${top + Math.ceil(drawn.length / across) * (height + gap)}` });
+  const { backgroundColor, color, fontFamily } = getComputedStyle(drawn[0].closest(".card"));
+  const size = Math.min(15, inner / (0.7 * title.length)); // a letter is at most about 0.7 of its size wide
+  const titled = (node) => Object.assign(node, { textContent: title });
+  sheet.append(
+    titled(element("title", {})),
+    element("rect", { width: "100%", height: "100%", fill: backgroundColor }),
+    titled(element("text", { x: gap, y: top - gap, fill: color, "font-family": fontFamily, "font-size": size, "font-weight": 600 })));
   for (const [i, panel] of drawn.entries()) {
-    const copy = element("svg", { x: gap + (i % across) * (width + gap), y: gap + Math.floor(i / across) * (height + gap), width, height }, panel.cloneNode(true));
+    const copy = element("svg", { x: gap + (i % across) * (width + gap), y: top + Math.floor(i / across) * (height + gap), width, height }, panel.cloneNode(true));
     const copies = copy.querySelectorAll("*");
     for (const [j, original] of panel.querySelectorAll("*").entries()) {
       const style = getComputedStyle(original);

@@ -1,6 +1,6 @@
 // Forms made from an optimizer's param_schema, so that any optimizer has one.
 
-import { h } from "./dom.js";
+import { edited, h } from "./dom.js";
 import { parseNumber } from "./format.js";
 import { field, input, select } from "./widgets.js";
 
@@ -43,8 +43,8 @@ export function paramFields(schema, values) {
 
 function read(param, text) {
   if (param.type === "text") return text === "" && param.default === null ? null : text;
-  if (text.trim() === "") return param.default;
   if (param.type === "number") return parseNumber(text, param.key);
+  if (text.trim() === "") return param.default;
   try {
     return param.type === "json" ? JSON.parse(text) : text;
   } catch {
@@ -53,15 +53,11 @@ function read(param, text) {
 }
 
 // changedParams returns only what was edited, and so never undoes another person's change.
-export function changedParams(form, schema, values) {
+export function changedParams(form, schema) {
   const changes = {};
   for (const param of schema) {
     const control = form.elements[nameOf(param)];
-    if (param.type === "checkbox") {
-      if (control.checked !== control.defaultChecked) changes[param.key] = control.checked;
-    } else if (control.value !== shown(param, values[param.key]).replace(/[\r\n]/g, "")) { // a one-line field drops line ends
-      changes[param.key] = read(param, control.value);
-    }
+    if (edited(control)) changes[param.key] = param.type === "checkbox" ? control.checked : read(param, control.value);
   }
   return changes;
 }

@@ -1,21 +1,19 @@
-// The form that queues a run of a person's own.
+// Runs that a person asks for, or takes back.
 
 import { path, send } from "./api.js";
 import { h } from "./dom.js";
-import { parseNumber, withUnit } from "./format.js";
-import { rangeOf } from "./start.js";
-import { card, field, form, muted, select, valueField, valueOf } from "./widgets.js";
+import { button, card, form, inputField, inputValue, muted, valueOf } from "./widgets.js";
+
+// queueRun returns where the new run stands.
+export const queueRun = async (c, point) => (await send("POST", path`campaigns/${c.name}/runs`, point)).message;
+
+export const withdrawButton = (name, id) => button("Withdraw run", () => send("POST", path`campaigns/${name}/runs/${id}/withdraw`, {}));
 
 export function ownRun(c) {
-  async function queue(form) {
-    const read = ({ key, type }) => [key, type === "categorical" ? valueOf(form, key) : parseNumber(valueOf(form, key) || "0", key)];
-    const run = await send("POST", path`campaigns/${c.name}/runs`, { inputs: Object.fromEntries(c.inputs.map(read)) });
-    return `Queued as run ${run.id}.`;
-  }
+  const queue = (form) => queueRun(c, { inputs: Object.fromEntries(c.inputs.map((one) => [one.key, valueOf(form, one.key) ? inputValue(form, one) : 0])) });
   return card("A run of your own",
-    muted("It goes next, and must keep the same bounds and constraints as any other."),
+    muted("It goes after any runs that are queued already, and must keep the same bounds and constraints. Until it begins, you can withdraw it on its page."),
     form(".stack", {}, queue,
-      h(".fields", c.inputs.map((one) =>
-        one.values ? field(withUnit(one), select(`value:${one.key}`, one.values)) : valueField(withUnit(one), one.key, one.allow_zero ? { placeholder: "0" } : { required: true }, rangeOf(one)))),
+      h(".fields", c.inputs.map((one) => inputField(one, one.allow_zero && !one.values && "0"))),
       h("div", h("button", "Queue run"))));
 }

@@ -3,10 +3,10 @@
 import { path, send, use } from "./api.js";
 import { corrections } from "./corrections.js";
 import { h } from "./dom.js";
-import { clock, duration, number, plural, prediction, quantity, when, withUnit, words } from "./format.js";
+import { duration, measured, number, prediction, quantity, when, withUnit, words } from "./format.js";
+import { historyCard, stages } from "./history.js";
+import { queueRun, withdrawButton } from "./queue.js";
 import { button, card, facts, loaded, message, muted, runBadge, runLink, table } from "./widgets.js";
-
-const stages = { queued: "queued", bench: "on the bench", cleanup: "in cleanup", off_bench: "off the bench" };
 
 export function runView(c, id) {
   const url = path`campaigns/${c.name}/runs/${id}`;
@@ -15,20 +15,23 @@ export function runView(c, id) {
     h(".cards", inputsCard(c, run), outputsCard(c, run)),
     run.stage !== "queued" && !["INTERRUPTED", "DISCARDED"].includes(run.status) && corrections(c, run, url),
     run.pruning && pruningCard(run.pruning),
-    card("Tasks and history", h("ol.log.history", run.events.map(eventView))),
+    historyCard(run.events),
   ]);
 }
 
 function summary(c, run, url) {
   const neighbour = (id, label) => id >= 1 && id <= c.last_run && h("a.button", { href: runLink(c.name, id) }, label);
-  const replicate = async () => `Queued as run ${(await send("POST", path`campaigns/${c.name}/runs`, { replicate: run.id })).id}.`;
   return card(null,
     h(".heading", h(".row", h("h2", `Run ${run.id}`), runBadge(run)),
-      h(".row", neighbour(run.id - 1, "Previous"), neighbour(run.id + 1, "Next"), c.status !== "CANCELLED" && button("Replicate", replicate),
+      h(".row", neighbour(run.id - 1, "Previous"), neighbour(run.id + 1, "Next"), c.status !== "CANCELLED" && button("Replicate", () => queueRun(c, { replicate: run.id })),
+        run.place && withdrawButton(c.name, run.id),
         run.excluded && button("Include again", () => send("POST", `${url}/include`, {})))),
+    run.place && h("p", "Not begun: ", message(run.place)),
+    run.why_excluded && h("p", `Excluded: ${run.why_excluded}`),
     run.reason && h("p", message(run.reason)),
     run.unclean && h("p.error", `Its cleanup was not finished: ${run.unclean}`),
     facts("pairs", [
+      ...c.labels.map((key) => run.values?.[key] !== undefined && [key, String(run.values[key])]),
       ["Source", run.source],
       run.repeats && ["Repeats", h("a", { href: runLink(c.name, run.repeats) }, `run ${run.repeats}`)],
       run.start_time && ["Started", when(run.start_time)],
@@ -44,32 +47,13 @@ function inputsCard(c, { inputs, measured_inputs: actual }) {
       h("tr", h("td", key), h("td.number", quantity(inputs[key], unit, 10)), actual && h("td.number", key in actual && quantity(actual[key], unit))))));
 }
 
-function outputsCard(c, { outputs, predicted }) {
+function outputsCard(c, run) {
+  const { predicted } = run;
   return card("Outputs", table("Outputs", ["Output", { number: "Measured" }, ...(predicted ? [{ number: "Predicted" }] : [])],
     c.outputs.map(({ key, unit }) =>
-      h("tr", h("td", withUnit({ key, unit })), h("td.number.result", number(outputs?.[key] ?? "–", 5)),
+      h("tr", h("td", withUnit({ key, unit })), h("td.number.result", number(measured(run, key) ?? "–", 5)),
         predicted && h("td.number", predicted[key] && prediction(predicted[key]))))));
 }
-
-function eventView(event) {
-  const { at, kind, task, text, state, exchanges, exchanges_omitted } = event;
-  const values = Object.entries(event.values ?? state?.outputs ?? {}).map(([key, value]) => `${key} = ${number(value, 8)}`).join(", ");
-  const told = {
-    run: () => [runBadge(state), " ", [state.stage !== "queued" && stages[state.stage], state.reason, values].filter(Boolean).join(" · ")],
-    begin: () => "The tasks begin",
-    intent: () => [h("strong", task), ` begins: ${text}`, values && ` with ${values}`],
-    result: () => [h("strong", task), " done", values && `: ${values}`],
-    task_failed: () => h("span.error", h("strong", task ?? "The run"), ` failed: ${text}`),
-    resolved: () => `Resolved: ${text}`,
-  }[kind]?.() ?? text ?? words(kind);
-  return h("li", { key: event.seq }, h("time", clock(at)),
-    h("div", told, exchanges && h("details", { open: kind === "task_failed" },
-      h("summary", `${plural(exchanges.length, "exchange")} with ${[...new Set(exchanges.map(({ port }) => port))].join(", ")}`),
-      h("pre", { tabindex: 0 }, exchanges.map(exchangeText).join("\n"), exchanges_omitted && `\n… and ${exchanges_omitted} more`))));
-}
-
-const exchangeText = ({ sent, received, error }) =>
-  [sent && `sent      ${sent}`, received && `received  ${received}`, error && `          ${error}`].filter(Boolean).join("\n");
 
 const moves = {
   zero: (names) => `Leave out ${names.join(", ")}`,

@@ -1,20 +1,23 @@
 // The table of runs, newest first and a page at a time.
 
-import { announce, path, use } from "./api.js";
+import { announce, events, path, use } from "./api.js";
 import { h } from "./dom.js";
-import { number, withUnit } from "./format.js";
-import { card, form, input, loaded, muted, runBadge, runLink, table } from "./widgets.js";
+import { measured, number, withUnit } from "./format.js";
+import { badge, card, form, input, loaded, muted, runBadge, runLink, table } from "./widgets.js";
 
 const pageSize = 50;
 
 // The highest id shown, by campaign. Without one the table follows the newest runs.
 const tops = new Map();
+events.addEventListener("signedout", () => tops.clear());
 
 export function runsView(c) {
   if (c.last_run === 0) return card("No runs yet");
   const top = tops.get(c.name);
   const highest = top ?? c.last_run;
-  const page = latestRuns(c, highest, pageSize, `page ${top}`);
+  const url = path`campaigns/${c.name}`;
+  const page = use(`${url}/runs?after=${Math.max(0, highest - pageSize)}&limit=${Math.min(highest, pageSize)}`, c.revision, `page ${top} of ${c.name}`);
+  const best = new Set(objectives(c).length > 0 ? use(url, c.revision).value?.best_runs : []);
   function turn(by) {
     tops.set(c.name, highest + by < c.last_run ? highest + by : undefined);
     announce("changed");
@@ -28,20 +31,22 @@ export function runsView(c) {
         muted(`${highest} to ${Math.max(1, highest - pageSize + 1)}`)),
       form(".inline", {}, open,
         input("run", { size: 6, required: true, inputmode: "numeric", pattern: "\\d+", placeholder: "Run", "aria-label": "Run number" }), h("button", "Open"))),
-    loaded(page, ({ runs }) => runsTable(c, runs)));
+    loaded(page, ({ runs }) => runsTable(c, runs, best)));
 }
 
-// latestRuns loads up to count runs that end at the given id, newest last.
-export const latestRuns = (c, highest, count, key) =>
-  use(path`campaigns/${c.name}/runs?after=${Math.max(0, highest - count)}&limit=${Math.min(highest, count) || 1}`, c.revision, `${key} of ${c.name}`);
-
+export const objectives = (c) => c.outputs.filter((output) => output.objective);
 export const valueHeadings = (c) => [...c.outputs, ...c.inputs].map((one) => ({ number: withUnit(one) }));
 export const runHeading = (c, { id }) => h("th", { scope: "row" }, h("a", { href: runLink(c.name, id) }, id));
-export const valueCells = (c, { inputs, outputs }) => [
-  c.outputs.map(({ key }) => h("td.number.result", number(outputs?.[key], 5))),
-  c.inputs.map(({ key }) => h("td.number", { class: inputs[key] === 0 && "zero" }, number(inputs[key]))),
+export const valueCells = (c, run) => [
+  c.outputs.map(({ key }) => h("td.number.result", number(measured(run, key), 5))),
+  c.inputs.map(({ key }) => h("td.number", { class: run.inputs[key] === 0 && "zero" }, number(run.inputs[key]))),
 ];
 
-const runsTable = (c, runs) =>
-  table("Runs", ["Run", "Status", ...valueHeadings(c), "Source"], [...runs].reverse().map((run) =>
-    h("tr", { key: run.id, class: run.excluded && "excluded" }, runHeading(c, run), h("td", runBadge(run)), valueCells(c, run), h("td", run.source))));
+function runsTable(c, runs, best) {
+  const labels = c.labels.filter((key) => key.endsWith(".number")); // names are too long for a column
+  const mark = badge("running", objectives(c).length > 1 ? "on the front" : "best");
+  return table("Runs", ["Run", ...labels.map((key) => ({ number: key })), "Status", ...valueHeadings(c), "Source"], [...runs].reverse().map((run) =>
+    h("tr", { key: run.id, class: run.excluded && "excluded" },
+      runHeading(c, run), labels.map((key) => h("td.number", run.values?.[key])),
+      h("td", runBadge(run), best.has(run.id) && [" ", mark]), valueCells(c, run), h("td", run.source))));
+}

@@ -2,57 +2,62 @@
 
 import { path, send, use } from "./api.js";
 import { h } from "./dom.js";
-import { number, parseNumber, withUnit } from "./format.js";
+import { goalOf, parseNumber, parseWhole, withUnit } from "./format.js";
 import { changedParams, paramFields } from "./params.js";
-import { campaignLink, card, facts, field, form, input, loaded, select, valueField, valueOf } from "./widgets.js";
+import { campaignLink, card, facts, field, form, input, inputField, inputValue, loaded, muted, select, valueField, valueOf } from "./widgets.js";
 
-export function rangeOf({ bounds, values, step, allow_zero }) {
-  if (values) return values.length > 8 ? `${values.slice(0, 8).join(", ")} and ${values.length - 8} more` : values.join(", ");
-  return `${allow_zero ? "0, or " : ""}${number(bounds[0])} to ${number(bounds[1])}${step ? ` in steps of ${step}` : ""}`;
-}
+const labels = { name: "Name", max_protocol_runs: "Budget", max_concurrent_protocol_runs: "Runs at once", owner: "Owner", seed: "Seed" };
 
-function goalOf({ objective, target, min, max }) {
-  const parts = [objective === "target" ? `target ${target}` : objective, min != null && `at least ${min}`, max != null && `at most ${max}`];
-  return parts.filter(Boolean).join(", ") || "recorded";
-}
+// The agent begins each complaint with a field of its API: one of the labels, or a group whose member it goes on to name.
+const inOwnWords = (text) => text.replace(/^(global_parameters|meta|optimize): /gm, "").replace(new RegExp(`^(${Object.keys(labels).join("|")}):`, "gm"), (_, key) => `${labels[key]}:`);
 
-export function startView({ protocols }, chosen = protocols[0]) {
+export function startView({ protocols, campaigns }, chosen = protocols[0]) {
   const onchange = (event) => location.replace(path`#/new/${event.target.value}`);
   return [
     h("h1", "New campaign"),
     card(null, h(".fields", field("Protocol", select("protocol", protocols, chosen, { onchange })))),
-    loaded(use(path`campaigns/optimizer/defaults/${chosen}`), (defaults) => startForm(chosen, defaults)),
+    loaded(use(path`campaigns/optimizer/defaults/${chosen}`), (defaults) => startForm(chosen, defaults, campaigns)),
   ];
 }
 
-function startForm(protocol, { optimizer_type, inputs, outputs, constraints, constants = {}, params, param_schema }) {
-  const count = (control) => (control.value.trim() ? parseNumber(control.value, control.labels[0].firstChild.textContent) : undefined);
+function startForm(protocol, { optimizer_type, inputs, outputs, constraints, constants, params, param_schema }, campaigns) {
+  function given(form) {
+    const changed = Object.entries(constants ?? {}).filter(([key, value]) => valueOf(form, key) !== String(value));
+    return Object.fromEntries([
+      ...changed.map(([key, value]) => [key, typeof value === "number" ? parseNumber(valueOf(form, key), key) : valueOf(form, key)]),
+      ...inputs.filter(({ key }) => valueOf(form, key)).map((one) => [one.key, inputValue(form, one)]),
+    ]);
+  }
   async function start(form) {
     const { campaign, owner, budget, concurrent, seed } = form.elements;
-    const changed = Object.keys(constants).filter((key) => valueOf(form, key) !== String(constants[key]));
-    const constant = (key) => (typeof constants[key] === "number" ? parseNumber(valueOf(form, key), key) : valueOf(form, key));
     const name = campaign.value.trim();
+    if (campaigns.some((c) => c.name === name)) throw new Error(`${labels.name}: there is a campaign called ${name} already.`);
     await send("POST", "campaigns", {
       name, protocol, owner: owner.value.trim(),
-      max_protocol_runs: count(budget), max_concurrent_protocol_runs: count(concurrent), seed: count(seed),
-      global_parameters: Object.fromEntries(changed.map((key) => [key, constant(key)])),
-      meta: { optimizer_overrides: changedParams(form, param_schema, params) },
+      max_protocol_runs: parseWhole(budget.value, labels.max_protocol_runs),
+      max_concurrent_protocol_runs: parseWhole(concurrent.value, labels.max_concurrent_protocol_runs, 1),
+      seed: seed.value ? parseWhole(seed.value, labels.seed) : undefined,
+      global_parameters: given(form),
+      meta: { optimizer_overrides: changedParams(form, param_schema) },
+    }).catch((error) => {
+      throw new Error(inOwnWords(error.message));
     });
     location.hash = campaignLink(name);
   }
   return form(".view", {}, start,
     card(null,
       h(".fields",
-        field("Name", input("campaign", { required: true })),
-        field("Budget", input("budget", { required: true, inputmode: "numeric", value: 30 }), "How many runs to make; 0 for no limit."),
-        field("Runs at once", input("concurrent", { inputmode: "numeric", value: 1 }), "More lets the bench go on while results are awaited."),
-        field("Owner", input("owner")),
-        field("Seed", input("seed", { inputmode: "numeric" }), "Optional. The same seed and results give the same runs."),
-        Object.entries(constants).map(([key, value]) => valueField(key, key, { value: String(value), required: true }, "A constant of the protocol.")))),
-    card("What it varies, and what it wants",
-      facts("pairs", inputs.map((one) => [withUnit(one), rangeOf(one)])),
-      constraints.length > 0 && facts("pairs", constraints.map((text) => ["subject to", h("code", text)])),
-      facts("pairs", outputs.map((one) => [withUnit(one), goalOf(one)]))),
+        field(labels.name, input("campaign", { required: true })),
+        field(labels.max_protocol_runs, input("budget", { required: true, inputmode: "numeric", value: 30 }), "How many runs to make; 0 for no limit."),
+        field(labels.max_concurrent_protocol_runs, input("concurrent", { required: true, inputmode: "numeric", value: 1 }), "More lets the bench go on while results are awaited."),
+        field(labels.owner, input("owner")),
+        field(labels.seed, input("seed", { inputmode: "numeric" }), "Optional. The same seed and results give the same runs."),
+        Object.entries(constants ?? {}).map(([key, value]) => valueField(key, key, { value: String(value), required: true }, "A constant of the protocol.")))),
+    card("Inputs",
+      muted("The optimizer varies each input, unless you fix it at a value."),
+      h(".fields", inputs.map((one) => inputField(one, "varies"))),
+      constraints.length > 0 && facts("pairs", constraints.map((text) => ["subject to", h("code", text)]))),
+    card("Goal", facts("pairs", outputs.map((one) => [withUnit(one), goalOf(one)]))),
     card(`Optimizer: ${optimizer_type}`, paramFields(param_schema, params)),
     h(".row", h("button.primary", "Start campaign"), h("a.button", { href: "#/" }, "Back")));
 }

@@ -2,7 +2,7 @@
 
 import { announce, path, request } from "./api.js";
 import { h } from "./dom.js";
-import { number, parseNumber, sentence, words } from "./format.js";
+import { number, parseNumber, rangeOf, withUnit, words } from "./format.js";
 
 export const campaignLink = (name, tab) => path`#/campaigns/${name}` + (tab ? `/${tab}` : "");
 export const runLink = (name, id) => campaignLink(name, `runs/${id}`);
@@ -11,8 +11,9 @@ export const card = (title, ...children) => h("section.card", title && h("h2", t
 export const muted = (...children) => h("p.muted", ...children);
 export const badge = (status, label = words(status)) => h("span.badge", { class: status.toLowerCase() }, label);
 
-// The agent's messages put commands between backticks.
-export const message = (text) => sentence(text).split("`").map((part, i) => (i % 2 ? h("code", part) : part));
+// The agent's messages put commands between backticks. They are shown letter for
+// letter, since the first word may be a key or a file's name.
+export const message = (text) => text.split(/`(labagent [^`]*)`/).map((part, i) => (i % 2 ? h("code", part) : part));
 
 export function runBadge(run) {
   if (run.excluded) return badge("excluded");
@@ -44,21 +45,41 @@ export function form(selector, props, action, ...children) {
     event.preventDefault();
     const element = event.currentTarget;
     if (element.ariaBusy) return;
-    const output = element.querySelector(":scope > output");
-    const say = (text, className) => Object.assign(output, { textContent: text, className });
-    say("", "");
+    for (const output of element.querySelectorAll("output")) output.textContent = output.className = "";
     element.ariaBusy = "true";
     try {
       const said = await action(element, event.submitter);
       element.reset();
-      say(typeof said === "string" ? said : "", "done");
+      if (typeof said === "string") say(element, said, "done");
     } catch (error) {
-      say(sentence(error.message), "error");
+      complain(element, error.message);
     }
     element.ariaBusy = null;
     announce("acted");
   }
   return h(`form${selector}`, { ...props, onsubmit, autocomplete: "off" }, ...children, h("output"));
+}
+
+function say(parent, text, className) {
+  const output = parent.querySelector(":scope > output");
+  Object.assign(output, { className, textContent: output.textContent ? `${output.textContent}\n${text}` : text });
+  output.scrollIntoView({ block: "nearest" });
+}
+
+// complain puts each line of a message under the field whose key or label it begins with, or else
+// at the end of the form. In a form of one row, that end is beside every field.
+function complain(form, text) {
+  const fields = form.matches(".inline") ? [] : [...form.querySelectorAll(".field:has(> output)")];
+  const names = ({ control, firstChild }) => [control.name.split(/^(?:value|param):/)[1], firstChild.textContent].filter(Boolean);
+  let first;
+  for (const line of text.split("\n")) {
+    const field = fields.find((one) => names(one).some((name) => line.startsWith(`${name} `) || line.startsWith(`${name}:`)));
+    field?.closest("details")?.setAttribute("open", "");
+    say(field ?? form, line, "error");
+    first ??= field;
+  }
+  first?.control.focus({ preventScroll: true });
+  first?.scrollIntoView({ block: "nearest" });
 }
 
 // button is a form of one button.
@@ -74,7 +95,7 @@ export function menu(label, ...children) {
   return h("details.menu", { key: label, name: "menu", onkeydown }, h("summary.button", label), h(".card", children));
 }
 
-export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
+export const field = (label, control, hint) => h("label.field", h("span", label), control, h("output"), hint && h("small", hint));
 export const input = (name, props) => h("input", { name, type: "text", spellcheck: "false", autocapitalize: "off", ...props });
 export const select = (name, options, chosen, props) =>
   h("select", { name, ...props }, options.map((value) => h("option", { value: String(value), selected: value === chosen }, value)));
@@ -83,6 +104,15 @@ export const select = (name, options, chosen, props) =>
 // "length" cannot hide a property of its form.
 export const valueField = (label, key, props, hint) => field(label, input(`value:${key}`, props), hint);
 export const valueOf = (form, key) => form.elements[`value:${key}`].value;
+
+// inputField takes a value of one of a campaign's inputs. With blank, which says what that means, it may be left empty.
+export function inputField(one, blank) {
+  if (!one.values) return valueField(withUnit(one), one.key, { placeholder: blank, required: !blank }, rangeOf(one));
+  return field(withUnit(one), h("select", { name: `value:${one.key}` },
+    blank && h("option", { value: "" }, blank), one.values.map((value) => h("option", { value: String(value) }, value))));
+}
+
+export const inputValue = (form, { key, type }) => (type === "categorical" ? valueOf(form, key) : parseNumber(valueOf(form, key), key));
 
 function measurement(text, key) {
   const [, sign, digits] = /^\s*([<>]=?|[≤≥])?(.*)$/.exec(text);
