@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -161,7 +162,10 @@ func (p *Process) Says(pattern string) string {
 // Serve serves the bench file, on a free port unless the flags name one.
 func (f *Folder) Serve(flags ...string) *Process {
 	f.T.Helper()
-	p := f.Start(append([]string{"serve", "bench.yaml", "--listen", "127.0.0.1:0"}, flags...)...)
+	if !slices.Contains(flags, "--listen") {
+		flags = append(flags, "--listen", "127.0.0.1:0")
+	}
+	p := f.Start(append([]string{"serve", "bench.yaml"}, flags...)...)
 	p.Address = p.Says(`are at http://(\S+)\n`)
 	return p
 }

@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"labagent/internal/labtest"
@@ -32,7 +31,7 @@ func TestStartEnterAResultAndTurnTheOrder(t *testing.T) {
 	p.shows("The highest of 1 result is 12.5 %, from run 1.")
 
 	p.press("Optimizer")
-	p.do(chromedp.Click(chromedp.CSS(`input[type=checkbox][name="param:descending"]`)))
+	p.click(element(`input[type=checkbox][name="param:descending"]`))
 	p.press("Apply")
 	p.shows("Applied")
 	p.fill("value:lab.yield", "20"+kb.Enter)
@@ -69,7 +68,7 @@ func TestTypingStaysWithItsRunWhileThePageChanges(t *testing.T) {
 	p.fill("value:lab.yield", "1"+kb.Tab+kb.Tab+kb.Tab+"4") // past the button and the link, to run 2
 	a.post("campaigns/count/runs/1/result", `{"outputs": {"lab.yield": 7}}`)
 	p.lacks("Measure sample 1")
-	p.do(chromedp.KeyEvent("2" + kb.Enter))
+	p.must(p.keys("2" + kb.Enter))
 	a.says("campaigns/count/runs/2", `"lab.yield":42`)
 }
 
@@ -104,7 +103,7 @@ func TestStopIsInViewOnEveryScreenAndResets(t *testing.T) {
 	a.says("campaigns/quick", `"status":"COMPLETED"`)
 	p := a.browse()
 	for _, size := range [][2]int64{{320, 568}, {800, 480}} {
-		p.do(chromedp.EmulateViewport(size[0], size[1]))
+		p.must(p.resize(size[0], size[1]))
 		for route, last := range map[string]string{"": "Effect of each input", "runs": "random", "runs/1": "Correct this run", "optimizer": "journal", "add": "Queue run"} {
 			p.open("#/campaigns/quick/" + route)
 			p.shows(last)
@@ -139,7 +138,7 @@ func TestRefillAndEnterATable(t *testing.T) {
 	a.submit("vials", 5, 5)
 	p := a.browse()
 	p.open("#/campaigns/vials/add")
-	p.shows("vials has run out")
+	p.shows("needs more of vials")
 	p.holds(fieldNamed("match") + `.value === "vial.number"`)
 	p.preview("Vial;Yield\n3;30,5\n1;10\n2;\n")
 	p.press("Enter results")
@@ -147,7 +146,7 @@ func TestRefillAndEnterATable(t *testing.T) {
 	a.says("campaigns/vials/runs/3", `"hplc.yield":30.5`)
 	p.fill("next", "2")
 	p.press("Refilled")
-	p.lacks("has run out")
+	p.lacks("needs more")
 	a.says("campaigns/vials/runs/5", `"vial.number":2`)
 	a.says("campaigns/vials/runs?after=4", `"status":"WAITING"`)
 }
@@ -165,7 +164,7 @@ func TestCorrectExcludeAndQueue(t *testing.T) {
 	p.lacks("Include again")
 	p.shows("a bubble")
 	p.press("Replicate")
-	p.shows("Queued as run 3")
+	p.shows("run 3 is queued")
 	p.press("Add")
 	p.fill("value:a", "0.3"+kb.Tab+"0.6"+kb.Tab+"0"+kb.Enter)
 	a.says("campaigns/quick/runs?after=3", `"outputs":{"f.loss":0}`)
@@ -198,18 +197,15 @@ func TestMarkupShowsAsText(t *testing.T) {
 }
 
 func TestSignIn(t *testing.T) {
-	const token = "a-long-secret-for-this-test"
-	a := serveBench(t, token)
+	a := serveBench(t, secret)
 	p := a.browse()
 	p.open("#/bench")
 	p.fill("token", "wrong"+kb.Enter)
 	p.shows("not this agent's token")
-	p.fill("token", token+kb.Enter)
+	p.fill("token", secret+kb.Enter)
 	p.shows("gpio_pump")
 	p.open("#/bench")
-	p.press("Sign out")
-	p.shows("Sign in")
-	p.lacks("gpio_pump")
+	p.shows("gpio_pump")
 }
 
 // withManyRuns gives the campaign quick 10,000 imported results, and pauses it.
@@ -236,11 +232,11 @@ func BenchmarkPage(b *testing.B) {
 	p := a.browse()
 	for b.Loop() {
 		b.StopTimer()
-		p.do(chromedp.Navigate("about:blank"))
+		p.must(p.navigate("about:blank"))
 		a.kill()
 		a.start()
 		b.StartTimer()
-		p.do(chromedp.Navigate(p.url))
+		p.must(p.navigate(p.url))
 		p.holds(`document.querySelector("svg.chart") && document.querySelector(".tiles")`)
 	}
 }

@@ -3,8 +3,8 @@
 package web
 
 import (
-	"context"
 	_ "embed"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,8 +13,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"labagent/internal/labtest"
 )
 
@@ -22,6 +20,10 @@ import (
 var bench string
 
 var binary string
+
+const secret = "a-long-secret-for-this-test"
+
+var inFirefox = flag.Bool("firefox", false, "run every test in Firefox, not in Chromium")
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "labagent-browser")
@@ -66,58 +68,67 @@ func (a *agent) says(path, text string) {
 	labtest.Await(a, path+" held "+text, func() bool { return strings.Contains(a.get(path), text) })
 }
 
-// A page is a browser tab, worked by mouse and keyboard. Any script error, and
-// anything that the page's policy had to block, fails the test.
+// A browser is one tab, worked by mouse and keyboard. Any script error, and anything that
+// the page's policy had to block, fails the test. An element is a JavaScript expression.
+type browser interface {
+	navigate(url string) error
+	resize(width, height int64) error
+	evaluate(expression string) (string, error)
+	click(element string) error
+	keys(text string) error
+	choose(element, file string) error
+}
+
+// A page is the dashboard in a browser.
 type page struct {
 	testing.TB
-	ctx context.Context
+	browser
 	url string
 }
 
 func (a *agent) browse() *page {
-	// The library finds Chromium on PATH, turns off its background networking,
-	// and drops its sandbox only for root.
-	ctx, cancel := chromedp.NewContext(context.Background())
-	p := &page{a.TB, ctx, "http://" + a.process.Address + "/"}
-	messages, done := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(done)
-		for m, err := range messages {
-			if err == nil && (m.IsException() || m.Source == "security") {
-				a.Errorf("in the browser: %v", m)
-			}
-		}
-	}()
-	a.Cleanup(func() { cancel(); <-done })
-	labtest.Must(a, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 900)))
+	if *inFirefox {
+		return a.browseWith(startFirefox)
+	}
+	return a.browseWith(startChromium)
+}
+
+func (a *agent) browseWith(start func(testing.TB) browser) *page {
+	p := &page{a.TB, start(a.TB), "http://" + a.process.Address + "/"}
+	p.must(p.resize(1200, 900))
 	return p
 }
 
-func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
+func (p *page) must(err error) {
 	p.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, labtest.Patience)
-	defer cancel()
-	if err := chromedp.Do(ctx, steps...); err != nil {
+	if err != nil {
 		p.Fatalf("%v; the page shows:\n%s", err, p.text())
 	}
 }
 
 func (p *page) open(route string) {
 	p.Helper()
-	p.do(chromedp.Navigate("about:blank"), chromedp.Navigate(p.url+route))
+	p.must(p.navigate("about:blank"))
+	p.must(p.navigate(p.url + route))
 }
 
 func (p *page) text() string {
-	text, _ := chromedp.Run(p.ctx, chromedp.Evaluate[string]("document.body.innerText"))
+	text, _ := p.evaluate("document.body.innerText")
 	return text
 }
 
 // holds waits until a JavaScript condition is true.
 func (p *page) holds(condition string) {
 	p.Helper()
-	if !labtest.Eventually(func() bool { ok, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("!!("+condition+")")); return ok }) {
+	if !labtest.Eventually(func() bool { is, _ := p.evaluate("String(!!(" + condition + "))"); return is == "true" }) {
 		p.Fatalf("never true: %s; the page shows:\n%s", condition, p.text())
 	}
+}
+
+func (p *page) click(element string) {
+	p.Helper()
+	p.holds(element)
+	p.must(p.browser.click(element))
 }
 
 func (p *page) shows(text string) {
@@ -133,10 +144,10 @@ func (p *page) lacks(text string) {
 // press clicks the first button or link with the label.
 func (p *page) press(label string) {
 	p.Helper()
-	control := fmt.Sprintf(`[...document.querySelectorAll("button, a, summary")].find((e) => e.textContent === %q)`, label)
-	p.holds(control)
-	p.do(chromedp.Click(chromedp.JSPath(control)))
+	p.click(fmt.Sprintf(`[...document.querySelectorAll("button, a, summary")].find((e) => e.textContent === %q)`, label))
 }
+
+func element(selector string) string { return fmt.Sprintf("document.querySelector(%q)", selector) }
 
 func fieldNamed(name string) string { return fmt.Sprintf("document.getElementsByName(%q)[0]", name) }
 
@@ -144,5 +155,5 @@ func fieldNamed(name string) string { return fmt.Sprintf("document.getElementsBy
 func (p *page) fill(name, text string) {
 	p.Helper()
 	p.holds(fmt.Sprintf("%s.focus() ?? %[1]s.select() ?? true", fieldNamed(name)))
-	p.do(chromedp.KeyEvent(text))
+	p.must(p.keys(text))
 }

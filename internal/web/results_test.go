@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"labagent/internal/labtest"
@@ -20,7 +19,7 @@ func (p *page) preview(table string) {
 	file := filepath.Join(p.TempDir(), "hplc.csv")
 	labtest.Must(p, os.WriteFile(file, []byte(table), 0o600))
 	p.shows("Match rows by")
-	p.do(chromedp.SetUploadFiles(chromedp.CSS("input[type=file]"), []string{file}))
+	p.must(p.choose(element("input[type=file]"), file))
 	p.press("Preview")
 }
 
@@ -38,7 +37,7 @@ func TestATableIsPreviewedAndReplacesOnlyWhatIsTicked(t *testing.T) {
 	p.shows("Nothing is stored yet")
 	p.shows("hplc.yield = 20\thplc.yield = 22")
 	a.says("campaigns/vials/runs?after=2&limit=1", `"status":"WAITING"`)
-	p.do(chromedp.Click(chromedp.CSS(`[name=replace][value="2"]`)))
+	p.click(element(`[name=replace][value="2"]`))
 	p.press("Enter results")
 	p.shows("Entered for 2 runs; 1 run not replaced")
 	for id, yield := range map[string]string{"0": "11", "1": "20", "2": "30"} {

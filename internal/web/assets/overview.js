@@ -16,7 +16,7 @@ export function overview(c) {
   const fromModel = (charts) => (modelled?.charts ?? []).filter(({ id }) => !charts.some((chart) => chart.id === id));
   return [
     h(".cards", bestMeasured(c, url), modelled?.best_predicted && bestPredicted(c, modelled)),
-    loaded(use(url, c.revision), (campaign) => setUp(c, campaign)),
+    loaded(use(url, c.revision), (campaign) => [campaign.best_note && h("p.card", campaign.best_note), setUp(c, campaign)]),
     loaded(plain, ({ charts }) => h(".figures", [...charts, ...fromModel(charts)].map((chart) => figure(c, chart)))),
   ];
 }
@@ -79,7 +79,7 @@ function figure(c, chart) {
   function openRun({ target }) {
     if (target.dataset.run) location.hash = runLink(c.name, target.dataset.run);
   }
-  const onclick = () => save(standalone(drawn, `${c.name}: ${chart.title}`), `${c.name} ${chart.id.replace(":", " ")}.svg`);
+  const onclick = () => save(standalone(drawn, `${c.name} – ${chart.title}`), `${c.name} ${chart.id.replace(":", " ")}.svg`);
   return h("figure.card", { key: chart.id, class: drawn.length > 1 && "several" },
     h(".heading", h("h2", chart.title), h("button.quiet", { onclick, "aria-label": `Save as SVG: ${chart.title}` }, "Save")),
     h(".panels", { onclick: openRun }, drawn),

@@ -3,6 +3,7 @@ devices:
 
 supplies:
   vials: {from: 1, to: 4}
+  acid: {amount: 50, unit: mL}
 
 protocols:
   # Each run waits for a person, so a test sets the pace.
@@ -37,6 +38,28 @@ protocols:
     outputs:
       - {key: hplc.yield, objective: maximize}
     optimizer: {type: random}
+
+  acid:
+    constants: {gain: 1}
+    tasks:
+      - {name: lab, manual: Weigh, values: [tare, yield, dimer]}
+    inputs:
+      - {key: pH, type: continuous, bounds: [1, 14]}
+      - {key: solvent, type: categorical, values: [water, "010"]}
+      - {key: minutes, type: continuous, bounds: [1, 60], unit: min}
+    outputs:
+      - {key: lab.yield, objective: maximize}
+      - {key: lab.dimer, max: 9}
+    optimizer: {type: random}
+
+  pour:
+    tasks:
+      - {name: pour, take: acid, amount: =ml}
+    inputs:
+      - {key: ml, type: discrete, values: [30, 40, 60]}
+    outputs:
+      - {key: pour.left, objective: maximize}
+    optimizer: {type: grid}
 
   markup:
     tasks:
