@@ -84,10 +84,6 @@ func startFirefox(t testing.TB) browser {
 	var tab struct{ Context string }
 	labtest.Must(t, f.call("browsingContext.create", object{"type": "tab"}, &tab))
 	f.tab = tab.Context
-	// Firefox logs no entry for what the page's policy blocks.
-	labtest.Must(t, f.call("script.addPreloadScript", object{
-		"functionDeclaration": `() => addEventListener("securitypolicyviolation", (e) => console.error("blocked by", e.violatedDirective, e.blockedURI))`,
-	}, nil))
 	return f
 }
 
