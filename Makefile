@@ -1,4 +1,4 @@
-.PHONY: build demo test race browser lint bench soak weekend feasibility fuzz dist pi service clean
+.PHONY: build demo test race browser office lint bench soak weekend feasibility fuzz dist pi service clean
 
 # Every target compiles as a release does, so that SQLite, which takes minutes,
 # is compiled once. The tags leave out what a static C library cannot do.
@@ -25,13 +25,24 @@ test:
 race:
 	CGO_CFLAGS=-O0 go test -race -short ./internal/agent ./internal/alert ./internal/soak ./hal ./journal
 
-# Needs Chromium.
+# Needs Chromium and Firefox.
 browser:
 	go test -tags $(TAGS),browser ./internal/web
 
+# Needs LibreOffice, and Python with XlsxWriter and openpyxl.
+office:
+	go test -tags $(TAGS),office ./internal/table
+
+# The first release's scripts are not linted.
+PYTHON_FILES = $(filter-out examples/python/optimizer.py internal/bench/peers.py,$(shell git ls-files '*.py'))
+
+# Needs golangci-lint, ruff, mypy, and `npm install` in .ci/eslint.
 lint:
-	go vet -tags $(TAGS),browser ./...
-	golangci-lint run --build-tags $(TAGS),browser ./...
+	go vet -tags $(TAGS),browser,office ./...
+	golangci-lint run --build-tags $(TAGS),browser,office ./...
+	.ci/eslint/node_modules/.bin/eslint --config .ci/eslint/config.js --no-warn-ignored $(shell git ls-files '*.js')
+	ruff check --no-cache $(PYTHON_FILES)
+	mypy --strict --ignore-missing-imports --cache-dir /dev/null $(PYTHON_FILES)
 
 # BENCH holds flags: make bench BENCH=-h
 bench:
