@@ -33,6 +33,9 @@ type campaign struct {
 	lastRun  int  // the agent's turn at which it last began a run
 	pace     pace
 	revision int64
+	// drawing is the run off the bench that may take from a supply before it next
+	// waits. Later ones hold back, so that run 1 has vial 1.
+	drawing *run
 
 	advisor      advisor
 	judged       bool               // its optimizer has a say in what is optimal

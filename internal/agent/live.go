@@ -184,7 +184,7 @@ func (l live) wait(ctx context.Context, t *config.Task, d time.Duration) error {
 	if _, done := l.earlier(t); done {
 		return nil
 	}
-	if err := l.unlessAborted(ctx, l.flush); err != nil {
+	if err := l.unlessAborted(ctx, func() error { l.letOthersDraw(); return l.flush() }); err != nil {
 		return err
 	}
 	clock, timing := l.agent.Clock, timingOf(ctx)
@@ -243,6 +243,7 @@ func (l live) ask(ctx context.Context, t *config.Task, p journal.Prompt) (values
 			case l.stage == journal.OffBench && t.Timeout == 0:
 				return errParked
 			}
+			l.letOthersDraw()
 			// A person may do as told and never say so: it counts as an action begun.
 			l.log(journal.Intent, t.Name, journal.Data{Text: p.Text})
 			l.Status, l.Prompts = journal.Waiting, append(slices.DeleteFunc(slices.Clone(l.Prompts), isThis), p)

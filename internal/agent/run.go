@@ -82,6 +82,12 @@ func (r *run) advance() error {
 			}
 		}
 	case r.Stage == journal.OffBench && r.due && !c.foreign:
+		if len(r.reserved) > 0 {
+			if c.drawing != nil {
+				return nil
+			}
+			c.drawing = r
+		}
 		_, offBench := c.plan.Protocol.Split()
 		r.launch(offBench, r.afterOffBench)
 	case r.Stage == journal.Queued && c.stopped() && r.Source != journal.SourcePerson:
@@ -89,6 +95,14 @@ func (r *run) advance() error {
 		return r.save()
 	}
 	return nil
+}
+
+// letOthersDraw is called before a run waits, and when its tasks end.
+func (r *run) letOthersDraw() {
+	if r.campaign.drawing == r {
+		r.campaign.drawing = nil
+		r.agent.wake.fire()
+	}
 }
 
 // begin takes a queued run to its first task.

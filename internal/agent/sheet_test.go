@@ -231,3 +231,11 @@ func TestARowThatContradictsItsRunFillsNoGap(t *testing.T) {
 	a.uploads("vial,area,purity\n101,10,91\n102,25,92\n103,30,93\n", "[1]", "[1 2 3]")
 	equal(t, "values", l.have("result.yield")+"; "+l.have("hplc.purity"), "5.5 - 70; 91 - -")
 }
+
+func TestRunsOffTheBenchTakeTheirVialsInOrder(t *testing.T) {
+	l := newLab(t, edit(t, square, "protocols:", "supplies: {vials: {from: 1, to: 4}}\nprotocols:", "seed: 1", "max_concurrent_protocol_runs: 4",
+		"tasks: [", "tasks: [{name: vial, take: vials}, {name: look, manual: Look, timeout: 1000h}, "))
+	l.serve()
+	l.await("c", journal.CampaignRunning, "WWWW")
+	equal(t, "vials", l.have("vial.number"), "1 2 3 4")
+}

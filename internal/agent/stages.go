@@ -50,6 +50,7 @@ func (r *run) launch(tasks []*config.Task, after func(err, aborted error) error)
 		}
 		_ = a.locked(func() error { // a failed commit ends the agent
 			r.abort = nil
+			r.letOthersDraw()
 			for _, d := range devices {
 				a.idleSince[d] = a.Clock.Now()
 			}
