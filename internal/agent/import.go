@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"labagent/internal/config"
@@ -33,7 +34,7 @@ func (a *Agent) Import(name string, rows []table.Result, reading *table.Reading,
 	if err != nil {
 		return imported, err
 	}
-	runs, err := RunsOf(plan, rows, reading)
+	runs, err := runsOf(plan, rows, reading)
 	if err != nil {
 		return imported, refuse(ErrInvalid, "%w\nnothing was imported", err)
 	}
@@ -56,11 +57,7 @@ func (c *campaign) importData(k config.Campaign) error {
 	if k.Data == nil {
 		return nil
 	}
-	rows, reading, err := c.plan.ReadResults(k.DataName, k.Data)
-	var runs []journal.Run
-	if err == nil {
-		runs, err = RunsOf(c.plan, rows, reading)
-	}
+	rows, runs, reading, err := ReadRuns(c.plan, k.DataName, k.Data)
 	if err != nil {
 		return refuse(ErrInvalid, "%w", err)
 	}
@@ -101,6 +98,9 @@ func (c *campaign) unknownRows(twins twins, rows []table.Result, runs []journal.
 		case twins.take(&r):
 			imported.Known++
 			reading.PassOver(rows[i].Line, "the campaign has the result already")
+		case !rows[i].Started.IsZero() && twins.begun[startMark(&r, rows[i].Started)] != 0:
+			imported.Known++
+			reading.PassOver(rows[i].Line, "a run of this campaign, which keeps what it has now; to give it the row's values, match by id")
 		default:
 			kept = append(kept, r)
 			if imported.Added++; !c.plan.Domain.Contains(resultOf(c.plan.Domain, &r).Point) {
@@ -126,10 +126,18 @@ func (c *campaign) admitImported(imported []journal.Run, dataFile bool) []*run {
 	return runs
 }
 
-// RunsOf returns the rows of a table as runs, which no journal holds, with the
+// ReadRuns reads a table of experiments, and gives each row as a run too.
+func ReadRuns(plan *config.Plan, name string, data []byte) (rows []table.Result, runs []journal.Run, reading *table.Reading, err error) {
+	if rows, reading, err = plan.ReadResults(name, data); err == nil {
+		runs, err = runsOf(plan, rows, reading)
+	}
+	return rows, runs, reading, err
+}
+
+// runsOf returns the rows of a table as runs, which no journal holds, with the
 // outputs that are computed from them. A row without values is waiting. The
 // reading hears what is worth knowing of them.
-func RunsOf(plan *config.Plan, rows []table.Result, reading *table.Reading) ([]journal.Run, error) {
+func runsOf(plan *config.Plan, rows []table.Result, reading *table.Reading) ([]journal.Run, error) {
 	const mostFaults = 20
 	runs := make([]journal.Run, len(rows))
 	var faults []error
@@ -151,6 +159,7 @@ func RunsOf(plan *config.Plan, rows []table.Result, reading *table.Reading) ([]j
 			continue
 		default:
 			remarkOnMissing(plan.Domain, r, row.Line, reading)
+			remarkOnOverrides(plan, r, row.Line, reading)
 		}
 		if why := plan.Domain.Outside(point); why != "" {
 			reading.Remark(row.Line, "learned from, but never named best: "+why)
@@ -164,6 +173,24 @@ func remarkOnMissing(d *domain.Domain, r *journal.Run, line int, reading *table.
 		_, given := r.Entered[o.Key]
 		if _, known := r.Outputs[o.Key]; needed(o) && !known && !given {
 			reading.Remark(line, "no number for "+o.Key+", so never named best")
+		}
+	}
+}
+
+// remarkOnOverrides tells where a row gives an output that its formula puts
+// elsewhere, by more than rounding explains.
+func remarkOnOverrides(plan *config.Plan, r *journal.Run, line int, reading *table.Reading) {
+	const rounding = 0.05
+	for _, o := range plan.Domain.Outputs {
+		key := o.Key
+		given, entered := r.Entered[key]
+		if !entered || given.IsText() || !plan.Protocol.Computes(key) {
+			continue
+		}
+		others := maps.Clone(r.Entered)
+		delete(others, key)
+		if computed, known := foreseeGiven(plan, r.Inputs, others).values[key]; known && !computed.IsText() && math.Abs(computed.Float()-given.Float()) > rounding*math.Abs(given.Float()) {
+			reading.Remark(line, "the table's "+key+" is taken, though its formula gives another value")
 		}
 	}
 }

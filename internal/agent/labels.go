@@ -112,8 +112,10 @@ func (l *labels) match(rows []table.Match, digest string) (samples []*sample, re
 	}
 	if old := l.superseded(rows, earlier); len(old) > 0 {
 		repeats = fmt.Sprintf("the results of %s, whose labels newer runs have. If these results are new, %s", table.Numbered("run", old), l.advice)
-	} else {
-		earlier = nil
+	} else if earlier = nil; l.uploads[digest] == nil {
+		if err := l.checkLeftovers(rows); err != nil {
+			return nil, "", err
+		}
 	}
 	for _, row := range rows {
 		s, err := l.sampleOf(row, earlier)

@@ -2,7 +2,9 @@ package agent
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"hash"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +23,8 @@ type Sheet struct {
 	// Replace names the runs that take their rows even over what they have.
 	Replace []int
 	DryRun  bool
+	// Preview, unless empty, is what a dry run gave as [Filled.Preview].
+	Preview string
 }
 
 // Filled says what a table of results did or, in a dry run, would do.
@@ -31,6 +35,7 @@ type Filled struct {
 	Taken     []Pairing `json:"taken" doc:"The rows that runs took values from."`
 	Kept      []Pairing `json:"kept" doc:"The rows whose runs keep something else, until replace names them."`
 	Repeats   string    `json:"repeats,omitempty" doc:"The earlier results that the table repeats, if newer runs have its labels."`
+	Preview   string    `json:"preview" doc:"Stands for the runs that the rows are of, as they were. Send it back to enter only what a dry run showed."`
 }
 
 // Pairing is a row's values beside those of its run.
@@ -40,7 +45,7 @@ type Pairing struct {
 	Run    int         `json:"run"`
 	Values spec.Values `json:"values" doc:"The row's."`
 	Had    spec.Values `json:"run_values,omitempty" doc:"The run's, where the row would change them."`
-	Why    string      `json:"why,omitempty" doc:"The decision or failure that the row would undo."`
+	Why    string      `json:"why,omitempty" doc:"Why the run has no result: a decision or a failure."`
 }
 
 // EnterTable gives runs the values that they lack, from all rows or none.
@@ -61,11 +66,14 @@ func (a *Agent) EnterTable(name string, s Sheet) (filled Filled, reading *table.
 	}
 	upload := &journal.Upload{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", s.File, s.Key, s.Data)))}
 	samples, repeats, err := labels.match(rows, upload.Digest)
+	if err == nil && slices.Contains(plan.Protocol.Labels(), s.Key) {
+		err = checkUnused(a.Journal.Reader, name, upload.Digest)
+	}
 	if err != nil {
 		return filled, nil, refuse(ErrInvalid, "%s: %w; nothing was entered", s.File, err)
 	}
 	err = a.with(name, func(c *campaign) error {
-		f := filling{Sheet: s, reading: reading, Filled: Filled{Entered: []int{}, Taken: []Pairing{}, Kept: []Pairing{}, Repeats: repeats}}
+		f := filling{Sheet: s, reading: reading, seen: sha256.New(), Filled: Filled{Entered: []int{}, Taken: []Pairing{}, Kept: []Pairing{}, Repeats: repeats}}
 		for i, row := range rows {
 			upload.Rows = append(upload.Rows, journal.UploadedRow{Run: samples[i].run, Values: row.Values})
 			if err := f.add(c, row, samples[i]); err != nil {
@@ -82,6 +90,22 @@ func (a *Agent) EnterTable(name string, s Sheet) (filled Filled, reading *table.
 	return filled, reading, err
 }
 
+// checkUnused refuses a table that has filled another campaign's runs, as may happen where two use one rack.
+func checkUnused(j *journal.Reader, name, digest string) error {
+	campaigns, err := j.Campaigns()
+	for _, c := range campaigns {
+		for e, err := range j.Events(c.Name, journal.Uploaded) {
+			if err != nil {
+				return err
+			}
+			if c.Name != name && e.Upload.Digest == digest {
+				return fmt.Errorf("it was entered for campaign %s; if it is of this one's runs, save it under another name", c.Name)
+			}
+		}
+	}
+	return err
+}
+
 // filling gathers what the rows of a sheet do to their runs, before any is changed.
 type filling struct {
 	Sheet
@@ -90,6 +114,7 @@ type filling struct {
 	runs    []*run
 	applies []func()
 	paired  []int
+	seen    hash.Hash // of the paired runs
 }
 
 func (f *filling) add(c *campaign, row table.Match, s *sample) error {
@@ -98,8 +123,10 @@ func (f *filling) add(c *campaign, row table.Match, s *sample) error {
 		return err
 	}
 	f.paired = append(f.paired, r.ID)
+	fmt.Fprintln(f.seen, row.Line, r.ID, r.Entered, r.failure())
 	p := Pairing{Row: row.Line, Label: row.Key, Run: r.ID, Values: row.Values}
 	_, replaced, refusal := r.admit(Entry{Values: row.Values})
+	known := len(replaced) == 0 && len(r.lacks(row.Values)) == 0
 	switch failure := r.failure(); {
 	case s.abandoned:
 		f.reading.PassOver(row.Line, fmt.Sprintf("run %d started over with another sample", r.ID))
@@ -109,10 +136,12 @@ func (f *filling) add(c *campaign, row table.Match, s *sample) error {
 		f.reading.PassOver(row.Line, fmt.Sprintf("run %d was cancelled", r.ID))
 	case refusal != nil:
 		return refusal
+	case failure != "" && r.Marked == nil && !known && r.failsWith(row.Values):
+		f.reading.PassOver(row.Line, fmt.Sprintf("run %d %s", r.ID, failure))
 	case slices.Contains(f.Replace, r.ID):
 		p.Had = replaced
 		return f.take(r, p)
-	case len(replaced) == 0 && len(r.lacks(row.Values)) == 0:
+	case known:
 		f.Unchanged++
 	default:
 		return f.fillGaps(r, p, replaced)
@@ -154,9 +183,12 @@ func (f *filling) take(r *run, p Pairing) error {
 
 // finish stores the values, and the upload if it is a new one.
 func (f *filling) finish(c *campaign, upload *journal.Upload) (err error) {
+	if f.Filled.Preview = fmt.Sprintf("%x", f.seen.Sum(nil)[:8]); f.Sheet.Preview != "" && f.Sheet.Preview != f.Filled.Preview {
+		return refuse(ErrConflict, "the runs have changed since the preview; nothing was entered")
+	}
 	for _, id := range f.Replace {
 		if !slices.Contains(f.paired, id) {
-			return refuse(ErrInvalid, "%s has no row for run %d, so nothing can be replaced there; nothing was entered", f.File, id)
+			return refuse(ErrInvalid, "no row of %s is matched to run %d; --dry-run shows where each goes, and matching by id reaches any run. Nothing was entered", f.File, id)
 		}
 	}
 	if !f.DryRun {
@@ -169,6 +201,9 @@ func (f *filling) finish(c *campaign, upload *journal.Upload) (err error) {
 			f.applies[i]()
 		}
 		err = c.save(change, f.runs...)
+		for i, r := range f.runs {
+			f.Taken[i].Why = r.failure()
+		}
 	}
 	for _, r := range c.open {
 		if len(r.Prompts) > 0 {
@@ -176,6 +211,14 @@ func (f *filling) finish(c *campaign, upload *journal.Upload) (err error) {
 		}
 	}
 	return err
+}
+
+// failsWith reports whether a run has no result even with more entries.
+func (r *run) failsWith(values spec.Values) bool {
+	plan, trial := r.campaign.plan, r.Run
+	trial.Entered = merged(r.Entered, values)
+	err := derive(plan, plan.Protocol.Tasks, &trial, r.record).err
+	return r.Source != journal.SourceImported && err != nil && !errors.Is(err, errNotYet)
 }
 
 // lacks returns those of some values that the run has none for.

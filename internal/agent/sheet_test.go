@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"labagent/internal/agent"
+	"labagent/internal/config"
+	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -139,7 +141,7 @@ func TestTheSameTableUndoesNoDecision(t *testing.T) {
 	a.uploads(sheet, "[2]", "[1 3]", 2)
 	equal(t, "runs", l.statuses("c")+" "+l.have("result.yield"), "CCF 22 30.5 95")
 	_, err = a.upload(sheet, 1, 7)
-	refused(t, err, agent.ErrInvalid, "no row for run 7")
+	refused(t, err, agent.ErrInvalid, "matched to run 7")
 	equal(t, "after a refusal", l.have("hplc.area"), "44 61 190")
 	l.replays()
 }
@@ -238,4 +240,68 @@ func TestRunsOffTheBenchTakeTheirVialsInOrder(t *testing.T) {
 	l.serve()
 	l.await("c", journal.CampaignRunning, "WWWW")
 	equal(t, "vials", l.have("vial.number"), "1 2 3 4")
+}
+
+func TestATableThatIsTypedOverInPartIsRefused(t *testing.T) {
+	l, a := racks(t)
+	a.uploads(areas("40.17", "95.32", "50.68"), "[1 2 3]", "[]")
+	l.nextRack(a, "CCCWWW")
+	_, err := a.upload(areas("12.55", "71.04", "50.68"))
+	refused(t, err, agent.ErrInvalid, "values of run 3 in row 4")
+	a.uploads(areas("12.55", "71.04"), "[4 5]", "[]")
+}
+
+func TestOnlyWhatWasPreviewedIsEntered(t *testing.T) {
+	l, a := racks(t)
+	a.uploads(areas("40", "95", "50"), "[1 2 3]", "[]")
+	sheet := agent.Sheet{File: "again.csv", Data: []byte(areas("41")), Key: "vial.number", DryRun: true}
+	shown, _, err := a.EnterTable("c", sheet)
+	must(t, err)
+	l.nextRack(a, "CCCWWW")
+	sheet.DryRun, sheet.Preview = false, shown.Preview
+	_, _, err = a.EnterTable("c", sheet)
+	refused(t, err, agent.ErrConflict, "changed since the preview")
+	equal(t, "areas", l.have("hplc.area"), "40 95 50 - - -")
+}
+
+func TestAnOlderExportUndoesNoDecision(t *testing.T) {
+	l, a := racks(t)
+	a.uploads(areas("40", "190", "50"), "[1 2 3]", "[]")
+	plan, err := a.Plan("c")
+	must(t, err)
+	var export strings.Builder
+	must(t, table.Export(&export, "csv", plan.Domain, l.runs("c")))
+	must(t, a.enter(2, map[string]float64{"area": 19}))
+	_, err = a.Enter("c", 3, agent.Entry{Failed: "tar"})
+	must(t, err)
+	imported, err := a.importTable(export.String())
+	must(t, err)
+	equal(t, "imported, and the best", fmt.Sprint(imported, " ", a.best()), "{0 3 0 0} [1]")
+}
+
+func TestImportedRowsGetTheirComputedOutputs(t *testing.T) {
+	l, a := racks(t)
+	_, err := a.importTable("ml,area\n1,80\n2,<10\n")
+	must(t, err)
+	must(t, a.enter(4, map[string]float64{"area": 90}))
+	equal(t, "yields", l.have("result.yield"), "- - - 45 ≤5")
+}
+
+func TestReplacingDoesNotPretendToMendAFailedRun(t *testing.T) {
+	l := newLab(t, edit(t, offline(t, 3, 3), "      - {name: hplc,", "      - {name: enough, check: vial.number != 102}\n      - {name: hplc,"))
+	a := l.serve()
+	l.await("c", journal.CampaignRunning, "WFW")
+	a.uploads(areas("1", "2", "3"), "[1 3]", "[]", 2)
+}
+
+func TestATableFillsOnlyOneCampaignOfARack(t *testing.T) {
+	l, a := racks(t)
+	a.uploads(areas("40", "95", "50"), "[1 2 3]", "[]")
+	must(t, a.Cancel("c"))
+	must(t, a.refill("vials", agent.Refill{}))
+	err := a.Submit(config.Submission{Name: "d", Protocol: "dosing", MaxRuns: 3, MaxConcurrentRuns: 3})
+	must(t, err)
+	l.await("d", journal.CampaignRunning, "WWW")
+	_, _, err = a.EnterTable("d", agent.Sheet{File: "hplc.csv", Data: []byte(areas("40", "95", "50")), Key: "vial.number"})
+	refused(t, err, agent.ErrInvalid, "entered for campaign c")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"labagent/journal"
 	"labagent/optimizer"
@@ -30,20 +31,29 @@ func fingerprint(r *journal.Run, values spec.Values) string {
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
+// startMark knows a run in an export, whatever has become of its results since.
+func startMark(r *journal.Run, start time.Time) string {
+	return fmt.Sprint(start.Unix(), fingerprint(r, nil))
+}
+
 // twins finds the runs that imported rows repeat, each only once, so that
 // replicates within one table all count.
 type twins struct {
 	ids      map[string][]int
+	begun    map[string]int // by startMark
 	taken    map[int]bool
 	dataFile []int
 }
 
 // fingerprints knows each run as it is now and, if imported, as it came.
 func (c *campaign) fingerprints() (twins, error) {
-	t := twins{ids: map[string][]int{}, taken: map[int]bool{}}
+	t := twins{ids: map[string][]int{}, begun: map[string]int{}, taken: map[int]bool{}}
 	for r, err := range c.agent.Journal.Own().Runs(c.Name, 0, journal.All) {
 		if err != nil {
 			return t, err
+		}
+		if r.Origin == nil && !r.StartTime.IsZero() {
+			t.begun[startMark(&r, r.StartTime)] = r.ID
 		}
 		if r.Origin != nil && r.Origin.Fingerprint == "" {
 			continue // its row had gone from the data file, and may come back

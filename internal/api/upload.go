@@ -50,6 +50,7 @@ type upload struct {
 	Match   string `query:"match" doc:"The task value, or id, that says which run a row is of."`
 	Replace []int  `query:"replace" doc:"With match: the runs, as 5,7, that take their rows even over what they have."`
 	DryRun  bool   `query:"dry_run" doc:"Say what would be done, and store nothing."`
+	Preview string `query:"preview" doc:"With match: the preview of a dry run. The table is refused if its runs have changed since."`
 	File    string `query:"file" default:"the table" maxLength:"200" doc:"What to call the table."`
 	RawBody []byte `doc:"JSON, or a table as CSV, TSV or xlsx."`
 }
@@ -79,16 +80,17 @@ func (s *server) upload(_ context.Context, in *upload) (*reply[Uploaded], error)
 }
 
 func (s *server) fill(in *upload) (Uploaded, error) {
-	filled, reading, err := s.agent.EnterTable(in.Name, agent.Sheet{File: in.File, Data: in.RawBody, Key: in.Match, Replace: in.Replace, DryRun: in.DryRun})
+	filled, reading, err := s.agent.EnterTable(in.Name, agent.Sheet{File: in.File, Data: in.RawBody, Key: in.Match, Replace: in.Replace, DryRun: in.DryRun, Preview: in.Preview})
 	if err != nil {
 		return Uploaded{}, err
 	}
-	message := say("%d runs took results, %d rows said nothing new, %d runs still wait", len(filled.Entered), filled.Unchanged, filled.Waiting)
+	count := agent.Counted
+	message := say("%s took results, %s said nothing new, %d still waiting", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"), filled.Waiting)
 	if in.DryRun {
-		message = say("%d runs would take results, %d rows say nothing new", len(filled.Entered), filled.Unchanged)
+		message = say("%s would take results, %s said nothing new", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"))
 	}
 	if len(filled.Kept) > 0 {
-		message.Message += fmt.Sprintf("; %d rows differ from their runs, which keep what they have", len(filled.Kept))
+		message.Message += fmt.Sprintf("; %s not entered, so as not to replace anything", count(len(filled.Kept), "row"))
 	}
 	if filled.Repeats != "" {
 		message.Message += fmt.Sprintf("; %s repeats %s", in.File, filled.Repeats)
@@ -112,12 +114,12 @@ func (s *server) importEarlier(in *upload, isJSON bool) (Uploaded, error) {
 		return Uploaded{}, invalid("%v", err)
 	}
 	imported, err := s.agent.Import(in.Name, rows, reading, in.DryRun)
-	tense := "were"
+	verb := "added"
 	if in.DryRun {
-		tense = "would be"
+		verb = "would be added"
 	}
-	message := say("%d results %s added (%d of them outside the domain), %d were known already, %d had no outputs",
-		imported.Added, tense, imported.Outside, imported.Known, imported.Blank)
+	message := say("%s %s (%d outside the search space), %d known already, %d without outputs",
+		agent.Counted(imported.Added, "result"), verb, imported.Outside, imported.Known, imported.Blank)
 	return Uploaded{Message: message, Reading: reading, Imported: &imported}, err
 }
 

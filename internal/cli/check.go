@@ -9,20 +9,25 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/internal/config"
+	"labagent/internal/table"
 	"labagent/spec"
 )
 
 // verdict is what `check --json` prints.
 type verdict struct {
-	OK       bool     `json:"ok"`
-	Faults   []string `json:"faults"`
-	Warnings []string `json:"warnings"`
+	OK       bool             `json:"ok"`
+	Faults   []string         `json:"faults"`
+	Warnings []string         `json:"warnings"`
+	Readings []*table.Reading `json:"readings,omitempty"`
 }
 
 func (p *program) checkCommand() *cobra.Command {
 	return newCommand("check FILE", "Report every fault in a bench file, and likely mistakes, touching nothing", 1, 1, func(_ context.Context, args []string) error {
 		v := verdict{Faults: []string{}, Warnings: []string{}}
 		r, err := p.assemble(fromFile(args[0]))
+		if err == nil {
+			v.Readings, err = readTables(r.Bench)
+		}
 		if bad, ok := errors.AsType[badInput](err); ok {
 			for _, fault := range spec.Split(bad.error) {
 				v.Faults = append(v.Faults, fault.Error())
@@ -35,10 +40,37 @@ func (p *program) checkCommand() *cobra.Command {
 		if uncovered := r.emulators.Covers(); uncovered != nil && r.Sim.Exists() {
 			r.Warnings = append(r.Warnings, spec.Split(uncovered)...)
 		}
+		p.tellReadings(v.Readings)
 		v.OK, v.Warnings = true, p.warn(r.Warnings)
 		return p.print(v, "%s is sound: %s, %s, %s.", args[0],
 			count(len(r.Devices), "device"), count(len(r.Protocols), "protocol"), count(len(r.Campaigns), "campaign"))
 	})
+}
+
+// readTables says how each table that a bench file names is read.
+func readTables(bench *config.Bench) ([]*table.Reading, error) {
+	readings := bench.Readings
+	for _, c := range bench.Campaigns {
+		if c.Data == nil {
+			continue
+		}
+		plan, err := bench.Plan(c.Submission)
+		if err != nil {
+			return nil, badInput{err}
+		}
+		_, _, reading, err := agent.ReadRuns(plan, c.DataName, c.Data)
+		if err != nil {
+			return nil, badInput{err}
+		}
+		readings = append(readings, reading)
+	}
+	return readings, nil
+}
+
+func (p *program) tellReadings(readings []*table.Reading) {
+	for _, reading := range readings {
+		fmt.Fprintln(p.stderr, plain(reading.String()))
+	}
 }
 
 // warn prints warnings, and returns their texts.

@@ -27,7 +27,7 @@ func fromFile(path string) loader {
 }
 
 func fromSource(source config.Source) loader {
-	return func(parts config.Parts) (*config.Bench, error) { return config.Restore(source, parts) }
+	return func(parts config.Parts) (*config.Bench, error) { return config.Read(source, parts) }
 }
 
 func (p *program) configParts(clock hal.Clock) config.Parts {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -90,12 +91,13 @@ func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign con
 		if err != nil {
 			return err
 		}
-		files = append(files, agent.DataFile{Name: path, Data: data})
+		if !slices.ContainsFunc(files, func(f agent.DataFile) bool { return f.Name == path && bytes.Equal(f.Data, data) }) {
+			files = append(files, agent.DataFile{Name: path, Data: data})
+		}
 	}
 	s, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), files, n)
-	for _, reading := range s.Readings {
-		fmt.Fprintln(p.stderr, plain(reading.String()))
-	}
+	s.Readings = slices.Concat(bench.Readings, s.Readings)
+	p.tellReadings(s.Readings)
 	for _, note := range s.Notes {
 		fmt.Fprintln(p.stderr, plain(note))
 	}

@@ -22,7 +22,7 @@ protocols: {p: {inputs: [{key: x, type: discrete, values: [1, 2]}], outputs: [{k
 	} {
 		text := []byte(protocol + alerts)
 		for _, text := range [][]byte{text, must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(text))} {
-			b := must(Restore(Source{Path: "f", Text: text}, stockParts()))
+			b := must(Read(Source{Path: "f", Text: text}, stockParts()))
 			if shown := b.ShownText() + fmt.Sprint(b.Campaigns); strings.Contains(shown, "ush") || !strings.HasPrefix(shown, protocol) {
 				t.Errorf("%q is shown as %q", alerts, shown)
 			}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"labagent/hal"
+	"labagent/internal/table"
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -22,7 +23,8 @@ type Bench struct {
 	Campaigns  []Campaign
 	Alerts     Alerts
 	Sim        spec.Node
-	Warnings   []error // likely mistakes, with positions
+	Readings   []*table.Reading // of its candidates and descriptors
+	Warnings   []error          // likely mistakes, with positions
 }
 
 // Source is a bench file with every file that it reads: enough to load it again.
@@ -91,6 +93,7 @@ type Protocol struct {
 
 	description string
 	space       space
+	terms       table.Terms
 	feeds       []*feed
 	results     spec.Scope // the values of a finished run
 }

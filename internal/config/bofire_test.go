@@ -15,7 +15,7 @@ func converted(t *testing.T) (*domain.Domain, []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := Restore(Source{Path: "converted.yaml", Text: text}, stockParts())
+	b, err := Read(Source{Path: "converted.yaml", Text: text}, stockParts())
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
@@ -87,7 +87,7 @@ func TestNewerBoFireKeysAreConvertedOrNamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := must(Restore(Source{Path: "converted.yaml", Text: text}, stockParts())).Protocols[0]
+	p := must(Read(Source{Path: "converted.yaml", Text: text}, stockParts())).Protocols[0]
 	equal(t, "descriptors", p.Domain.Inputs[0].Descriptors, [][]float64{{-1.4, 18}, {0.5, 72}})
 	equal(t, "description", p.description, "A coupling.\nsolvent: dry")
 	equal(t, "salt in THF", []bool{p.Domain.Feasible(domain.Point{1, 0, 0}), p.Domain.Feasible(domain.Point{1, 0.5, 0})}, []bool{true, false})

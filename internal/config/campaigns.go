@@ -47,7 +47,7 @@ func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) {
 	}
 	campaign := Campaign{Submission: file.Submission, DataName: file.Data.Text()}
 	if file.Data.Exists() {
-		if campaign.Data, err = file.Data.ReadFile(); err == nil {
+		if campaign.Data, err = file.Data.ReadFile(); err == nil && !l.restored { // a journal has the rows as runs
 			_, _, err = plan.ReadResults(file.Data.Path(), campaign.Data)
 		}
 		l.ok(file.Data, err)

@@ -76,6 +76,7 @@ type protocolFile struct {
 	Outputs     []spec.Node `yaml:"outputs" ref:"output" doc:"What a run measures."`
 	Constraints []spec.Node `yaml:"constraints" ref:"constraint" doc:"Rules that every point keeps."`
 	Candidates  spec.Node   `yaml:"candidates" doc:"A table of the only points that may be tried."`
+	Words       spec.Node   `yaml:"words" doc:"What texts in tables mean for any measured value: a number, a bound, or null for no value."`
 	Optimizer   spec.Node   `yaml:"optimizer" ref:"optimizer" doc:"The type of optimizer, with its parameters and Beacon's."`
 }
 
@@ -92,6 +93,7 @@ type inputFile struct {
 	Measured    spec.Node   `yaml:"measured" doc:"A formula for what was really made, which the optimizer learns from."`
 	Unit        string      `yaml:"unit" doc:"Shown beside the values."`
 	Column      string      `yaml:"column" doc:"What tables call the input."`
+	Words       spec.Node   `yaml:"words" doc:"Other texts that tables have for its values, each with the value."`
 }
 
 type outputFile struct {
@@ -103,6 +105,7 @@ type outputFile struct {
 	Valid     *[2]float64 `yaml:"valid" doc:"A value outside this range is refused as impossible."`
 	Unit      string      `yaml:"unit" doc:"Shown beside the values."`
 	Column    string      `yaml:"column" doc:"What tables call the output."`
+	Words     spec.Node   `yaml:"words" doc:"What texts in tables mean for it, over the protocol's words."`
 }
 
 // constraintFile is a constraint that is not a plain condition.

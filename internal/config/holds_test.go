@@ -32,7 +32,7 @@ protocols:
 		{"/dev/rig", "9s", "polled"}:  "<nil>",
 		{"/dev/rig", "9s", "awaited"}: "<nil>",
 	} {
-		_, err := Restore(Source{Path: "bench.yaml", Text: fmt.Appendf(nil, file, c[0], c[1], c[2])}, stockParts())
+		_, err := Read(Source{Path: "bench.yaml", Text: fmt.Appendf(nil, file, c[0], c[1], c[2])}, stockParts())
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%v: got %v, want %s", c, err, want)
 		}

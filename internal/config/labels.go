@@ -19,3 +19,25 @@ func (p *Protocol) MatchKeys() []string {
 	}
 	return keys
 }
+
+// ManualValues lists the full names of all that people enter.
+func (p *Protocol) ManualValues() (names []string) {
+	for manual, t := range Verbs[*Manual](p.Tasks) {
+		for _, name := range manual.Values {
+			names = append(names, t.Name+"."+name)
+		}
+	}
+	return names
+}
+
+// Labels lists the values that are written on a run's samples: the number and
+// the name of each item that it takes from a numbered supply.
+func (p *Protocol) Labels() []string {
+	labels := []string{}
+	for take, t := range Verbs[*Take](p.Tasks) {
+		if take.Supply.Numbered {
+			labels = append(labels, t.Name+".number", t.Name+".name")
+		}
+	}
+	return labels
+}

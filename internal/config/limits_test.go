@@ -10,7 +10,7 @@ import (
 )
 
 func costed(outputs string) *Bench {
-	return must(Restore(Source{Path: "b.yaml", Text: []byte(`
+	return must(Read(Source{Path: "b.yaml", Text: []byte(`
 protocols:
   p:
     constants: {price: 3}

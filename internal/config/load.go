@@ -32,11 +32,15 @@ func Load(path string, parts Parts) (*Bench, error) {
 		return nil, err
 	}
 	source := Source{Path: path, Text: text, Files: map[string][]byte{}}
-	return load(source, parts, func(path string) ([]byte, error) { return readFile(path, table.MaxBytes) })
+	return load(source, parts, func(path string) ([]byte, error) { return readFile(path, table.MaxBytes) }, false)
 }
 
-// Restore is [Load] from a Source, with no disk.
-func Restore(s Source, parts Parts) (*Bench, error) { return load(s, parts, nil) }
+// Read is [Load] from a Source, with no disk.
+func Read(s Source, parts Parts) (*Bench, error) { return load(s, parts, nil, false) }
+
+// Restore is [Read] for a Source that a journal kept. Its campaigns are to be
+// shown and not run, so a table that cannot be read is left out, with a warning.
+func Restore(s Source, parts Parts) (*Bench, error) { return load(s, parts, nil, true) }
 
 func readFile(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
@@ -79,6 +83,7 @@ type loader struct {
 	devices   catalog[Device]
 	supplies  catalog[Supply]
 	protocols catalog[Protocol]
+	restored  bool // from a journal
 
 	faults   []error
 	faulted  map[spec.Pos]bool
@@ -87,7 +92,7 @@ type loader struct {
 	expanded int // bytes of text that each has made
 }
 
-func load(source Source, parts Parts, fetch func(string) ([]byte, error)) (*Bench, error) {
+func load(source Source, parts Parts, fetch func(string) ([]byte, error), restored bool) (*Bench, error) {
 	root, err := spec.Parse(source.Path, source.Text, func(path string) ([]byte, error) { return source.read(path, fetch) })
 	if err != nil {
 		return nil, err
@@ -95,7 +100,7 @@ func load(source Source, parts Parts, fetch func(string) ([]byte, error)) (*Benc
 	if len(root.Entries()) == 0 {
 		return nil, root.Errorf("a bench file starts with devices: or protocols:; labagent init writes an example")
 	}
-	l := &loader{parts: parts, bench: &Bench{Source: source, Hardware: parts.Hardware}, faulted: map[spec.Pos]bool{}}
+	l := &loader{parts: parts, bench: &Bench{Source: source, Hardware: parts.Hardware}, faulted: map[spec.Pos]bool{}, restored: restored}
 	var file benchFile
 	l.misplaced(root, protocolFile{}, "in a protocol")
 	whole := l.decode(root, &file)

@@ -57,7 +57,7 @@ func edited(t testing.TB, pairs ...string) Source {
 
 func restored(t testing.TB, pairs ...string) *Bench {
 	t.Helper()
-	b, err := Restore(edited(t, pairs...), stockParts())
+	b, err := Read(edited(t, pairs...), stockParts())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,7 @@ func restored(t testing.TB, pairs ...string) *Bench {
 }
 
 func faultsOf(s Source) []error {
-	_, err := Restore(s, stockParts())
+	_, err := Read(s, stockParts())
 	return spec.Split(err)
 }
 
@@ -111,7 +111,7 @@ func TestRestoreNeedsNoDisk(t *testing.T) {
 	b := fullBench()
 	equal(t, "files", slices.Sorted(maps.Keys(b.Source.Files)), []string{"candidates.csv", "earlier.csv", "oven.yaml", "solvents.csv"})
 	t.Chdir(t.TempDir())
-	again := must(Restore(b.Source, stockParts()))
+	again := must(Read(b.Source, stockParts()))
 	equal(t, "meaning", meaningOf(again), meaningOf(b))
 }
 
@@ -125,7 +125,7 @@ func TestEachWritesOutOneCopyPerEntry(t *testing.T) {
 }
 
 func TestEachNestsAndKeepsTheMeaningOfFields(t *testing.T) {
-	b := must(Restore(Source{Path: "f", Text: []byte(`
+	b := must(Read(Source{Path: "f", Text: []byte(`
 protocols:
   p:
     constants: {a_ml: 1, b_ml: 2}
@@ -369,7 +369,7 @@ func TestFilesPastALimitAreRefused(t *testing.T) {
 	}
 }
 
-func FuzzRestore(f *testing.F) {
+func FuzzRead(f *testing.F) {
 	source := edited(f)
 	f.Add(source.Text)
 	f.Add([]byte("protocols: {p: {inputs: [{key: x, type: discrete, values: [1]}], outputs: [{key: y}]}}\ncampaigns: [{name: c, protocol: p}]"))
@@ -393,7 +393,7 @@ func TestAnyValueInAnyPlace(t *testing.T) {
 }
 
 func loadsOrSaysWhere(t *testing.T, source Source) {
-	b, err := Restore(source, stockParts())
+	b, err := Read(source, stockParts())
 	for _, fault := range spec.Split(err) {
 		if position(fault).Line == 0 {
 			t.Errorf("fault with no position: %v", fault)
@@ -415,6 +415,6 @@ func loadsOrSaysWhere(t *testing.T, source Source) {
 func BenchmarkLoad(b *testing.B) {
 	source := edited(b)
 	for b.Loop() {
-		must(Restore(source, stockParts()))
+		must(Read(source, stockParts()))
 	}
 }

@@ -63,7 +63,7 @@ func TestEditsThatChangeResultsAreNamed(t *testing.T) {
 
 func TestAnEmulatorIsNotTheInstrument(t *testing.T) {
 	with := func(options string) Meaning {
-		return meaningOf(must(Restore(Source{Path: "f", Text: []byte(`
+		return meaningOf(must(Read(Source{Path: "f", Text: []byte(`
 devices: {a: {driver: analyzer` + options + `}}
 protocols:
   p:

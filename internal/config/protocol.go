@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"labagent/internal/table"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
 	"labagent/spec"
@@ -39,6 +40,7 @@ func (l *loader) protocol(entry spec.Entry[spec.Node]) *Protocol {
 	b.blind = !whole && slices.ContainsFunc([]string{"tasks", "inputs", "constants"}, b.lost)
 	b.Restartable, b.description = b.file.Restartable, b.file.Description
 
+	b.terms.Words = map[string]table.Words{}
 	b.readConstants()
 	b.readInputs()
 	b.readTasks()
@@ -49,6 +51,9 @@ func (l *loader) protocol(entry spec.Entry[spec.Node]) *Protocol {
 	b.buildDomain(clean())
 	b.readOptimizer()
 	if !clean() {
+		return nil
+	}
+	if b.completeTerms(); !clean() {
 		return nil
 	}
 	b.warnOfUnusedNames()

@@ -46,6 +46,6 @@ func TestTheReferenceExamplesLoad(t *testing.T) {
 	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(must(readFile("../../docs/bench-file.md", spec.MaxBytes)), -1)
 	equal(t, "there are examples", len(examples) > 0, true)
 	for _, example := range examples {
-		equal(t, "warnings", must(Restore(Source{Path: "example", Text: example[1]}, stockParts())).Warnings, nil)
+		equal(t, "warnings", must(Read(Source{Path: "example", Text: example[1]}, stockParts())).Warnings, nil)
 	}
 }

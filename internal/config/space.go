@@ -128,23 +128,26 @@ func (b *builder) readValues(in *input, file inputFile) {
 	case domain.Discrete:
 		b.decode(values, &in.Values)
 	case domain.Categorical:
-		if b.decode(values, &in.Names) && file.Descriptors.Exists() {
-			var err error
-			in.Descriptors, err = descriptors(file.Descriptors, in.Names)
-			b.ok(file.Descriptors, err)
+		if !b.decode(values, &in.Names) {
+			return
 		}
+	}
+	words := b.readWords(file.Words, in.Names, false)
+	b.terms.Words[in.Key] = words
+	if n := file.Descriptors; n.IsMap() {
+		var err error
+		in.Descriptors, err = listedDescriptors(n, in.Names)
+		b.ok(n, err)
+	} else if n.Exists() {
+		b.readTable(n, func(name string, data []byte) (reading *table.Reading, err error) {
+			in.Descriptors, reading, err = table.Descriptors(name, data, in.Key, in.Names, words)
+			return reading, err
+		})
 	}
 }
 
-// descriptors reads a row for each name, from a table or from the file itself.
-func descriptors(n spec.Node, names []string) ([][]float64, error) {
-	if !n.IsMap() {
-		data, err := n.ReadFile()
-		if err != nil {
-			return nil, err
-		}
-		return table.Descriptors(n.Path(), data, names)
-	}
+// listedDescriptors reads a row for each name from the file itself.
+func listedDescriptors(n spec.Node, names []string) ([][]float64, error) {
 	var byName map[string][]float64
 	if err := n.Decode(&byName); err != nil {
 		return nil, err
@@ -191,7 +194,8 @@ func (b *builder) readOutputs() {
 		if whole && (file.Objective == string(domain.Target)) != (file.Target != nil) {
 			b.fail(n, "objective: target and target: VALUE go together")
 		}
-		if clean() {
+		if words := b.readWords(file.Words, nil, true); clean() {
+			b.terms.Words[file.Key] = words
 			b.space.place("outputs", n)
 			b.space.outputs = append(b.space.outputs, domain.Output{
 				Key: file.Key, Objective: domain.Objective(file.Objective), Target: *cmp.Or(file.Target, new(0.0)),
@@ -287,11 +291,10 @@ func (b *builder) buildDomain(complete bool) {
 	}
 	whole := !b.blind && len(s.inputs) == len(b.inputs)
 	if n := b.file.Candidates; n.Exists() && whole {
-		data, err := n.ReadFile()
-		if err == nil {
-			s.candidates, err = table.Candidates(n.Path(), data, s.inputs)
-		}
-		complete = b.ok(n, err) && complete
+		complete = b.readTable(n, func(name string, data []byte) (reading *table.Reading, err error) {
+			s.candidates, reading, err = table.Candidates(name, data, s.inputs, b.terms)
+			return reading, err
+		}) && complete
 	}
 	d, err := s.domain(b.Constants, nil)
 	for _, fault := range spec.Split(err) {

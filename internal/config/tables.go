@@ -1,51 +1,83 @@
 package config
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	"labagent/internal/table"
+	"labagent/optimizer/domain"
+	"labagent/spec"
 )
 
 // ReadResults reads a table of experiments made elsewhere.
 func (p *Plan) ReadResults(name string, data []byte) ([]table.Result, *table.Reading, error) {
-	return table.Results(name, data, p.Domain)
+	return table.Results(name, data, p.Domain, p.terms())
+}
+
+// terms adds the names that the campaign has fixed out of an input: they are still spelt as in the protocol.
+func (p *Plan) terms() table.Terms {
+	terms := p.Protocol.terms
+	terms.Words = maps.Clone(terms.Words)
+	for _, in := range p.Protocol.space.inputs {
+		words := table.Words{}
+		maps.Copy(words, terms.Words[in.Key])
+		for _, name := range in.Names {
+			words[name] = new(spec.Text(name))
+		}
+		terms.Words[in.Key] = words
+	}
+	return terms
 }
 
 // ReadMatches reads a table of late results. Its column key says which run each
 // row is of; if that holds text, names are those that the runs have.
 func (p *Plan) ReadMatches(name string, data []byte, key string, names []string) ([]table.Match, *table.Reading, error) {
-	var columns []table.Column
-	for _, o := range p.Domain.Outputs {
-		columns = append(columns, table.OutputColumn(o))
-	}
-	manual := p.Protocol.ManualValues()
-	for _, value := range manual {
-		columns = append(columns, table.Column{Key: value})
-	}
+	terms, manual := p.Protocol.terms, p.Protocol.ManualValues()
+	values := p.Domain.Outputs
 	if len(manual) > 0 { // what the bench measured or computed is not for a sheet to overwrite
-		columns = slices.DeleteFunc(columns, func(c table.Column) bool { return !slices.Contains(manual, c.Key) })
-	}
-	return table.Matches(name, data, table.Column{Key: key, Text: len(names) > 0, Names: names}, columns)
-}
-
-// ManualValues lists the full names of all that people enter.
-func (p *Protocol) ManualValues() (names []string) {
-	for manual, t := range Verbs[*Manual](p.Tasks) {
-		for _, name := range manual.Values {
-			names = append(names, t.Name+"."+name)
+		values = make([]domain.Output, len(manual))
+		for i, key := range manual {
+			values[i].Key = key
+			if j := slices.IndexFunc(p.Domain.Outputs, func(o domain.Output) bool { return o.Key == key }); j >= 0 {
+				values[i] = p.Domain.Outputs[j]
+			}
 		}
 	}
-	return names
-}
-
-// Labels lists the values that are written on a run's samples: the number and
-// the name of each item that it takes from a numbered supply.
-func (p *Protocol) Labels() []string {
-	labels := []string{}
-	for take, t := range Verbs[*Take](p.Tasks) {
-		if take.Supply.Numbered {
-			labels = append(labels, t.Name+".number", t.Name+".name")
+	label := table.Column{Key: key, Text: len(names) > 0, Names: names}
+	for _, in := range p.Protocol.space.inputs {
+		if in.Key == key {
+			label = terms.InputColumn(in)
 		}
 	}
-	return labels
+	for take, t := range Verbs[*Take](p.Protocol.Tasks) {
+		if take.Supply.Numbered && key == t.Name+".number" {
+			label.Outside = take.Supply.outside
+		}
+	}
+	return table.Matches(name, data, label, values, terms)
+}
+
+func (s *Supply) outside(number float64) string {
+	if float64(s.From) <= number && number <= float64(s.To) {
+		return ""
+	}
+	return fmt.Sprintf("outside the supply %s, %d to %d", s.Name, s.From, s.To)
+}
+
+// readTable reads the table that a node names, and keeps the reading.
+func (l *loader) readTable(n spec.Node, read func(name string, data []byte) (*table.Reading, error)) bool {
+	data, err := n.ReadFile()
+	if err != nil {
+		return l.ok(n, err)
+	}
+	reading, err := read(n.Path(), data)
+	switch {
+	case err == nil:
+		l.bench.Readings = append(l.bench.Readings, reading)
+	case l.restored:
+		l.warn(n, "%v", err)
+		return true
+	}
+	return l.ok(n, err)
 }

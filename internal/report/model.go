@@ -80,6 +80,8 @@ func withRange(p optimizer.Prediction) string {
 	return number(p.Mean, min(max(digits, 1), readDigits)) + " ± " + number(reach, 2)
 }
 
+func doubtOf(o domain.Output) string { return "The model of " + o.Key + " cannot be trusted yet." }
+
 // fit draws each result against what the model predicts without it.
 func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 	trusted, verdict := trust(a)
@@ -88,7 +90,7 @@ func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 		return chart
 	}
 	if !trusted {
-		chart.Doubt = fmt.Sprintf("The model of %s cannot be trusted yet.", o.Key)
+		chart.Doubt = doubtOf(o)
 	}
 	var values []float64
 	var dots []dot
@@ -130,7 +132,7 @@ func (c Campaign) effects(o domain.Output, a bayes.OutputAnalysis) Chart {
 		chart.Caption += fmt.Sprintf(" Not shown: %s.", plural(len(effects)-maxEffects, "weaker input"))
 	}
 	if trusted, verdict := trust(a); !trusted {
-		chart.Caption += " " + verdict
+		chart.Caption, chart.Doubt = chart.Caption+" "+verdict, doubtOf(o)
 	}
 	effects = head(effects, maxEffects)
 	var values []float64

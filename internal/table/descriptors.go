@@ -9,36 +9,40 @@ import (
 // Descriptors reads a row of numbers for each name, in the order of names. The
 // names may stand in any column. Rows for other names, columns without a
 // number, and a column without a heading (a row count) are passed over.
-func Descriptors(name string, data []byte, names []string) ([][]float64, error) {
+func Descriptors(name string, data []byte, key string, names []string, words Words) ([][]float64, *Reading, error) {
 	sheets, err := load(name, data)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	best := namedRows{sheet: sheets[0]}
+	best, known := namedRows{sheet: sheets[0]}, newVocabulary(names, words)
 	for _, s := range sheets {
-		if found := findNames(s, names); len(found.rows) > len(best.rows) {
+		if found := findNames(s, known); len(found.rows) > len(best.rows) {
 			best = found
 		}
 	}
 	records, err := best.inOrder(names)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	fields := best.numberFields(records)
-	if len(fields) == 0 {
-		return nil, fmt.Errorf("%s: no column of numbers beside the names", best.sheet.source)
+	h := best.numberColumns(records)
+	numbers := h.fields
+	if len(numbers) == 0 {
+		return nil, nil, fmt.Errorf("%v: no column of numbers beside the names", best.sheet)
 	}
-	t, err := best.sheet.read(records, append(fields, field{Column: Column{Text: true}, index: best.column}))
-	if err != nil {
-		return nil, err
-	}
-	descriptors := make([][]float64, len(names))
-	for i, row := range t.Rows {
-		for _, f := range fields {
-			descriptors[i] = append(descriptors[i], row.Values[f.Key].Float())
+	h.fields = append([]field{{Column: Column{Key: key, Text: true, Names: names, Words: words}, index: best.column, heading: h.headings[best.column]}}, numbers...)
+	h.begin()
+	var descriptors [][]float64
+	err = h.scan(records, func(row Row) {
+		described := make([]float64, len(numbers))
+		for i, f := range numbers {
+			described[i] = row.Values[f.Key].Float()
 		}
+		descriptors = append(descriptors, described)
+	})
+	if err != nil {
+		return nil, nil, err
 	}
-	return descriptors, nil
+	return descriptors, h.reading, nil
 }
 
 // namedRows is a column of a sheet, with the records in which each name stands.
@@ -49,16 +53,11 @@ type namedRows struct {
 }
 
 // findNames returns the first of the columns that hold the most names.
-func findNames(s *sheet, names []string) namedRows {
-	known := map[string]bool{}
-	for _, name := range names {
-		known[name] = true
-	}
-	parse := nameParser(names)
+func findNames(s *sheet, known *vocabulary) namedRows {
 	var columns []map[string][]record
 	for _, r := range s.records {
 		for i, cell := range r.cells {
-			if v, err := parse(cell); err == nil && known[v.String()] {
+			if v, _, _ := known.meaning(cell); v != nil {
 				for len(columns) <= i {
 					columns = append(columns, map[string][]record{})
 				}
@@ -84,25 +83,25 @@ func (n namedRows) inOrder(names []string) ([]record, error) {
 	for _, name := range names {
 		switch rows := n.rows[name]; {
 		case len(rows) == 0:
-			bad.addf("%s: no row for %q", n.sheet.source, name)
+			bad.addf("%v: no row for %q", n.sheet, name)
 		case len(rows) > 1:
-			bad.addf("%s, row %d: %q is also in row %d; keep one of the two", n.sheet.source, rows[1].line, name, rows[0].line)
+			bad.addf("%v, row %d: %q is also in row %d; keep one of the two", n.sheet, rows[1].line, name, rows[0].line)
 		default:
 			records = append(records, rows[0])
 		}
 	}
 	for _, r := range records {
 		if n.sheet.separator != 0 && len(r.cells) != len(records[0].cells) {
-			bad.addf("%s, row %d: %d cells, but row %d has %d", n.sheet.source, r.line, len(r.cells), records[0].line, len(records[0].cells))
+			bad.addf("%v, row %d: %d cells, but row %d has %d", n.sheet, r.line, len(r.cells), records[0].line, len(records[0].cells))
 		}
 	}
 	return records, bad.err()
 }
 
-func (n namedRows) numberFields(records []record) []field {
+func (n namedRows) numberColumns(records []record) *header {
 	isNumber := func(cell string) bool {
 		read := readNumber(cell)
-		return read.unit == "" && strings.ContainsAny(read.withPoint+read.withComma, "0123456789")
+		return cell == uncalculated || read.unit == "" && strings.ContainsAny(read.withPoint+read.withComma, "0123456789")
 	}
 	// The header is the fullest row above the first row of numbers.
 	var head record
@@ -118,12 +117,13 @@ func (n namedRows) numberFields(records []record) []field {
 	for _, r := range records {
 		width = max(width, len(r.cells))
 	}
-	var fields []field
-	for i := range width {
-		rowCount := i < n.column && filled > 1 && head.cell(i) == ""
+	h := &header{sheet: n.sheet, headings: make([]string, width)}
+	copy(h.headings, head.cells)
+	for i, heading := range h.headings {
+		rowCount := i < n.column && filled > 1 && heading == ""
 		if i != n.column && !rowCount && slices.ContainsFunc(records, func(r record) bool { return isNumber(r.cell(i)) }) {
-			fields = append(fields, field{Column{Key: fmt.Sprint(i)}, i, head.cell(i)})
+			h.fields = append(h.fields, field{Column: Column{Key: fmt.Sprint("descriptor ", len(h.fields)+1)}, index: i, heading: heading})
 		}
 	}
-	return fields
+	return h
 }

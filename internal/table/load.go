@@ -2,18 +2,80 @@ package table
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// A sheet is one reading of a file as cells: a worksheet, or text split at one
+// of the separators that it might use.
+type sheet struct {
+	file, title string // the title is a worksheet's
+	separator   rune   // 0 in a workbook
+	plate       bool   // the records are the wells of its plate grids
+	records     []record
+	err         error // what ended the reading early
+	cells       int
+	nextLine    int // after the last record
+}
+
+func (s *sheet) String() string {
+	if s.title == "" {
+		return s.file
+	}
+	return fmt.Sprintf("%s, sheet %q", s.file, s.title)
+}
+
+// A record is a row that is not empty.
+type record struct {
+	line             int
+	cells            []string
+	afterGap, hidden bool
+}
+
+func (r record) cell(i int) string {
+	if i < len(r.cells) {
+		return r.cells[i]
+	}
+	return ""
+}
+
+// first returns the place of the first cell that is not empty, or -1.
+func (r record) first() int {
+	return slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
+}
+
+func (r record) filled() (n int) {
+	for _, cell := range r.cells {
+		n += min(len(cell), 1)
+	}
+	return n
+}
+
+// add keeps a row unless it is empty, and reports whether there is room for more.
+func (s *sheet) add(r record) bool {
+	next := r.line + 1
+	for i, cell := range r.cells {
+		if r.cells[i] = strings.TrimFunc(cell, invisible); s.separator != 0 {
+			next += strings.Count(cell, "\n")
+		}
+	}
+	if r.first() >= 0 {
+		r.afterGap, s.nextLine = r.line > s.nextLine, next
+		s.records = append(s.records, r)
+	}
+	s.cells += len(r.cells)
+	if err := CheckSize(len(s.records), len(r.cells), s.cells); err != nil {
+		s.err = fmt.Errorf("%v: %w", s, err)
+	}
+	return s.err == nil
+}
 
 // load returns every way to read a file as cells. The header decides among them.
 func load(name string, data []byte) ([]*sheet, error) {
@@ -40,7 +102,7 @@ func load(name string, data []byte) ([]*sheet, error) {
 }
 
 func split(name, text string, separator rune) *sheet {
-	s := &sheet{source: name, separator: separator}
+	s := &sheet{file: name, separator: separator}
 	source := &io.LimitedReader{R: strings.NewReader(text)}
 	r := csv.NewReader(source)
 	r.Comma, r.FieldsPerRecord = separator, -1
@@ -62,7 +124,7 @@ func split(name, text string, separator rune) *sheet {
 				s.err = fmt.Errorf("%s, row %d: a quotation mark is opened and not closed", name, fault.StartLine)
 				return s
 			}
-			if !s.add(fault.StartLine, cells) {
+			if !s.add(record{line: fault.StartLine, cells: cells}) {
 				return s
 			}
 			continue
@@ -75,7 +137,7 @@ func split(name, text string, separator rune) *sheet {
 				cells[i] = cell[1:]
 			}
 		}
-		if line, _ := r.FieldPos(0); !s.add(line, cells) {
+		if line, _ := r.FieldPos(0); !s.add(record{line: line, cells: cells}) {
 			return s
 		}
 	}
@@ -90,86 +152,4 @@ func splitLoosely(line string, like *csv.Reader) ([]string, error) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	return cells, err
-}
-
-func loadWorkbook(name string, data []byte) ([]*sheet, error) {
-	// Equal limits keep the library from writing temporary files.
-	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: maxUnzipped, UnzipXMLSizeLimit: maxUnzipped})
-	if err != nil {
-		return nil, fmt.Errorf("%s: not a readable xlsx workbook of up to %d MB unpacked: %w", name, maxUnzipped>>20, err)
-	}
-	defer book.Close()
-	if err := showEveryDigit(book); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	var sheets []*sheet
-	cells := 0
-	for _, title := range book.GetSheetList() {
-		if visible, _ := book.GetSheetVisible(title); !visible {
-			continue
-		}
-		s := &sheet{source: fmt.Sprintf("%s, sheet %q", name, title), cells: cells}
-		if err := s.fill(book, title); err != nil {
-			return nil, fmt.Errorf("%s: %w", s.source, err)
-		}
-		if s.err != nil {
-			return nil, s.err
-		}
-		sheets, cells = append(sheets, s), s.cells
-	}
-	if len(sheets) == 0 {
-		return nil, fmt.Errorf("%s: no worksheet found; save it as .xlsx or CSV", name)
-	}
-	return sheets, nil
-}
-
-func (s *sheet) fill(book *excelize.File, title string) error {
-	rows, err := book.Rows(title)
-	if err != nil {
-		return err
-	}
-	for line := 1; rows.Next(); line++ {
-		cells, err := rows.Columns()
-		if err != nil {
-			return err
-		}
-		if !s.add(line, cells) {
-			break
-		}
-	}
-	return rows.Close()
-}
-
-// formatLiterals matches what a number format only prints or is styled with.
-var formatLiterals = regexp.MustCompile(`(?i)"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
-
-// showEveryDigit drops the number formats that only round or decorate. Those
-// of percentages and dates stay, because 85% is stored as 0.85, and a 1.5 that
-// the spreadsheet took for the first of May as a count of days.
-func showEveryDigit(book *excelize.File) error {
-	if book.Styles.CellXfs == nil {
-		return nil
-	}
-	style, err := book.NewStyle(&excelize.Style{CustomNumFmt: new("0.000000000000%")})
-	if err != nil {
-		return err
-	}
-	styles := book.Styles.CellXfs.Xf
-	percentage := styles[style].NumFmtID
-	codes := map[int]string{9: "%", 10: "%"} // built in, as are the ranges of dates below
-	for _, format := range book.Styles.NumFmts.NumFmt {
-		codes[format.NumFmtID] = strings.ToLower(formatLiterals.ReplaceAllString(format.FormatCode, ""))
-	}
-	for i := range styles {
-		switch id := *cmp.Or(styles[i].NumFmtID, new(0)); {
-		case strings.Contains(codes[id], "%"):
-			styles[i].NumFmtID = percentage
-		case strings.ContainsAny(codes[id], "ymdhs"), 14 <= id && id <= 22, 45 <= id && id <= 47:
-		case 27 <= id && id <= 36, 50 <= id && id <= 58, 71 <= id && id <= 81:
-			styles[i].NumFmtID = new(22) // the library shows no local date without being told the country
-		default:
-			styles[i].NumFmtID = new(-1) // no format at all: even General rounds
-		}
-	}
-	return nil
 }

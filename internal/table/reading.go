@@ -21,9 +21,20 @@ type Reading struct {
 // Source is the column that served a key.
 type Source struct {
 	Key     string `json:"key"`
-	Column  string `json:"column" doc:"Its letter."`
+	Column  string `json:"column" doc:"Its letter. A plate grid has none."`
 	Heading string `json:"heading"`
-	Unit    string `json:"unit,omitempty"`
+	Unit    string `json:"unit,omitempty" doc:"What its numbers are taken to be in."`
+}
+
+func (s Source) String() string {
+	text := fmt.Sprintf("%s from column %s, %.80q", s.Key, s.Column, s.Heading)
+	if s.Column == "" {
+		text = fmt.Sprintf("%s from the plate grid, %.80q", s.Key, s.Heading)
+	}
+	if !strings.Contains(s.Heading, s.Unit) {
+		text += ", in " + s.Unit
+	}
+	return text
 }
 
 // Respelled is a cell's text that was read as another name, or as a value.
@@ -57,6 +68,16 @@ func (r *Reading) PassOver(line int, why string) { r.PassedOver = addRemark(r.Pa
 // Remark notes something else about a row.
 func (r *Reading) Remark(line int, text string) { r.Remarks = addRemark(r.Remarks, line, text) }
 
+func (r *Reading) respell(line int, s Respelled) {
+	switch {
+	case slices.Contains(r.Respelled, s):
+	case len(r.Respelled) < maxRemarks:
+		r.Respelled = append(r.Respelled, s)
+	default:
+		r.Remark(line, "more names are respelled")
+	}
+}
+
 func addRemark(remarks []Remark, line int, text string) []Remark {
 	find := func() int { return slices.IndexFunc(remarks, func(r Remark) bool { return r.Text == text }) }
 	if len(remarks) >= maxRemarks && find() < 0 {
@@ -77,7 +98,7 @@ func (r *Reading) String() string {
 		lines[0] = fmt.Sprintf("%s, sheet %q, was read as:", r.File, r.Sheet)
 	}
 	for _, c := range r.Columns {
-		lines = append(lines, fmt.Sprintf("%s from column %s, %.80q", c.Key, c.Column, c.Heading))
+		lines = append(lines, c.String())
 	}
 	if len(r.Unused) > 0 {
 		lines = append(lines, fmt.Sprintf("columns not used: %.400s", strings.Join(r.Unused, ", ")))

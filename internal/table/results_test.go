@@ -79,7 +79,7 @@ func TestExportsImportBackWithTheirMeaning(t *testing.T) {
 		{Line: 7, Inputs: runs[5].Inputs, Values: yield},
 	}
 	for _, format := range []string{"csv", "xlsx"} {
-		got, _, err := Results("t", exported(t, format, runs), screen(t))
+		got, _, err := Results("t", exported(t, format, runs), screen(t), Terms{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -111,7 +111,7 @@ func TestExportedTextStaysText(t *testing.T) {
 }
 
 func TestResultsAsPeopleKeepThem(t *testing.T) {
-	got, _, err := Results("t", []byte("Source,ml,Yield,Failed,Status\nother,9,50,no,done\n010,1,0,clogged,\n"), screen(t))
+	got, _, err := Results("t", []byte("Source,ml,Yield,Failed,Status\nother,9,50,no,done\n010,1,0,clogged,\n"), screen(t), Terms{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func TestResultsAsPeopleKeepThem(t *testing.T) {
 		{Line: 2, Inputs: inputs("other", 9), Values: spec.Values{"hplc.yield": spec.Number(50)}},
 		{Line: 3, Inputs: inputs("010", 1), Values: spec.Values{}, Failed: "clogged"},
 	})
-	if got, _, err = Results("t", []byte("source,dose.ml\n10,1\n"), screen(t)); err != nil || !got[0].Pending {
+	if got, _, err = Results("t", []byte("source,dose.ml\n10,1\n"), screen(t), Terms{}); err != nil || !got[0].Pending {
 		t.Errorf("a table of suggestions gave %v, %v", got, err)
 	}
 	for text, cause := range map[string]string{
@@ -127,15 +127,15 @@ func TestResultsAsPeopleKeepThem(t *testing.T) {
 		"source,ml,yield\n10,1,5\n10,1,500":     "row 3, column C",
 		"source,ml,yield,status\n10,1,0,failed": "whose fault",
 	} {
-		_, _, err := Results("t", []byte(text), screen(t))
+		_, _, err := Results("t", []byte(text), screen(t), Terms{})
 		wantError(t, err, cause)
 	}
 }
 
 func TestMatches(t *testing.T) {
 	vial := Column{Key: "vial.number"}
-	values := []Column{OutputColumn(screen(t).Outputs[0]), {Key: "hplc.yield"}, {Key: "hplc.area"}}
-	got, _, err := Matches("t", []byte("Number,Vial,Yield\n1,07,12.5\n2,8,\n"), vial, values)
+	values := screen(t).Outputs
+	got, _, err := Matches("t", []byte("Number,Vial,Yield\n1,07,12.5\n2,8,\n"), vial, values, Terms{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -145,16 +145,16 @@ func TestMatches(t *testing.T) {
 		"vial,yield\n,1":         "row 2, column A",
 		"vial,yield\n7,failed":   "not a number",
 		"vial,yield\n7,101":      "100",
-		"vial,height\n7,1":       "no column for any of hplc.yield, hplc.area",
+		"vial,height\n7,1":       "no column for hplc.yield, hplc.area",
 		"number,yield\n7,1":      "no column for vial.number",
 	} {
-		_, _, err := Matches("t", []byte(text), vial, values)
+		_, _, err := Matches("t", []byte(text), vial, values, Terms{})
 		wantError(t, err, cause)
 	}
 }
 
 func TestCandidates(t *testing.T) {
-	got, err := Candidates("t", []byte("ml,source,yield\n1.5,10,3\n2,other,4\n"), screen(t).Inputs)
+	got, _, err := Candidates("t", []byte("ml,source,yield\n1.5,10,3\n2,other,4\n"), screen(t).Inputs, Terms{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -168,7 +168,7 @@ func TestDescriptors(t *testing.T) {
 		"Solvents\n;Name;SMILES;polarity;bp\n0;thf;C1CCOC1;0,207;66\n1;DMF;CN(C)C=O;0,386;153\n2;Water;O;1;100\n",
 		"water\t1\t100\nTHF\t0.207\t66\n",
 	} {
-		got, err := Descriptors("t", []byte(text), names)
+		got, _, err := Descriptors("t", []byte(text), "solvent", names, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -180,7 +180,7 @@ func TestDescriptors(t *testing.T) {
 		"name,bp\nwater,1\nTHF,2\nwater,3": "also in row 2",
 		"name,smell\nwater,no\nTHF,yes":    "no column of numbers",
 	} {
-		_, err := Descriptors("t", []byte(text), names)
+		_, _, err := Descriptors("t", []byte(text), "solvent", names, nil)
 		wantError(t, err, cause)
 	}
 }
@@ -196,7 +196,7 @@ func BenchmarkResults10000(b *testing.B) {
 		data, d := exported(b, format, runs), screen(b)
 		b.Run(format, func(b *testing.B) {
 			for b.Loop() {
-				if got, _, err := Results("t", data, d); len(got) != len(runs) {
+				if got, _, err := Results("t", data, d, Terms{}); len(got) != len(runs) {
 					b.Fatal(err)
 				}
 			}

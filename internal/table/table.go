@@ -2,16 +2,14 @@
 // tables that spreadsheets open safely.
 //
 // A table gives either the values of its clean form or an error that names the
-// row, the column and the cause. Nothing is guessed, and nothing is returned
-// in part.
+// row, the column and the cause. Nothing is returned in part, and a [Reading]
+// says what was taken for what.
 package table
 
 import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 
 	"github.com/xuri/excelize/v2"
 
@@ -44,22 +42,40 @@ type Column struct {
 	Unit     string
 	Text     bool     // names, not numbers
 	Names    []string // the known names, whose spelling a cell takes on
-	Optional bool     // the column may be absent, and its cells blank
+	Words    Words
+	Optional bool // the column may be absent, and its cells blank
+	// Outside says why the row with a certain number is of no run, if it is of none.
+	Outside func(float64) string
 
-	check    func(float64) error
-	expected bool   // optional, but a table with columns left over has probably misnamed it
-	short    string // a last name to look for, in place of the key's last part
+	role      role
+	check     func(float64) error
+	mayBeZero bool
+	further   []string // other names to look for, in place of the key's last part
 }
+
+func (c Column) String() string {
+	if c.Alias == "" {
+		return c.Key
+	}
+	return c.Key + " (" + c.Alias + ")"
+}
+
+// A role is what a column is to an experiment.
+type role int
+
+const (
+	condition   role = iota + 1 // an input
+	measurement                 // it may be a bound
+	runLabel                    // it says which run a row is of
+)
 
 // Table holds the wanted columns of a table.
 type Table struct {
 	Keys []string // of the columns that were found
 	Rows []Row
-
-	source string // for messages
 }
 
-// Row is one row that is not empty.
+// Row is one row of values.
 type Row struct {
 	Line   int         // as a spreadsheet or editor numbers it
 	Values spec.Values // by key; blanks are absent
@@ -72,10 +88,17 @@ func Read(name string, data []byte, want []Column) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.sheet.read(records, h.fields)
+	t := &Table{}
+	for _, f := range h.fields {
+		t.Keys = append(t.Keys, f.Key)
+	}
+	if err := h.scan(records, func(row Row) { t.Rows = append(t.Rows, Row{row.Line, maps.Clone(row.Values)}) }); err != nil {
+		return nil, err
+	}
+	return t, nil
 }
 
-// locate finds the header that has the wanted columns, and the rows below it.
+// locate finds the header that has the wanted columns, and the experiments below it.
 func locate(name string, data []byte, want []Column) (*header, []record, error) {
 	sheets, err := load(name, data)
 	if err != nil {
@@ -85,96 +108,68 @@ func locate(name string, data []byte, want []Column) (*header, []record, error) 
 	if err != nil {
 		return nil, nil, err
 	}
+	h.begin()
 	records, err := h.body()
 	return h, records, err
 }
 
-// A sheet is one reading of a file as cells: a worksheet, or text split at one
-// of the separators that it might use.
-type sheet struct {
-	source    string // the file's name, and the worksheet's
-	separator rune   // 0 in a workbook
-	records   []record
-	err       error // what ended the reading early
-	cells     int
-}
-
-type record struct {
-	line  int
-	cells []string
-}
-
-func (r record) cell(i int) string {
-	if i < len(r.cells) {
-		return r.cells[i]
+// begin readies a header that has been chosen.
+func (h *header) begin() {
+	h.reading = &Reading{File: h.sheet.file, Sheet: h.sheet.title}
+	for i, f := range h.fields {
+		h.fields[i].vocabulary = newVocabulary(f.Names, f.Words)
 	}
-	return ""
 }
 
-// add keeps a row unless it is empty, and reports whether there is room for more.
-func (s *sheet) add(line int, cells []string) bool {
-	empty := true
-	for i, cell := range cells {
-		cells[i] = strings.TrimFunc(cell, invisible)
-		empty = empty && cells[i] == ""
-	}
-	if !empty {
-		s.records = append(s.records, record{line, cells})
-	}
-	s.cells += len(cells)
-	if err := CheckSize(len(s.records), len(cells), s.cells); err != nil {
-		s.err = fmt.Errorf("%s: %w", s.source, err)
-	}
-	return s.err == nil
-}
-
-// A field is a wanted column at its place in a sheet.
-type field struct {
-	Column
-	index   int
-	heading string
-}
-
-func (f field) String() string {
-	letter, _ := excelize.ColumnNumberToName(f.index + 1)
-	return fmt.Sprintf("column %s (%.60s)", letter, f.heading)
-}
-
-// read turns the fields' cells into values.
-func (s *sheet) read(records []record, fields []field) (*Table, error) {
-	t := &Table{source: s.source}
-	for _, f := range fields {
-		t.Keys = append(t.Keys, f.Key)
-	}
-	keep := func(row Row) { t.Rows = append(t.Rows, Row{row.Line, maps.Clone(row.Values)}) }
-	if err := s.scan(records, fields, keep); err != nil {
-		return nil, err
-	}
-	return t, nil
-}
-
-// scan lends each row to use, faulty ones too. All rows share one map, since a
-// map for each would take many times the size of the file.
-func (s *sheet) scan(records []record, fields []field, use func(Row)) error {
-	parsers, values := s.parsers(records, fields), make(spec.Values, len(fields))
+// scan lends each sound row to use. All rows share one map, since a map for each
+// would take many times the size of the file.
+func (h *header) scan(records []record, use func(Row)) error {
+	h.sheet.learnNotation(records, h.fields)
+	values := make(spec.Values, len(h.fields))
 	var bad faults
 	for _, r := range records {
 		clear(values)
-		if !slices.ContainsFunc(fields, func(f field) bool { return r.cell(f.index) != "" }) {
-			continue // a remark beside or below the table
-		}
-		for i, f := range fields {
-			value, err := parsers[i](r.cell(f.index))
-			switch {
+		sound := true
+		for i := range h.fields {
+			f := &h.fields[i]
+			switch value, err := f.parse(r, h.reading); {
 			case err == nil:
-				values[f.Key] = value
+				if values[f.Key] = value; value.IsText() && !f.Text {
+					h.reading.Remark(r.line, f.Key+" is a bound: it is stored as one, and not learned from")
+				}
 			case !f.Optional || !errors.Is(err, errBlank):
-				bad.addf("%s, row %d, %v: %w", s.source, r.line, f, err)
+				bad.at(h.sheet, r, f, err)
+				sound = false
 			}
 		}
-		use(Row{r.line, values})
+		if sound {
+			use(Row{r.line, values})
+		}
 	}
+	h.noteColumns()
 	return bad.err()
+}
+
+func (h *header) noteColumns() {
+	for _, f := range h.fields {
+		source := Source{Key: f.Key, Column: columnLetter(f.index), Heading: f.heading, Unit: f.Unit}
+		if h.sheet.plate {
+			source.Column = ""
+		}
+		h.reading.Columns = append(h.reading.Columns, source)
+	}
+	for _, i := range h.unused() {
+		h.reading.Unused = append(h.reading.Unused, h.headings[i])
+	}
+}
+
+func columnLetter(index int) string {
+	letter, _ := excelize.ColumnNumberToName(index + 1) // maxColumns keeps it in range
+	return letter
+}
+
+func columnName(index int, heading string) string {
+	return fmt.Sprintf("column %s (%.60s)", columnLetter(index), heading)
 }
 
 // faults keeps the first few of a table's errors and counts the rest.
@@ -189,6 +184,17 @@ func (f *faults) addf(format string, args ...any) {
 		return
 	}
 	f.first = append(f.first, fmt.Errorf(format, args...))
+}
+
+// at notes an error, if there is one, in a cell.
+func (f *faults) at(s *sheet, r record, in *field, err error) {
+	switch {
+	case err == nil:
+	case s.plate:
+		f.addf("%v, well %s of %.60q: %w", s, r.cell(0), in.heading, err)
+	default:
+		f.addf("%v, row %d, %s: %w", s, r.line, columnName(in.index, in.heading), err)
+	}
 }
 
 func (f *faults) err() error {

@@ -81,6 +81,9 @@ func savedForms() map[string]string {
 		"row of dashes":       cleanHeader + ",-,-\n" + cleanBody,
 		"row of types":        cleanHeader + "DATA,DATA,DATA\n" + cleanBody,
 		"joined tables":       cleanHeader + "water,-2.5,1.125\n" + cleanHeader + "éthanol,1200.5,\n",
+		"summary rows":        "n," + cleanHeader + "1,water,-2.5,1.125\n2,éthanol,1200.5,\nMean,,599,1.125\n",
+		"days":                cleanHeader + "\nDay 1\nwater,-2.5,1.125\n\nLamp changed, see book\n\nDay 2\néthanol,1200.5,\n",
+		"comments":            cleanHeader + "water,-2.5,1.125\n# lamp changed\néthanol,1200.5,\nEnd time:,12:30\n",
 		"trailing separators": cleanHeader + strings.ReplaceAll(cleanBody, "\n", ",\n"),
 	}
 }
@@ -108,10 +111,9 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 		"solvent,T\nwater,1,5\n":                 {"row 2: 3 cells under a header of 2"},
 		"solvent,T,yield\nwater,1,\nwater,1,5,":  {"row 3: 4 cells"},
 		"solvent,temp\nwater,1\n":                {"no column for heat.celsius (T)", "solvent, temp"},
-		"solvent,T,T\nwater,1,2\n":               {"column C", "also stands for heat.celsius"},
+		"solvent,T,T\nwater,1,2\n":               {"heat.celsius could be column B (T) or column C (T)"},
 		"solvent,T\n\xe9thanol,1\n":              {"row 2, column A", "UTF-8"},
 		"solvent,T,n\nwater,1,\"a\nwater,2,b\n":  {"row 2", "quotation mark"},
-		"n,solvent,T\n1,water,1\nMean,water,1":   {"row 3", "summary"},
 		"\xD0\xCF\x11\xE0":                       {".xls"},
 		"PK\x03\x04 cut short":                   {"xlsx"},
 		"solvent,T" + strings.Repeat("\nx,", 25): {"row 11", "and 15 more"},
@@ -137,7 +139,7 @@ func TestLetterCaseMattersWhereItTellsThingsApart(t *testing.T) {
 	wantEqual(t, valuesOf(t, []byte("T (K),t (s),Metal\n300,5,CO"), want),
 		[]spec.Values{{"T": spec.Number(300), "t": spec.Number(5), "metal": spec.Text("CO")}})
 	_, err := Read("t", []byte("T,t,metal\n1,1,co"), want)
-	wantError(t, err, "could be Co or CO")
+	wantError(t, err, "could be CO or Co")
 	_, err = Read("t", []byte("p (mPa)\n1"), []Column{{Key: "p", Unit: "MPa"}})
 	wantError(t, err, "in mPa but")
 	_, err = Read("t", []byte("ml\n1"), []Column{{Key: "a.ml", Optional: true}, {Key: "b.ml", Optional: true}})
@@ -198,7 +200,7 @@ func TestWorkbooks(t *testing.T) {
 	_, err := Read("t", workbook(t, rows, rows), reaction)
 	wantError(t, err, "Sheet1", "Sheet2")
 	_, err = Read("t", workbook(t, [][]any{{}, head, {"water", shownAs{45047, dayMonth}, shownAs{0.0625, clock}}, {"water", 0.5, "1,234"}}), reaction)
-	wantError(t, err, `sheet "Sheet1", row 3, column B (T): "1-May"`, `"01:30"`, "1.234 or 1234")
+	wantError(t, err, `sheet "Sheet1", row 3, column B (T): "2023-05-01" is a date`, `"1:30:00"`, "1.234 or 1234")
 	_, err = Read("t", workbook(t, [][]any{head, {"water", "1.200", "12,5"}}), reaction)
 	wantError(t, err, "1.200 or 1200", "as text")
 }
@@ -283,7 +285,7 @@ func FuzzRead(f *testing.F) {
 		f.Add([]byte(text))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if rows, err := Descriptors("t", data, reaction[0].Names); err == nil && len(rows[0]) != len(rows[1]) {
+		if rows, _, err := Descriptors("t", data, "solvent", reaction[0].Names, nil); err == nil && len(rows[0]) != len(rows[1]) {
 			t.Errorf("ragged descriptors %v", rows)
 		}
 		table, err := Read("t", data, reaction)

@@ -8,34 +8,27 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-var unitInHeading = regexp.MustCompile(`^(.+?)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\)|(?:\s/|,)\s(.+)|(%))$`)
+var lastPart = regexp.MustCompile(`^(.+?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\)|(?:\s/|,|\sin)\s(.+)|(%))$`)
 
 // splitUnit parts headings such as "T (°C)", "T [K]", "t / min" and "yield %".
+// What it returns as the unit may be none, as in "Yield (SD)".
 func splitUnit(heading string) (name, unit string) {
-	if m := unitInHeading.FindStringSubmatch(heading); m != nil {
+	if m := lastPart.FindStringSubmatch(heading); m != nil {
 		return m[1], strings.TrimSpace(strings.Join(m[2:], ""))
 	}
-	if name, unit, _ := strings.Cut(heading, "/"); isUnit(unit) {
-		return name, unit
-	}
-	return heading, ""
+	name, unit, _ = strings.Cut(heading, "/")
+	return name, unit
 }
 
-// headingUnit returns the unit in the field's heading. Brackets that belong to
-// the column's own name, as in "Speed (organic)", hold none.
-func (f field) headingUnit() string {
-	_, unit := splitUnit(f.heading)
-	heading := foldHeading(f.heading)
-	if !isUnit(unit) && (heading == foldHeading(f.Alias) || strings.HasSuffix(foldHeading(f.Key), heading)) {
-		return ""
-	}
-	return unit
+// takes reports whether text is a unit: a common one, or the column's own.
+func (c Column) takes(text string) bool {
+	return text == "-" || isUnit(text) || c.Unit != "" && (sameUnit(text, c.Unit) || garbled(text))
 }
 
 // adoptUnit hears what the table says the field's unit is.
 func (f *field) adoptUnit(unit string) error {
 	switch {
-	case f.Text || unit == "" || unit == "-":
+	case f.Text || unit == "" || unit == "-" || unit == f.Unit:
 	case f.Unit == "":
 		f.Unit = unit
 	case garbled(unit):
@@ -46,48 +39,63 @@ func (f *field) adoptUnit(unit string) error {
 	return nil
 }
 
-var unitSpelling = strings.NewReplacer("μ", "u", "°", "", "◦", "", "^", "", " ", "", ".", "", "·", "", "−", "-", "[", "", "]", "", "(", "", ")", "")
+var (
+	unitSpelling = strings.NewReplacer("μ", "u", "°", "", "º", "", "◦", "", "^", "", "−", "-", "×", "x", "[", " ", "]", " ", "(", " ", ")", " ", ".", " ", "·", " ", "⋅", " ", "*", " ", "/", " / ")
+	unitWords    = func() map[string]string {
+		words := map[string]string{}
+		for plain, spellings := range map[string]string{
+			"c": "oc degc celsius", "k": "kelvin", "s": "sec secs second seconds", "min": "min mins minute minutes",
+			"h": "hr hrs hour hours", "d": "day days", "g": "gram grams", "%": "percent pct", "eq": "equiv equivs equivalents",
+			"mol / l": "molar", "um": "micron microns", "deg": "degree degrees", "/": "per",
+		} {
+			for spelling := range strings.FieldsSeq(spellings) {
+				words[spelling] = plain
+			}
+		}
+		return words
+	}()
+	molar = regexp.MustCompile(`^[pnum]?M$`)
+)
 
 // plainUnit gives the spellings of one unit the same form. Letter case matters
-// in one place only: a leading M is mega or molar, and m is milli or metre.
+// for one letter only: M is mega or molar, and m is milli or metre.
 func plainUnit(unit string) string {
-	unit = unitSpelling.Replace(norm.NFKC.String(unit))
-	lower := strings.ToLower(unit)
-	switch lower {
-	case "oc", "degc", "celsius":
-		return "c"
-	case "kelvin":
-		return "k"
-	case "sec", "secs", "second", "seconds":
-		return "s"
-	case "min", "mins", "minute", "minutes":
-		return "min"
-	case "hr", "hrs", "hour", "hours":
-		return "h"
-	case "gram", "grams":
-		return "g"
-	case "percent", "pct":
-		return "%"
-	case "equiv", "equivalents":
-		return "eq"
-	case "mol/l", "molar":
-		return "M"
-	case "mmol/l":
-		return "mm"
+	if unit == "°" {
+		return "deg"
 	}
-	if strings.HasPrefix(unit, "M") && !strings.HasPrefix(lower, "ml") && !strings.HasPrefix(lower, "mol") {
-		return "M" + lower[1:]
+	factors := strings.Fields(unitSpelling.Replace(norm.NFKC.String(unit)))
+	for i, factor := range factors {
+		lower := strings.ToLower(factor)
+		switch {
+		case unitWords[lower] != "":
+			factors[i] = unitWords[lower]
+		case molar.MatchString(factor):
+			factors[i] = strings.TrimSuffix(factor, "M") + "mol / l"
+		case strings.HasSuffix(lower, "-1"):
+			factors[i] = "/ " + strings.TrimSuffix(lower, "-1")
+		case factor[0] == 'M' && !strings.HasPrefix(lower, "ml") && !strings.HasPrefix(lower, "mol"):
+			factors[i] = "M" + lower[1:]
+		default:
+			factors[i] = lower
+		}
 	}
-	return lower
+	return strings.TrimPrefix(strings.Replace(strings.Join(factors, " "), "deg c", "c", 1), "1 ")
 }
 
-func sameUnit(a, b string) bool { return plainUnit(a) == plainUnit(b) }
+func sameUnit(a, b string) bool {
+	return a == b || strings.ReplaceAll(plainUnit(a), " ", "") == strings.ReplaceAll(plainUnit(b), " ", "")
+}
 
-const oneUnit = `([pnumckMg]?(m|M|g|l|s|mol|v|a|w|j|hz|pa|bar|ev|ohm|ω)|c|k|f|h|d|min|rpm|ppm|ppb|psi|atm|torr|eq|au|ph|(mol|wt|vol|area)?%)(-?[123])?`
+const oneUnit = `([pnumcdhkMg]?(m|g|l|s|mol|v|a|w|j|n|f|hz|pa|bar|torr|ev|ohm|ω|wh|ah|cal|da|au|eq|u)|` +
+	`c|k|h|d|min|rpm|ppm|ppb|psi|atm|mmhg|ph|cp|cst|sccm|rad|deg|db|lux|px|od|rfu|rlu|ntu|cfu|cps|gu|hv|phr|counts?|cells|cycles|` +
+	`usd|eur|gbp|chf|[$€£¥]|(mol|wt|vol|area|at)? ?%( ?(ee|wt|vol|w|v|rh|area))?|x? ?10-?\d+)(-?[123])?`
 
-var commonUnit = regexp.MustCompile(`^` + oneUnit + `(/` + oneUnit + `)*$`)
+var commonUnit = regexp.MustCompile(`^(/ )?` + oneUnit + `( (/ )?` + oneUnit + `)*$`)
 
-// isUnit reports whether text is surely a unit, and not a remark or a value.
+// isUnit reports whether text is a unit, and not a remark or a value.
 func isUnit(text string) bool {
-	return !isBlank(text) && commonUnit.MatchString(plainUnit(text))
+	return !isBlank(text) && readNumber(text).likelier() != text && !aboutAnother.MatchString(fold(text)) && commonUnit.MatchString(plainUnit(text))
 }
+
+// aboutAnother matches the folded headings of columns that only say something of another column.
+var aboutAnother = regexp.MustCompile(`(^| )(s ?d|s ?e|sem|rsd|cv|ci|std?|std?ev|dev|deviation|err|error|uncertainty|var|variance|predicted|units?)( |$)|±`)

@@ -78,7 +78,7 @@ var ErrPowerCut = errors.New("power cut")
 // does or else `labagent run --listen off`.
 func (l *Lab) Boot(clock hal.Clock, serve bool) (*Life, error) {
 	parts := l.parts(clock)
-	bench, err := config.Restore(config.Source{Path: "bench.yaml", Text: []byte(l.Text)}, parts)
+	bench, err := config.Read(config.Source{Path: "bench.yaml", Text: []byte(l.Text)}, parts)
 	if err == nil && l.Physics == nil {
 		l.Physics, err = sim.New(bench.Sim, bench.SimDevices(), l.Clock, l.Seed)
 	}

@@ -74,10 +74,10 @@ export function campaignHead({ campaigns, needs }, name, tab = "") {
       h("a", { href: campaignLink(name, key), "aria-current": key === tab && "page" }, label))));
 }
 
-export function campaignView({ campaigns }, name, tab = "", run) {
+export function campaignView({ campaigns, kind }, name, tab = "", run) {
   const listed = campaigns.find((c) => c.name === name);
   if (!listed) return card(`There is no campaign “${name}”`, h("a", { href: "#/" }, "All campaigns"));
   const draw = run ? (c) => runView(c, run) : (tabs[tab] ?? tabs[""])[1];
   const info = use(path`campaigns/${name}/optimizer/info`, tab === "optimizer" ? listed.revision : 0);
-  return loaded(info, (optimizer) => draw({ ...listed, ended: hasEnded(listed), inputs: optimizer.inputs, outputs: optimizer.outputs, labels: optimizer.labels, optimizer }));
+  return loaded(info, (optimizer) => draw({ ...listed, kind, ended: hasEnded(listed), inputs: optimizer.inputs, outputs: optimizer.outputs, labels: optimizer.labels, optimizer }));
 }

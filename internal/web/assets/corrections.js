@@ -10,6 +10,8 @@ export function corrections(c, run, url) {
   const post = async (result) => (await send("POST", `${url}/result`, result)).message;
   function correct(form) {
     const changed = run.enterable.filter((key) => valueOf(form, key) !== shown(key));
+    const emptied = changed.find((key) => !valueOf(form, key).trim());
+    if (emptied) throw new Error(`${emptied} cannot be emptied. Give the right value, or exclude the run.`);
     // Saving a bad condition's values as they are says that they count after all.
     const outputs = numbersIn(form, changed.length === 0 && run.blame === "condition" && !run.before_mark ? run.enterable : changed);
     if (Object.keys(outputs).length === 0) throw new Error("Change a value first.");

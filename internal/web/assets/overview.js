@@ -66,7 +66,7 @@ const bestPredicted = (c, { best_predicted: { inputs, predicted }, charts }) =>
     h(".heading", h("h2", objectives(c).length > 1 ? "Best predicted compromise" : "Best predicted"), muted("with its 95% range")),
     facts("tiles", judged(c).filter(({ key }) => predicted[key]).map(({ key, unit }) => [key, prediction(predicted[key], unit)])),
     conditions(c, inputs),
-    charts.filter((chart) => chart.doubt).map(({ doubt }) => h("p.muted.error", doubt)));
+    [...new Set(charts.map(({ doubt }) => doubt))].map((doubt) => doubt && h("p.muted.error", doubt)));
 
 // A chart is parsed once for each time it is loaded.
 const panels = new WeakMap();
@@ -79,7 +79,8 @@ function figure(c, chart) {
   function openRun({ target }) {
     if (target.dataset.run) location.hash = runLink(c.name, target.dataset.run);
   }
-  const onclick = () => save(standalone(drawn, `${c.name} – ${chart.title}`), `${c.name} ${chart.id.replace(":", " ")}.svg`);
+  const warning = [c.kind !== "real" && `The results are ${c.kind}.`, chart.doubt].filter(Boolean).join(" ");
+  const onclick = () => save(standalone(drawn, `${c.name} – ${chart.title}`, warning), `${c.name} ${chart.id.replace(":", " ")}.svg`);
   return h("figure.card", { key: chart.id, class: drawn.length > 1 && "several" },
     h(".heading", h("h2", chart.title), h("button.quiet", { onclick, "aria-label": `Save as SVG: ${chart.title}` }, "Save")),
     h(".panels", { onclick: openRun }, drawn),
@@ -88,11 +89,11 @@ function figure(c, chart) {
 
 const looks = ["fill", "stroke", "stroke-width", "stroke-dasharray", "stroke-linecap", "opacity", "font-size", "font-family", "text-anchor"];
 
-// standalone sets panels side by side in one file, under a title and with their
-// looks written into them, for a slide or a paper.
-function standalone(drawn, title) {
+// standalone sets panels side by side in one file, under a title and any warning, and
+// with their looks written into them, for a slide or a paper.
+function standalone(drawn, title, warning) {
   const gap = 16;
-  const top = 44;
+  const top = warning ? 62 : 44;
   const { width, height } = drawn[0].viewBox.baseVal;
   const across = Math.min(drawn.length, 3);
   const element = (name, attributes, node = document.createElementNS(drawn[0].namespaceURI, name)) => {
@@ -102,12 +103,14 @@ function standalone(drawn, title) {
   const inner = across * (width + gap) - gap;
   const sheet = element("svg", { viewBox: `0 0 ${inner + 2 * gap} ${top + Math.ceil(drawn.length / across) * (height + gap)}` });
   const { backgroundColor, color, fontFamily } = getComputedStyle(drawn[0].closest(".card"));
-  const size = Math.min(15, inner / (0.7 * title.length)); // a letter is at most about 0.7 of its size wide
-  const titled = (node) => Object.assign(node, { textContent: title });
+  function line(textContent, y, largest, weight) {
+    const size = Math.min(largest, inner / (0.7 * textContent.length)); // a letter is at most about 0.7 of its size wide
+    return Object.assign(element("text", { x: gap, y, fill: color, "font-family": fontFamily, "font-size": size, "font-weight": weight }), { textContent });
+  }
   sheet.append(
-    titled(element("title", {})),
+    Object.assign(element("title", {}), { textContent: title }),
     element("rect", { width: "100%", height: "100%", fill: backgroundColor }),
-    titled(element("text", { x: gap, y: top - gap, fill: color, "font-family": fontFamily, "font-size": size, "font-weight": 600 })));
+    line(title, 28, 15, 600), line(warning, 46, 12, 400));
   for (const [i, panel] of drawn.entries()) {
     const copy = element("svg", { x: gap + (i % across) * (width + gap), y: top + Math.floor(i / across) * (height + gap), width, height }, panel.cloneNode(true));
     const copies = copy.querySelectorAll("*");

@@ -53,20 +53,26 @@ const earlierResults = (c) =>
     tableForm(c, ""));
 
 function previewCard(c) {
-  const { file, query, reply } = preview;
+  const { file, query, reply, again } = preview;
   const { reading, taken = [], kept = [], added = 0 } = reply;
   async function store(form) {
     const replace = new FormData(form).getAll("replace").join(",");
-    const done = await post(c, file, { ...query, ...(replace && { replace }) });
-    show(null, query.match ? filledText(done) : importedText(done, "Added"));
+    try {
+      const done = await post(c, file, { ...query, ...(replace && { replace }), ...(query.match && { preview: reply.preview }) });
+      show(null, query.match ? filledText(done) : importedText(done, "Added"));
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      show({ file, query, reply: await post(c, file, { ...query, dry_run: true }), again: true });
+    }
   }
   const something = taken.length + kept.length + added > 0;
   return h("section.card", { key: "preview" },
     h(".heading", h("h2", file.name, reading.sheet && `, sheet “${reading.sheet}”`), button(something ? "Cancel" : "Close", () => show(null))),
     muted(something ? "Nothing is stored yet. Check that it was read as you meant." : "This table has nothing new."),
+    again && h("p.need", { role: "alert" }, "The runs have changed since the last preview, so nothing was entered. This is how the table reads now."),
     reply.repeats && h("p.need", `This table repeats ${reply.repeats}.`),
     readingView(reading),
-    form(".stack", {}, store,
+    form(".stack", { key: reply.preview }, store,
       !query.match && h("p", importedText(reply, "To add:")),
       taken.length > 0 && [h("h3", `To enter: ${plural(taken.length, "run")}`), pairings(c, query.match, taken, false)],
       kept.length > 0 && [
@@ -82,7 +88,8 @@ function tickUndecided({ currentTarget: { form } }) {
 }
 
 const readingView = ({ columns = [], unused_columns: unused, respelled = [], passed_over: passed = [], remarks = [] }) => [
-  table("Columns", ["Read as", "Column", "Heading"], columns.map(({ key, column, heading }) => h("tr", h("td", key), h("td", column), h("td.prose", heading)))),
+  table("Columns", ["Read as", "Column", "Heading", "Unit"],
+    columns.map(({ key, column, heading, unit }) => h("tr", h("td", key), h("td", column || "plate grid"), h("td.prose", heading), h("td", unit)))),
   h("ul.remarks",
     unused && h("li", `Columns not used: ${unused.join(", ")}`),
     respelled.map(({ key, from, to }) => h("li", `${key}: “${from}” is read as ${to}`)),
@@ -93,12 +100,14 @@ const readingView = ({ columns = [], unused_columns: unused, respelled = [], pas
 const listed = (values = {}) => Object.entries(values).map(([key, value]) => `${key} = ${number(value, 12)}`).join(", ");
 
 const pairings = (c, key, rows, kept) => [
-  table(kept ? "Not entered" : "To enter", [kept && "Replace", "Row", key, "Run", "The table has", kept && "The run has", kept && "Note"].filter(Boolean),
+  table(kept ? "Not entered" : "To enter", [kept && "Replace", "Run", "The table has"].filter(Boolean),
     rows.slice(0, mostRows).map(({ row, label, run, values, run_values, why }) =>
       h("tr", { key: run },
         kept && h("td", h("input", { type: "checkbox", name: "replace", value: run, class: why && "decided", "aria-label": `Replace run ${run}` })),
-        h("td", row), h("td", label), h("td", h("a", { href: runLink(c.name, run), target: "_blank" }, run)), h("td.prose", listed(values)),
-        kept && [h("td.prose", listed(run_values)), h("td.prose", why && `It ${why}`)]))),
+        h("td", h("a", { href: runLink(c.name, run), target: "_blank" }, run)),
+        // One cell, so that a phone shows what a tick would replace.
+        h("td.prose", `${listed(values)} `, muted(`Row ${row}, ${key} ${label}`),
+          run_values && h("div", h("strong", "The run has "), listed(run_values)), why && h("div", h("strong", `The run ${why}`)))))),
   rows.length > mostRows && muted(`And ${rows.length - mostRows} more.`),
 ];
 

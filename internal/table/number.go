@@ -1,8 +1,9 @@
 package table
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,89 +13,50 @@ import (
 	"labagent/spec"
 )
 
-var (
-	errBlank    = errors.New("a value is needed")
-	errEncoding = errors.New(`the file is not in UTF-8; save it as "CSV UTF-8" or as xlsx`)
-)
-
-func garbled(text string) bool { return strings.ContainsAny(text, "\uFFFD\x00") }
-
-// isBlank reports whether a cell says that there is no number. "n.d." is left
-// out: it may mean "not determined" or "not detected", which is zero.
-func isBlank(cell string) bool {
-	switch strings.ToLower(cell) {
-	case "", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "pending":
-		return true
-	}
-	return false
+// A notation is what is known of how one column writes its numbers.
+type notation struct {
+	inColumn, inTable marks
+	separator         rune
+	percentages       bool // some numbers end in %
+	plainAreLarge     bool // some without it are too large for fractions
 }
 
-type parser func(cell string) (spec.Value, error)
+// largestFraction is above any fraction that people write as a percentage.
+const largestFraction = 2
 
-// parsers returns a parser for each field. What a number's point or comma
-// means is learned from the numbers around it.
-func (s *sheet) parsers(records []record, fields []field) []parser {
-	inColumn := make([]marks, len(fields))
+// learnNotation learns what a point, a comma or a % means from the numbers around it.
+func (s *sheet) learnNotation(records []record, fields []field) {
 	var inTable marks
-	for i, f := range fields {
-		for _, r := range records {
-			if cell := r.cell(f.index); !f.Text && strings.ContainsAny(cell, ".,") {
-				inColumn[i] |= readNumber(cell).shows()
-			}
-		}
-		if s.separator == 0 {
-			inColumn[i] &^= point // a workbook stores points in every country
-		}
-		inTable |= inColumn[i]
-	}
-	parsers := make([]parser, len(fields))
-	for i, f := range fields {
-		if f.Text {
-			parsers[i] = nameParser(f.Names)
+	for i := range fields {
+		f := &fields[i]
+		if f.separator = s.separator; f.Text {
 			continue
 		}
-		parsers[i] = notation{f, inColumn[i], inTable, s.separator}.parse
-	}
-	return parsers
-}
-
-// nameParser gives a cell the spelling of the one known name that it can mean.
-func nameParser(names []string) parser {
-	exact := map[string]bool{}
-	similar := map[string][]string{}
-	for _, name := range names {
-		exact[name] = true
-		similar[likeness(name)] = append(similar[likeness(name)], name)
-	}
-	return func(cell string) (spec.Value, error) {
-		switch {
-		case exact[cell]:
-			return spec.Text(cell), nil
-		case cell == "":
-			return spec.Value{}, errBlank
-		case len(names) == 0:
-			return spec.Text(cell), nil
-		case garbled(cell):
-			return spec.Value{}, errEncoding
+		anyPercent := false
+		for _, r := range records {
+			sign, cell := spec.CutBound(r.cell(f.index))
+			read := readNumber(cell)
+			if strings.ContainsAny(cell, ".,") {
+				f.inColumn |= read.shows()
+			}
+			if read.unit == "%" {
+				anyPercent, f.percentages = true, f.percentages || sign == ""
+			} else if read.unit == "" && !f.plainAreLarge {
+				x, _ := strconv.ParseFloat(read.likelier(), 64)
+				f.plainAreLarge = math.Abs(x) >= largestFraction
+			}
 		}
-		switch like := similar[likeness(cell)]; len(like) {
-		case 0:
-			return spec.Text(cell), nil
-		case 1:
-			return spec.Text(like[0]), nil
-		default:
-			return spec.Value{}, fmt.Errorf("%.40q could be %s", cell, strings.Join(like, " or "))
+		if anyPercent && f.plainAreLarge {
+			f.Unit = cmp.Or(f.Unit, "%")
 		}
+		if s.separator == 0 {
+			f.inColumn &^= point // a workbook stores points in every country
+		}
+		inTable |= f.inColumn
 	}
-}
-
-// likeness is the same for names that a person or a spreadsheet may have
-// turned into one another: Water and water, 010 and 10.
-func likeness(name string) string {
-	if x, err := strconv.ParseFloat(name, 64); err == nil {
-		return spec.Number(x).String()
+	for i := range fields {
+		fields[i].inTable = inTable
 	}
-	return fold(name)
 }
 
 // marks is a set of decimal marks.
@@ -156,34 +118,14 @@ func (n number) shows() marks {
 	return 0
 }
 
-// A notation is what is known of how one column writes its numbers.
-type notation struct {
-	field
-	inColumn, inTable marks
-	separator         rune
-}
+// likelier returns the digits where a glance is enough.
+func (n number) likelier() string { return cmp.Or(n.withPoint, n.withComma) }
 
-func (n notation) parse(cell string) (spec.Value, error) {
-	if isBlank(cell) {
-		return spec.Value{}, errBlank
-	}
-	read := readNumber(cell)
-	digits, err := n.choose(cell, read)
-	if err != nil {
-		return spec.Value{}, err
-	}
-	x, err := strconv.ParseFloat(digits, 64)
-	switch {
-	case err == nil && read.unit == "%" && n.Unit == "":
-		return spec.Value{}, fmt.Errorf(`%.40q could be %v or %.12g; write plain numbers, or put "(%%)" in the heading`, cell, x, x/100)
-	case err != nil || read.unit != "" && n.Unit == "":
-		return spec.Value{}, fmt.Errorf("%.40q is not a number", cell)
-	case read.unit != "" && !sameUnit(read.unit, n.Unit):
-		return spec.Value{}, fmt.Errorf("%.40q is not a number in %s", cell, n.Unit)
-	case n.check != nil:
-		err = n.check(x)
-	}
-	return spec.Number(x), err
+var numberStart = regexp.MustCompile(`^[<>≤≥= ]*[-+−–]?[.,]?\d`)
+
+// isNumeric reports whether a cell begins as a number or a bound does, or should hold one.
+func isNumeric(cell string) bool {
+	return cell != "" && ('0' <= cell[0] && cell[0] <= '9' || cell == uncalculated || numberStart.MatchString(cell))
 }
 
 // choose settles a cell such as 1,234. Any column can show that its mark is a

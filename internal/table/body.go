@@ -1,0 +1,212 @@
+package table
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// body returns the rows of experiments. It settles each field's unit on the
+// way, and tells the reading of every other row below the header.
+func (h *header) body() ([]record, error) {
+	var bad faults
+	for i := range h.fields {
+		f := &h.fields[i]
+		bad.at(h.sheet, h.row(), f, f.adoptUnit(f.headingUnit()))
+	}
+	records := h.sheet.records[h.at+1:]
+	for ; len(records) > 0 && h.describes(records[0]); records = records[1:] {
+		h.reading.PassOver(records[0].line, "it describes the columns")
+		for i := range h.fields {
+			bad.at(h.sheet, records[0], &h.fields[i], h.hearDescription(records[0], &h.fields[i]))
+		}
+	}
+	records, err := h.ownSections(records)
+	if err != nil {
+		return nil, err
+	}
+	labels := h.labelColumns()
+	records = slices.DeleteFunc(records, func(r record) bool {
+		why := h.noExperiment(r, labels)
+		if why != "" {
+			h.reading.PassOver(r.line, why)
+		}
+		return why != ""
+	})
+	h.findUnitColumns()
+	for _, r := range records {
+		if h.sheet.separator != 0 && overflows(r, len(h.headings), records[0]) {
+			bad.addf("%v, row %d: %d cells under a header of %d; put quotes around any cell that holds a %q, such as a number with a decimal comma",
+				h.sheet, r.line, len(r.cells), len(h.headings), h.sheet.separator)
+		}
+		if r.hidden {
+			h.reading.Remark(r.line, "hidden in the workbook, but read")
+		}
+		for i := range h.fields {
+			f := &h.fields[i]
+			for _, column := range f.unitColumns {
+				if unit := r.cell(column); !isBlank(r.cell(f.index)) && !isBlank(unit) {
+					bad.at(h.sheet, r, f, f.adoptUnit(unit))
+				}
+			}
+		}
+	}
+	if err := h.checkRivals(records); err != nil {
+		return nil, err
+	}
+	return records, bad.err()
+}
+
+// overflows reports whether a row has more cells than it should, which shifts
+// values into the wrong columns. Some programs end every row with a separator.
+func overflows(r record, width int, first record) bool {
+	return len(r.cells) > width && (len(r.cells) != len(first.cells) || strings.Join(r.cells[width:], "") != "")
+}
+
+// headingUnit returns the unit in the field's heading, also where that is part of its name.
+func (f *field) headingUnit() string {
+	if _, unit := splitUnit(f.heading); unit == f.claim.unit || isUnit(unit) {
+		return unit
+	}
+	return ""
+}
+
+var typeWord = regexp.MustCompile(`(?i)^(-|–|units?|type|(meta)?data|number|numeric|float\d*|double|int\d*|integer|text|str|string|categorical|category|continuous|discrete|input|output|objective)$`)
+
+func unbracketed(cell string) string {
+	if n := len(cell) - 1; n > 0 && (cell[0] == '(' && cell[n] == ')' || cell[0] == '[' && cell[n] == ']') {
+		return cell[1:n]
+	}
+	return cell
+}
+
+// describes reports whether a row under the header is about the columns: it has
+// types or units at most where an experiment has its inputs, and no result.
+func (h *header) describes(r record) bool {
+	said := false
+	for _, f := range h.fields {
+		cell := r.cell(f.index)
+		switch text := unbracketed(cell); {
+		case cell == "":
+		case f.vocabulary.knows(cell), f.holdsNumber(cell):
+			return false
+		case typeWord.MatchString(text):
+			said = true
+		case f.takes(text), text != cell, f.Optional:
+			said = said || !f.Text
+		default:
+			return false
+		}
+	}
+	return said
+}
+
+// hearDescription takes a field's unit from a row that describes the columns,
+// and passes over conditions such as "450 nm".
+func (h *header) hearDescription(r record, f *field) error {
+	cell, next := r.cell(f.index), f.index+1
+	switch text := unbracketed(cell); {
+	case cell == "" || f.Text || typeWord.MatchString(text):
+	case r.cell(next) != "" && h.row().cell(next) == "":
+		return fmt.Errorf("the heading stands over %.40q and %.40q; in the bench file, give `column: %[3]s %[1]s` or `column: %[3]s %[2]s`", cell, r.cell(next), f.heading)
+	case f.takes(text):
+		return f.adoptUnit(text)
+	case aboutAnother.MatchString(fold(text)):
+		return fmt.Errorf("%.40q says that the column does not hold %s itself", cell, f.Key)
+	case !isNumeric(text) && strings.ContainsAny(cell, "/(["):
+		return f.adoptUnit(text)
+	}
+	return nil
+}
+
+// findUnitColumns finds the columns that give a field's unit row by row:
+// "Conc. units" anywhere, or plain "Units" beside it.
+func (h *header) findUnitColumns() {
+	for _, i := range h.unused() {
+		words := strings.Fields(fold(h.headings[i]))
+		rest := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "unit" || word == "units" || word == "uom" })
+		if len(rest) == len(words) {
+			continue
+		}
+		of := strings.TrimPrefix(strings.Join(rest, " "), "of ")
+		served := slices.IndexFunc(h.fields, func(f field) bool {
+			if of != "" {
+				return !f.Text && (of == fold(f.claim.name) || of == fold(f.heading))
+			}
+			afterNames := i == 0 || slices.ContainsFunc(h.fields, func(left field) bool { return left.Text && left.index == i-1 })
+			return !f.Text && (f.index == i-1 || f.index == i+1 && afterNames)
+		})
+		if served >= 0 {
+			h.fields[served].unitColumns = append(h.fields[served].unitColumns, i)
+		}
+	}
+}
+
+var (
+	summaryLabel = regexp.MustCompile(`(?i)^(total|sum|mean|average|avg\.?|median|min(imum)?|max(imum)?|%? ?r?sd|std?\.? ?dev\.?):?$`)
+	controlLabel = regexp.MustCompile(`(?i)^\[?((solvent|reagent|matrix|double) )?(blanks?|blk|standards?|stds?|cal|calibra\w+|qc|wash)([\W_]*\d.*|[\W_]+([a-z]|[a-z]\d+|low|mid|high|curve|mix))?[\]:]?$`)
+	labelHeading = regexp.MustCompile(`(^| )(name|sample|label|id|type|content|description)( |$)`)
+	kindHeading  = regexp.MustCompile(`^((sample|well|injection) type|content)$`)
+)
+
+// labelColumns lists the columns in which an instrument may call a row a blank or a standard.
+func (h *header) labelColumns() (indexes []int) {
+	for _, i := range h.unused() {
+		if labelHeading.MatchString(fold(h.headings[i])) {
+			indexes = append(indexes, i)
+		}
+	}
+	if f := h.leading(); f != nil {
+		indexes = append(indexes, f.index)
+	}
+	return indexes
+}
+
+// leading returns the first field that every experiment has a value for.
+func (h *header) leading() *field {
+	if i := slices.IndexFunc(h.fields, func(f field) bool { return !f.Optional }); i >= 0 {
+		return &h.fields[i]
+	}
+	return nil
+}
+
+// fits reports whether a row begins as an experiment does.
+func (h *header) fits(r record) bool {
+	f := h.leading()
+	return f == nil || f.recognises(r.cell(f.index))
+}
+
+// noExperiment says why a row of the table is not one to read, if it is not.
+func (h *header) noExperiment(r record, labels []int) string {
+	first, lead := r.cell(0), h.leading()
+	switch {
+	case !slices.ContainsFunc(h.fields, func(f field) bool { return r.cell(f.index) != "" }):
+		return "nothing in the columns that are read"
+	case lead == nil:
+		return ""
+	case !isNumeric(first) && summaryLabel.MatchString(first) && (lead.index > 0 || !h.fits(r)):
+		return "a summary of other rows"
+	case (strings.HasPrefix(first, "# ") || strings.HasSuffix(first, ":")) && !h.fits(r):
+		return "a remark"
+	}
+	for _, i := range labels {
+		switch label := r.cell(i); {
+		case i == lead.index && h.fits(r), isNumeric(label), !controlLabel.MatchString(label):
+		case lead.role == runLabel, kindHeading.MatchString(fold(h.headings[i])), !h.complete(r):
+			return "a blank or a standard"
+		default:
+			h.reading.Remark(r.line, "labelled as a blank or a standard, but it has every input, so it counts as an experiment")
+		}
+	}
+	if lead.Outside != nil {
+		if x, err := lead.number(r.cell(lead.index)); err == nil {
+			return lead.Outside(x.Float())
+		}
+	}
+	return ""
+}
+
+func (h *header) complete(r record) bool {
+	return !slices.ContainsFunc(h.fields, func(f field) bool { return !f.Optional && !f.recognises(r.cell(f.index)) })
+}

@@ -1,0 +1,88 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ownSections keeps the rows that belong under the header. Instruments follow
+// their results with further sections, while people part one table with empty
+// rows and titles, or join tables end to end.
+func (h *header) ownSections(records []record) ([]record, error) {
+	var own []record
+	// Once another table has begun, only the header brings this one back.
+	inOther := h.at > 0 && h.isControlTitle(h.sheet.records[h.at-1]) && slices.ContainsFunc(records, h.repeatedBy)
+	title := ""
+	for len(records) > 0 {
+		first := records[0]
+		n := 1
+		if h.isTitle(first) {
+			title, records = first.cells[first.first()], records[1:]
+			h.reading.PassOver(first.line, "a title or a remark")
+			continue
+		}
+		if h.repeatedBy(first) {
+			if inOther = controlLabel.MatchString(title); !inOther && isBracketed(title) && own != nil {
+				return nil, h.secondTable(first)
+			}
+			title, records = "", records[1:]
+			h.reading.PassOver(first.line, "the header again")
+			continue
+		}
+		for n < len(records) && !records[n].afterGap && !h.isTitle(records[n]) && !h.repeatedBy(records[n]) {
+			n++
+		}
+		section := records[:n]
+		headed := own != nil && (title != "" || first.afterGap) && h.isHeader(first)
+		if headed && !controlLabel.MatchString(title) && len(h.wanted.match(h.sheet, h.at, first.cells).fields) >= len(h.fields) {
+			return nil, h.secondTable(first)
+		}
+		inOther = inOther || own != nil && (isBracketed(title) || controlLabel.MatchString(title)) || headed && (title != "" || h.sharesHeading(first))
+		if inOther || (headed || title != "" && own != nil) && !slices.ContainsFunc(section, h.fits) {
+			for _, r := range section {
+				h.reading.PassOver(r.line, "another section of the file")
+			}
+		} else {
+			own = append(own, section...)
+		}
+		title, records = "", records[n:]
+	}
+	return own, nil
+}
+
+func (h *header) secondTable(r record) error {
+	return fmt.Errorf("%v: rows %d and %d each begin a table with the wanted columns; remove one, or join them under one header", h.sheet, h.row().line, r.line)
+}
+
+func isBracketed(title string) bool {
+	return strings.HasPrefix(title, "[") && strings.HasSuffix(title, "]")
+}
+
+// isTitle reports whether a row is one cell of text, set off from the rows above and no start of an experiment.
+func (h *header) isTitle(r record) bool {
+	text := r.cells[r.first()]
+	return (r.afterGap || isBracketed(text)) && r.filled() == 1 && r.first() <= h.row().first() && h.row().filled() > 1 && !isNumeric(text) && !h.fits(r)
+}
+
+func (h *header) isControlTitle(r record) bool {
+	return r.filled() == 1 && controlLabel.MatchString(r.cells[r.first()])
+}
+
+func (h *header) repeatedBy(r record) bool {
+	for i := range max(len(r.cells), len(h.row().cells)) {
+		if r.cell(i) != h.row().cell(i) {
+			return false
+		}
+	}
+	return true
+}
+
+// isHeader reports whether a row could head a table: several cells, and no value among them.
+func (h *header) isHeader(r record) bool {
+	return r.filled() > 1 && !slices.ContainsFunc(r.cells, isNumeric) && !h.fits(r)
+}
+
+func (h *header) sharesHeading(r record) bool {
+	return slices.ContainsFunc(h.fields, func(f field) bool { return slices.Contains(r.cells, f.heading) })
+}

@@ -1,0 +1,53 @@
+package table
+
+import (
+	"slices"
+
+	"labagent/optimizer/domain"
+)
+
+// Terms is what a protocol says of its tables, beyond its domain.
+type Terms struct {
+	Words map[string]Words // by key
+	// Formulas are in the order of the tasks.
+	Formulas []Formula
+	// Sources are the numbers that outputs are computed from, and that are no outputs themselves.
+	Sources []string
+}
+
+// Formula says what a value is computed from, apart from inputs and constants.
+type Formula struct {
+	Key  string
+	From []string
+}
+
+// InputColumn is the column of an input.
+func (t Terms) InputColumn(in domain.Input) Column {
+	text := in.Type == domain.Categorical
+	return Column{Key: in.Key, Alias: in.Column, Unit: in.Unit, Text: text, Names: in.Names, Words: t.Words[in.Key],
+		role: condition, mayBeZero: !text && (in.AllowZero || in.Lo == 0)}
+}
+
+// outputColumn is the optional column of a measurement. It refuses values
+// outside the valid range.
+func (t Terms) outputColumn(o domain.Output) Column {
+	return Column{Key: o.Key, Alias: o.Column, Unit: o.Unit, Words: t.Words[o.Key], Optional: true, role: measurement, check: o.CheckValue}
+}
+
+func (t Terms) inputColumns(inputs []domain.Input) (columns []Column) {
+	for _, in := range inputs {
+		columns = append(columns, t.InputColumn(in))
+	}
+	return columns
+}
+
+func (t Terms) valueColumns(outputs []domain.Output) (columns []Column) {
+	outputs = slices.Clone(outputs)
+	for _, key := range t.Sources {
+		outputs = append(outputs, domain.Output{Key: key})
+	}
+	for _, o := range outputs {
+		columns = append(columns, t.outputColumn(o))
+	}
+	return columns
+}
