@@ -40,7 +40,9 @@ func readRows(plan *config.Plan, files []DataFile) (rows []tableRow, readings []
 			}
 		}
 	}
-	rows = withoutOverlap(rows)
+	if len(files) > 1 {
+		rows = withoutOverlap(rows)
+	}
 	for i, row := range rows {
 		row.ID = i + 1
 	}

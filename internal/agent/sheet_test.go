@@ -148,11 +148,11 @@ func TestTheSameTableUndoesNoDecision(t *testing.T) {
 
 func TestADryRunStoresNothing(t *testing.T) {
 	l, a := racks(t)
-	before := a.Agent.Journal.Seq()
+	before := a.Journal.Seq()
 	filled, _, err := a.EnterTable("c", agent.Sheet{File: "hplc.csv", Data: []byte(areas("1", "", "3")), Key: "vial.number", DryRun: true})
 	must(t, err)
 	equal(t, "it would enter", fmt.Sprint(filled.Entered), "[1 3]")
-	equal(t, "the journal", a.Agent.Journal.Seq(), before)
+	equal(t, "the journal", a.Journal.Seq(), before)
 	equal(t, "the runs that wait", len(a.Overview().Needs), 3)
 	a.uploads(areas("7", "8", "9"), "[1 2 3]", "[]")
 	equal(t, "areas", l.have("hplc.area"), "7 8 9")

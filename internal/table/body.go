@@ -187,8 +187,8 @@ func (h *header) noExperiment(r record, labels []int) string {
 		return ""
 	case !isNumeric(first) && summaryLabel.MatchString(first) && (lead.index > 0 || !h.fits(r)):
 		return "a summary of other rows"
-	case (strings.HasPrefix(first, "# ") || strings.HasSuffix(first, ":")) && !h.fits(r):
-		return "a remark"
+	case h.isRemark(r), (strings.HasPrefix(first, "# ") || strings.HasSuffix(first, ":")) && !h.fits(r):
+		return "a title or a remark"
 	}
 	for _, i := range labels {
 		switch label := r.cell(i); {

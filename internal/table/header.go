@@ -7,8 +7,11 @@ import (
 	"strings"
 )
 
-// headerWithin is how many rows of titles and export details may come first.
-const headerWithin = 1000
+// Titles and export details may come first, but the header is within so many rows and cells.
+const (
+	headerWithin      = 1000
+	headerWithinCells = 200_000
+)
 
 // A header is a row of a sheet, or two read as one, matched against the wanted columns.
 type header struct {
@@ -27,7 +30,8 @@ func findHeader(sheets []*sheet, want []Column) (*header, error) {
 	w := indexNames(want)
 	var best, rival *header
 	for _, s := range slices.Concat(sheets, plates(sheets, w)) {
-		for at := range min(len(s.records), headerWithin) {
+		for at, cells := 0, 0; at < min(len(s.records), headerWithin) && cells < headerWithinCells; at++ {
+			cells += len(s.records[at].cells)
 			h := w.match(s, at, s.records[at].cells)
 			switch {
 			case best == nil || h.outranks(best):

@@ -104,7 +104,7 @@ func TestNamesAreRespelledOnlyWhereNothingElseCanBeMeant(t *testing.T) {
 		return readAs(t, []byte("k;yield\n"+cell+";1"), domain.Input{Key: "k", Type: domain.Categorical, Names: []string{name, "other"}}, yield, Terms{})
 	}
 	for cell, name := range map[string]string{
-		"thf": "THF", "Water": "water", "k2co3": "K2CO3", "K₂CO₃": "K2CO3", "ethyl_acetate": "ethyl acetate", "p1 l3": "P1-L3",
+		"thf": "THF", "THF.": "THF", "Water": "water", "k2co3": "K2CO3", "K₂CO₃": "K2CO3", "ethyl_acetate": "ethyl acetate", "p1 l3": "P1-L3",
 		"a01": "A1", "c11": "C11", "10": "010", "0,5": "0.5", "NO": "no", "catalyst b": "Catalyst B", "(−)-menthol": "(-)-menthol",
 	} {
 		if got := read(name, cell); !strings.HasPrefix(got, name+"=1") || !strings.Contains(got, fmt.Sprintf("%q is read as %s", cell, name)) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -109,7 +110,7 @@ var dashes = strings.NewReplacer("‐", "-", "–", "-", "−", "-")
 // nameWords parts a name at spaces, underscores and hyphens. A sign, a charge,
 // a range and the dot of a SMILES stay: -20, Cl-, 1-5, CC.O.
 func nameWords(name string) []string {
-	runes := []rune(dashes.Replace(norm.NFKC.String(name)))
+	runes := []rune(strings.TrimSuffix(dashes.Replace(norm.NFKC.String(name)), "."))
 	for i := 1; i+1 < len(runes); i++ {
 		before, after := runes[i-1], runes[i+1]
 		if runes[i] == '-' && inWord(before) && inWord(after) && (unicode.IsLetter(before) || unicode.IsLetter(after)) {
@@ -162,20 +163,27 @@ func isSymbol(word string) bool { return len(word) == 1 && strings.ContainsAny(w
 const elements = `A[cglmrstu]|B[aehikr]?|C[adeflmnorsu]?|D[bsy]|E[rsu]|F[elmr]?|G[ade]|H[efgos]?|I[nr]?|Kr?|L[airuv]|M[cdgnot]|` +
 	`N[abdehiop]?|O[gs]?|P[abdmortu]?|R[abefghnu]|S[bcegimnr]?|T[abcehilms]|U|V|W|Xe|Yb?|Z[nr]`
 
+const notALetter = `[[:digit:][:punct:]·]`
+
 var (
-	formula  = regexp.MustCompile(`^(` + elements + `|\PL)+$`)
-	aromatic = regexp.MustCompile(`^(` + elements + `|[bcnops]|se|\PL)+$`)
+	formula  = lazyRegexp(`^(` + elements + `|` + notALetter + `)+$`)
+	aromatic = lazyRegexp(`^(` + elements + `|[bcnops]|se|` + notALetter + `)+$`)
 )
+
+// lazyRegexp keeps a large pattern from slowing every command's start.
+func lazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // isChemical reports whether text can be a formula or a SMILES. Aromatic atoms
 // need a ring, which opens and closes with the same digit.
 func isChemical(text string) bool {
-	if formula.MatchString(text) {
+	if formula().MatchString(text) {
 		return true
 	}
 	for _, digit := range "0123456789" {
 		if from, to := strings.IndexRune(text, digit), strings.LastIndex(text, string(digit)); to-from > 2 {
-			return aromatic.MatchString(text)
+			return aromatic().MatchString(text)
 		}
 	}
 	return false

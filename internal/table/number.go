@@ -81,8 +81,11 @@ var (
 )
 
 func readNumber(cell string) number {
-	if whole, fraction, _ := strings.Cut(strings.TrimPrefix(cell, "-"), "."); len(fraction) != 3 && allDigits(whole) && allDigits(fraction) {
-		return number{withPoint: cell} // most cells, quickly
+	if whole, fraction, _ := strings.Cut(strings.TrimPrefix(cell, "-"), "."); allDigits(whole) && allDigits(fraction) { // most cells, quickly
+		if len(fraction) == 3 && 1 <= len(whole) && len(whole) <= 3 && whole[0] != '0' {
+			return number{withPoint: cell, withComma: strings.Replace(cell, ".", "", 1)}
+		}
+		return number{withPoint: cell}
 	}
 	if strings.ContainsAny(cell, "⁰¹²³⁴⁵⁶⁷⁸⁹") {
 		return number{} // normalising would turn 10³ into 103

@@ -59,10 +59,14 @@ func isBracketed(title string) bool {
 	return strings.HasPrefix(title, "[") && strings.HasSuffix(title, "]")
 }
 
-// isTitle reports whether a row is one cell of text, set off from the rows above and no start of an experiment.
+// isTitle reports whether a row is a remark that is set off from the rows above.
 func (h *header) isTitle(r record) bool {
-	text := r.cells[r.first()]
-	return (r.afterGap || isBracketed(text)) && r.filled() == 1 && r.first() <= h.row().first() && h.row().filled() > 1 && !isNumeric(text) && !h.fits(r)
+	return (r.afterGap || isBracketed(r.cells[r.first()])) && h.isRemark(r)
+}
+
+// isRemark reports whether a row is one cell of text, at the left, and no start of an experiment.
+func (h *header) isRemark(r record) bool {
+	return r.filled() == 1 && r.first() <= h.row().first() && h.row().filled() > 1 && !isNumeric(r.cells[r.first()]) && !h.fits(r)
 }
 
 func (h *header) isControlTitle(r record) bool {

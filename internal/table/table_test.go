@@ -83,7 +83,7 @@ func savedForms() map[string]string {
 		"joined tables":       cleanHeader + "water,-2.5,1.125\n" + cleanHeader + "éthanol,1200.5,\n",
 		"summary rows":        "n," + cleanHeader + "1,water,-2.5,1.125\n2,éthanol,1200.5,\nMean,,599,1.125\n",
 		"days":                cleanHeader + "\nDay 1\nwater,-2.5,1.125\n\nLamp changed, see book\n\nDay 2\néthanol,1200.5,\n",
-		"comments":            cleanHeader + "water,-2.5,1.125\n# lamp changed\néthanol,1200.5,\nEnd time:,12:30\n",
+		"comments":            cleanHeader + "water,-2.5,1.125\n# lamp changed\néthanol,1200.5,\nEnd time:,12:30\nEnd of report\n",
 		"trailing separators": cleanHeader + strings.ReplaceAll(cleanBody, "\n", ",\n"),
 	}
 }
@@ -116,7 +116,7 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 		"solvent,T,n\nwater,1,\"a\nwater,2,b\n":  {"row 2", "quotation mark"},
 		"\xD0\xCF\x11\xE0":                       {".xls"},
 		"PK\x03\x04 cut short":                   {"xlsx"},
-		"solvent,T" + strings.Repeat("\nx,", 25): {"row 11", "and 15 more"},
+		"solvent,T" + strings.Repeat("\nwater,", 25): {"row 11", "and 15 more"},
 	} {
 		_, err := Read("t", []byte(text), reaction)
 		wantError(t, err, parts...)

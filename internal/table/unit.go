@@ -90,11 +90,11 @@ const oneUnit = `([pnumcdhkMg]?(m|g|l|s|mol|v|a|w|j|n|f|hz|pa|bar|torr|ev|ohm|ω
 	`c|k|h|d|min|rpm|ppm|ppb|psi|atm|mmhg|ph|cp|cst|sccm|rad|deg|db|lux|px|od|rfu|rlu|ntu|cfu|cps|gu|hv|phr|counts?|cells|cycles|` +
 	`usd|eur|gbp|chf|[$€£¥]|(mol|wt|vol|area|at)? ?%( ?(ee|wt|vol|w|v|rh|area))?|x? ?10-?\d+)(-?[123])?`
 
-var commonUnit = regexp.MustCompile(`^(/ )?` + oneUnit + `( (/ )?` + oneUnit + `)*$`)
+var commonUnit = lazyRegexp(`^(/ )?` + oneUnit + `( (/ )?` + oneUnit + `)*$`)
 
 // isUnit reports whether text is a unit, and not a remark or a value.
 func isUnit(text string) bool {
-	return !isBlank(text) && readNumber(text).likelier() != text && !aboutAnother.MatchString(fold(text)) && commonUnit.MatchString(plainUnit(text))
+	return !isBlank(text) && readNumber(text).likelier() != text && !aboutAnother.MatchString(fold(text)) && commonUnit().MatchString(plainUnit(text))
 }
 
 // aboutAnother matches the folded headings of columns that only say something of another column.
