@@ -45,6 +45,11 @@ func (p *Plan) ReadMatches(name string, data []byte, key string, names []string)
 		}
 	}
 	label := table.Column{Key: key, Text: len(names) > 0, Names: names}
+	for _, o := range p.Domain.Outputs {
+		if o.Key == key {
+			label.Alias = o.Column
+		}
+	}
 	for _, in := range p.Protocol.space.inputs {
 		if in.Key == key {
 			label = terms.InputColumn(in)

@@ -26,14 +26,7 @@ func (h *header) body() ([]record, error) {
 	if err != nil {
 		return nil, err
 	}
-	labels := h.labelColumns()
-	records = slices.DeleteFunc(records, func(r record) bool {
-		why := h.noExperiment(r, labels)
-		if why != "" {
-			h.reading.PassOver(r.line, why)
-		}
-		return why != ""
-	})
+	records = h.experiments(records)
 	h.findUnitColumns()
 	for _, r := range records {
 		if h.sheet.separator != 0 && overflows(r, len(h.headings), records[0]) {
@@ -66,10 +59,10 @@ func overflows(r record, width int, first record) bool {
 
 // headingUnit returns the unit in the field's heading, also where that is part of its name.
 func (f *field) headingUnit() string {
-	if _, unit := splitUnit(f.heading); unit == f.claim.unit || isUnit(unit) {
+	if _, unit := splitUnit(f.heading); f.claim.unit == "" && isUnit(unit) {
 		return unit
 	}
-	return ""
+	return f.claim.unit
 }
 
 var typeWord = regexp.MustCompile(`(?i)^(-|–|units?|type|(meta)?data|number|numeric|float\d*|double|int\d*|integer|text|str|string|categorical|category|continuous|discrete|input|output|objective)$`)
@@ -141,72 +134,4 @@ func (h *header) findUnitColumns() {
 			h.fields[served].unitColumns = append(h.fields[served].unitColumns, i)
 		}
 	}
-}
-
-var (
-	summaryLabel = regexp.MustCompile(`(?i)^(total|sum|mean|average|avg\.?|median|min(imum)?|max(imum)?|%? ?r?sd|std?\.? ?dev\.?):?$`)
-	controlLabel = regexp.MustCompile(`(?i)^\[?((solvent|reagent|matrix|double) )?(blanks?|blk|standards?|stds?|cal|calibra\w+|qc|wash)([\W_]*\d.*|[\W_]+([a-z]|[a-z]\d+|low|mid|high|curve|mix))?[\]:]?$`)
-	labelHeading = regexp.MustCompile(`(^| )(name|sample|label|id|type|content|description)( |$)`)
-	kindHeading  = regexp.MustCompile(`^((sample|well|injection) type|content)$`)
-)
-
-// labelColumns lists the columns in which an instrument may call a row a blank or a standard.
-func (h *header) labelColumns() (indexes []int) {
-	for _, i := range h.unused() {
-		if labelHeading.MatchString(fold(h.headings[i])) {
-			indexes = append(indexes, i)
-		}
-	}
-	if f := h.leading(); f != nil {
-		indexes = append(indexes, f.index)
-	}
-	return indexes
-}
-
-// leading returns the first field that every experiment has a value for.
-func (h *header) leading() *field {
-	if i := slices.IndexFunc(h.fields, func(f field) bool { return !f.Optional }); i >= 0 {
-		return &h.fields[i]
-	}
-	return nil
-}
-
-// fits reports whether a row begins as an experiment does.
-func (h *header) fits(r record) bool {
-	f := h.leading()
-	return f == nil || f.recognises(r.cell(f.index))
-}
-
-// noExperiment says why a row of the table is not one to read, if it is not.
-func (h *header) noExperiment(r record, labels []int) string {
-	first, lead := r.cell(0), h.leading()
-	switch {
-	case !slices.ContainsFunc(h.fields, func(f field) bool { return r.cell(f.index) != "" }):
-		return "nothing in the columns that are read"
-	case lead == nil:
-		return ""
-	case !isNumeric(first) && summaryLabel.MatchString(first) && (lead.index > 0 || !h.fits(r)):
-		return "a summary of other rows"
-	case h.isRemark(r), (strings.HasPrefix(first, "# ") || strings.HasSuffix(first, ":")) && !h.fits(r):
-		return "a title or a remark"
-	}
-	for _, i := range labels {
-		switch label := r.cell(i); {
-		case i == lead.index && h.fits(r), isNumeric(label), !controlLabel.MatchString(label):
-		case lead.role == runLabel, kindHeading.MatchString(fold(h.headings[i])), !h.complete(r):
-			return "a blank or a standard"
-		default:
-			h.reading.Remark(r.line, "labelled as a blank or a standard, but it has every input, so it counts as an experiment")
-		}
-	}
-	if lead.Outside != nil {
-		if x, err := lead.number(r.cell(lead.index)); err == nil {
-			return lead.Outside(x.Float())
-		}
-	}
-	return ""
-}
-
-func (h *header) complete(r record) bool {
-	return !slices.ContainsFunc(h.fields, func(f field) bool { return !f.Optional && !f.recognises(r.cell(f.index)) })
 }

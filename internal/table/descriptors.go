@@ -101,7 +101,7 @@ func (n namedRows) inOrder(names []string) ([]record, error) {
 func (n namedRows) numberColumns(records []record) *header {
 	isNumber := func(cell string) bool {
 		read := readNumber(cell)
-		return cell == uncalculated || read.unit == "" && strings.ContainsAny(read.withPoint+read.withComma, "0123456789")
+		return cell == uncalculated || cell == struck || read.unit == "" && strings.ContainsAny(read.withPoint+read.withComma, "0123456789")
 	}
 	// The header is the fullest row above the first row of numbers.
 	var head record

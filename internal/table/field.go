@@ -87,8 +87,12 @@ func (f *field) parse(r record, reading *Reading) (spec.Value, error) {
 		return *value, nil
 	case cell == uncalculated:
 		return spec.Value{}, errFormula
+	case cell == struck:
+		return spec.Value{}, errBlank
 	case cell == "" && f.mayBeZero:
 		return spec.Value{}, fmt.Errorf("%w; write 0 if there was none", errBlank)
+	case cell == "" && f.role == condition && f.separator == 0:
+		return spec.Value{}, fmt.Errorf("%w; if cells are merged, unmerge them and fill each", errBlank)
 	case cell == "" || !f.Text && isBlank(cell):
 		return spec.Value{}, errBlank
 	case garbled(cell) && len(f.vocabulary.words) > 0:

@@ -62,8 +62,8 @@ func findHeader(sheets []*sheet, want []Column) (*header, error) {
 func (h *header) row() record { return h.sheet.records[h.at] }
 
 func (h *header) outranks(other *header) bool {
-	if len(h.fields) != len(other.fields) {
-		return len(h.fields) > len(other.fields)
+	if lead := cmp.Or(len(h.fields)-len(other.fields), len(other.missing)-len(h.missing)); lead != 0 {
+		return lead > 0
 	}
 	// With nothing to go by, the widest row makes the most helpful message.
 	return len(h.fields) == 0 && h.row().filled() > other.row().filled()
@@ -121,7 +121,9 @@ func (h *header) lacks(keys string) error {
 	found := strings.Join(h.headings, ", ")
 	switch {
 	case h.sheet.plate:
-		return fmt.Errorf("%v: no plate grid for %s; write the name above the grid or in its corner, or give the grid's title as `column` in the bench file", h.sheet, keys)
+		return fmt.Errorf("%v: no plate grid for %s; the grids' titles are %.400q; write the name in the grid's corner, or give its title as `column` in the bench file", h.sheet, keys, h.headings[1:])
+	case len(h.missing) > 0 && h.missing[0].role == runLabel && h.missing[0].further != nil:
+		return fmt.Errorf("%v: no column for %s; row %d has %.400q; rename the heading to %s", h.sheet, keys, h.row().line, found, h.missing[0].Key)
 	case garbled(found):
 		return fmt.Errorf("%v: no column for %s; row %d has %.400q; %w", h.sheet, keys, h.row().line, found, errEncoding)
 	}

@@ -12,7 +12,7 @@ type wanted struct {
 	names   map[string][]naming // by folded name
 }
 
-// A naming is a name for a wanted column. Its key and alias have tier 0, and each further name the next.
+// A naming is a name for a wanted column. The one with the lowest tier is preferred.
 type naming struct {
 	column int
 	name   string
@@ -22,14 +22,14 @@ type naming struct {
 func indexNames(want []Column) *wanted {
 	w := &wanted{want, map[string][]naming{}}
 	for i, c := range want {
-		further := c.further
-		if further == nil {
-			further = []string{c.Key[strings.LastIndex(c.Key, ".")+1:]}
+		names := append([]string{c.Key}, c.further...)
+		if c.Alias != "" {
+			names = []string{c.Alias, c.Key}
+		} else if c.further == nil {
+			names = append(names, c.Key[strings.LastIndex(c.Key, ".")+1:])
 		}
-		for n, name := range slices.Concat([]string{c.Key, c.Alias}, further) {
-			if name != "" {
-				w.names[fold(name)] = append(w.names[fold(name)], naming{i, name, max(0, n-1)})
-			}
+		for tier, name := range names {
+			w.names[fold(name)] = append(w.names[fold(name)], naming{i, name, tier})
 		}
 	}
 	return w
@@ -81,6 +81,16 @@ func (w *wanted) claims(index int, heading string) (claims []claim) {
 		if name, unit := splitUnit(heading); unit != "" {
 			add(name, unit)
 		}
+	}
+	// Without brackets a letter could be anything, as in "Pump A", so there the bench file must name the unit.
+	if at := strings.LastIndexAny(heading, " _"); at > 0 {
+		name, unit := heading[:at], heading[at+1:]
+		if strings.ContainsAny(unit, "°µμ/") || slices.ContainsFunc(w.names[fold(name)], func(n naming) bool { return sameUnit(unit, w.columns[n.column].Unit) }) {
+			add(name, unit)
+		}
+	}
+	if name, found := strings.CutPrefix(heading, "%"); found {
+		add(name, "%")
 	}
 	return claims
 }

@@ -71,6 +71,11 @@ func TestAHeadingNeedsASingleCandidate(t *testing.T) {
 		sample{"dose,Yield (mg)\n1,9", "refused", "in mg but yield is in %"})
 	wantRead(t, dose, called("", "furlongs"), Terms{}, sample{"dose,Yield (furlongs)\n1,9", "1=9", ""})
 	wantRead(t, dose, called("Yield (crude)", ""), Terms{}, sample{"dose,Yield,Yield (crude)\n1,9,20", "1=20", ""})
+	wantRead(t, dose, called("Isolated", ""), Terms{}, sample{"dose,yield,Isolated (%)\n1,90,70", "1=70", ""})
+	wantRead(t, dose, domain.Output{Key: "m.area", Objective: domain.Maximize, Column: "Product Area"}, Terms{}, sample{",IS\ndose,Area\n1,9000", "refused", "no column for m.area"})
+	wantRead(t, domain.Input{Key: "temp", Type: domain.Continuous, Hi: 99, Unit: "°C"}, yield, Terms{},
+		sample{"Temp °C,% Yield\n1,9%", "1=9", ""}, sample{"Temp_C,Yield\n1,9", "1=9", ""},
+		sample{"Temp °F,Yield\n1,9", "refused", "in °F but"}, sample{"Temp,Yield A\n1,9", "refused", "no column for yield"})
 	for key, heading := range map[string]string{"t": "T", "Co": "CO", "c1ccccc1": "C1CCCCC1"} {
 		wantRead(t, domain.Input{Key: key, Type: domain.Continuous, Hi: 9}, yield, Terms{}, sample{heading + ",yield\n1,2", "refused", "no column for " + key})
 	}
@@ -112,7 +117,7 @@ func TestNamesAreRespelledOnlyWhereNothingElseCanBeMeant(t *testing.T) {
 		}
 	}
 	for cell, name := range map[string]string{
-		"c1ccccc1": "C1CCCCC1", "CC1CCC(C)CC1": "Cc1ccc(C)cc1", "CO": "Co", "Hf": "HF", "Cs": "CS", "CO cat": "Co cat", "5 mm": "5 mM", "5mm": "5mM",
+		"c1ccccc1": "C1CCCCC1", "CC1CCC(C)CC1": "Cc1ccc(C)cc1", "CO": "Co", "NA": "Na", "Hf": "HF", "Cs": "CS", "CO cat": "Co cat", "5 mm": "5 mM", "5mm": "5mM",
 		"N-butyl": "n-butyl", "CC.O": "CC-O", "20 C": "-20 C", "1-5 eq": "1.5 eq", "Cl": "Cl-", "(+)-menthol": "(-)-menthol",
 	} {
 		if got := read(name, cell); !strings.HasPrefix(got, cell+"=1") {
@@ -186,9 +191,13 @@ func TestSections(t *testing.T) {
 		sample{"[Detector A]\n" + results + "\n[Detector B]\n" + results, "refused", "rows 2 and 7 each begin a table"},
 		sample{results + "\nYield,Well\n5,B1", "refused", "rows 1 and 5 each begin a table"})
 	wantRead(t, dose, yield, Terms{},
+		sample{"Entry,dose,yield\n1,1,2\n\n[Ni]\n2,3,4", "1=2 3=4", ""},
+		sample{"[Peaks]\ndose,yield\n1,2\n\n[Spectrum]\n200,0.1", "1=2", ""},
+		sample{"dose,Replicate,yield\n1,1,50\n1,2,60\n1,Mean,55\n1,SD (n=2),7.1", "1=50 1=60", "rows 4, 5 passed over: a summary"},
+		sample{"Operator,dose,yield,Crystals\nSD,1,50,good\nMax,2,60,average", "1=50 2=60", ""},
 		sample{"dose,yield\n1,2\n\nlots,5", "refused", "row 4, column A"},
 		sample{"Name,dose,yield\nBlank 1,,0\nfirst,1,2\nstandard,2,3", "1=2 2=3", "row 4: labelled as a blank or a standard"},
-		sample{"Sample Type,dose,yield\nUnknown,1,2\nStandard,2,3", "1=2", "row 3 passed over: a blank or a standard"})
+		sample{"Sample Type,dose,yield\nUnknown,1,2\nCheck Standard,2,3", "1=2", "row 3 passed over: a blank or a standard"})
 }
 
 func TestPlateGrids(t *testing.T) {
@@ -196,14 +205,20 @@ func TestPlateGrids(t *testing.T) {
 	const wells = "A1=0.06 A2=0.74 A3=1.1 B1=0.31 B3=0.95"
 	wantRead(t, well, yield, Terms{},
 		sample{"Yield,,,\n,,,\n" + grid, wells, `yield from the plate grid, "Yield"`},
-		sample{"Yield" + grid, wells, ""},
+		sample{"Yield" + grid + "C,0.04,0.04,0.04", wells, "row 4 passed over: only the wells"},
 		sample{"Mode,Yield\nTemperature: 25 °C\n<>" + grid + "\nEnd Time:,12:00", wells, ""},
 		sample{"Dilution\n,1,2\nA,9,9\n\nYield\n" + grid, wells, "not used: Dilution"},
 		sample{";;01;02\n;B;0,5;1,25;yield", "B1=0.5 B2=1.25", ""},
 		sample{"Fluorescence\n" + grid, "refused", "no plate grid for yield"},
 		sample{"Yield\n" + grid + "Yield\n" + grid, "refused", "two plate grids"},
 		sample{"Yield\n,1,2\nA,0.5,OVER", "refused", `well A2 of "Yield": "OVER" is not a number`},
-		sample{"Yield\n,1,2\nA,0,5,1,2", "refused", "decimal comma"})
+		sample{"Yield\n,1,2\nA,0,5,1,2", "refused", "decimal comma"},
+		sample{"Label: Yield\nFlashes,25\nTemperature: 25 °C\n<>" + grid, wells, ""},
+		sample{"Signal,Yield\n\nDilution\n" + grid, "refused", `titles are ["Dilution"]`})
+	wantRead(t, well, called("600", ""), Terms{},
+		sample{"450,,,,600\n,1,2,,,1,2\nA,0.1,0.2,,A,1.1,1.2", "A1=1.1 A2=1.2", "not used: 450"},
+		sample{"Wavelengths,450,600\n\n450\n,1,2\nA,0.1,0.2\n\nRead 2:600\n,1,2\nA,1.1,1.2", "A1=1.1 A2=1.2", ""},
+		sample{"Results\n,1,2\nA,0.1,0.2,450\n,1.1,1.2,600\nB,0.3,0.4,450\n,1.3,1.4,600", "A1=1.1 A2=1.2 B1=1.3 B2=1.4", ""})
 }
 
 func TestLateResultsAsInstrumentsWriteThem(t *testing.T) {
@@ -217,6 +232,8 @@ func TestLateResultsAsInstrumentsWriteThem(t *testing.T) {
 		{vial, sample{"Vial No.,Yield\n1,5\n2,", "1=5", "row 3 passed over: no result yet"}},
 		{vial, sample{"Vial,Yield\n91,n.d.\n1,5\n91,0", "1=5", "rows 2, 4 passed over: outside the rack"}},
 		{vial, sample{"Name,Vial,Yield,Method\nblank,1,0,standard\nsample,2,5,standard\nStd 10 uM,,9,standard", "2=5", "rows 2, 4 passed over: a blank or a standard"}},
+		{vial, sample{"Name,Vial,Yield\nMeCN blank,1,0\nSST,3,9\nblank-screen_2_vial2,2,5", "2=5", "rows 2, 3 passed over"}},
+		{named, sample{"Injection,Yield\nc_1_vial1,5", "", "rename the heading to vial.name"}},
 		{vial, sample{"Vial,Yield\nRack 1,5", "", `"Rack 1" is not a number`}},
 		{named, sample{"Sample ID,Sample Name,Vial,Yield\n7,QC low,91,0\n8,C_2_VIAL2,2,6", "c_2_vial2=6", "column B"}},
 	} {

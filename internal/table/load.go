@@ -51,6 +51,9 @@ func (r record) first() int {
 	return slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
 }
 
+// text returns that cell.
+func (r record) text() string { return r.cells[r.first()] }
+
 func (r record) filled() (n int) {
 	for _, cell := range r.cells {
 		n += min(len(cell), 1)

@@ -62,7 +62,7 @@ func labelNames(key string) []string {
 	case last == "number":
 		return []string{task + " no", task + " nr", task + " #", task + "#", task}
 	case last == "name":
-		return []string{"sample name", "name", "sample", "sample id", task}
+		return []string{"sample name", "samplename", "injection name", "name", "sample", "sample id", task}
 	}
 	return nil
 }

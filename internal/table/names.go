@@ -105,12 +105,12 @@ func likeness(name string) string {
 	return paddedWell.ReplaceAllString(strings.ToLower(strings.Join(nameWords(name), " ")), "$1$2")
 }
 
-var dashes = strings.NewReplacer("‐", "-", "–", "-", "−", "-")
+var plainMarks = strings.NewReplacer("‐", "-", "–", "-", "−", "-", "^", "")
 
 // nameWords parts a name at spaces, underscores and hyphens. A sign, a charge,
 // a range and the dot of a SMILES stay: -20, Cl-, 1-5, CC.O.
 func nameWords(name string) []string {
-	runes := []rune(strings.TrimSuffix(dashes.Replace(norm.NFKC.String(name)), "."))
+	runes := []rune(strings.TrimSuffix(plainMarks.Replace(norm.NFKC.String(name)), "."))
 	for i := 1; i+1 < len(runes); i++ {
 		before, after := runes[i-1], runes[i+1]
 		if runes[i] == '-' && inWord(before) && inWord(after) && (unicode.IsLetter(before) || unicode.IsLetter(after)) {
@@ -123,7 +123,7 @@ func nameWords(name string) []string {
 // headingWords also parts at dots and brackets, which a key for formulas
 // cannot hold: "Speed (org)" is speed_org.
 func headingWords(heading string) []string {
-	return strings.FieldsFunc(norm.NFKC.String(heading), func(r rune) bool { return invisible(r) || strings.ContainsRune("_-.()[]", r) })
+	return strings.FieldsFunc(strings.ReplaceAll(norm.NFKC.String(heading), "^", ""), func(r rune) bool { return invisible(r) || strings.ContainsRune("_-.()[]", r) })
 }
 
 // fold drops what people vary in a heading without meaning to.
@@ -178,7 +178,7 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 // isChemical reports whether text can be a formula or a SMILES. Aromatic atoms
 // need a ring, which opens and closes with the same digit.
 func isChemical(text string) bool {
-	if formula().MatchString(text) {
+	if formula().MatchString(text) || text == "NA" { // which is no value, and not sodium
 		return true
 	}
 	for _, digit := range "0123456789" {

@@ -49,6 +49,9 @@ func TestWorkbooksOfScriptsAndLibreOffice(t *testing.T) {
 		"percentages.xlsx": {numbers, numbers},
 		"formulas.xlsx":    {never, never}, // LibreOffice believes XlsxWriter's zeros
 		"openpyxl.xlsx":    {never, "1=0 2.5=25 4=no value\n"},
+		"bounds.xlsx":      {"2.5=<0.5 ", "sheets not used: Notes"},
+		"marked.xlsx":      {"row 2 passed over: struck through", "2=60\n"},
+		"footnote.xlsx":    {`"8^1" is not a number`, `"8^1" is not a number`},
 		"dates.xlsx":       {`"2026-05-01" is a date`, `"2026-05-01" is a date`},
 		"durations.xlsx":   {`"0:20:00" is a date or a time`, `"0:20:00" is a date or a time`},
 	} {

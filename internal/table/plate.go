@@ -5,7 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
+
+// A plate has up to 16 by 24 wells. A sheet with very many grids is a time course, and no table of results.
+const maxGrids, maxPlateWidth = 200, 24
 
 var wellName = regexp.MustCompile(`^[A-Pa-p]\d\d?$`)
 
@@ -19,7 +23,7 @@ func plates(sheets []*sheet, w *wanted) (tables []*sheet) {
 		return nil
 	}
 	for _, s := range sheets {
-		if grids := findGrids(s.records); grids != nil && len(grids) < maxColumns {
+		if grids := findGrids(s.records); grids != nil && len(grids) < maxGrids {
 			table := &sheet{file: s.file, title: s.title, separator: s.separator, plate: true, err: s.err}
 			table.addWells(grids, w, w.columns[wells].Key)
 			tables = append(tables, table)
@@ -30,58 +34,120 @@ func plates(sheets []*sheet, w *wanted) (tables []*sheet) {
 
 // A grid is a row of the numbers 1, 2, 3… over rows that begin with A, B, C…
 type grid struct {
-	above   []record // back to the grid before
+	above   []record // back to the grids before
 	head    record
-	rows    []record
+	rows    []gridRow
 	letters int // the column that holds them
 	width   int
+	// from and to are the columns in which its title may stand.
+	from, to int
 }
 
+type gridRow struct {
+	record
+	letter string
+}
+
+// end is the column after the last well, which may label the row.
+func (g grid) end() int { return g.letters + g.width + 1 }
+
 func findGrids(records []record) (grids []grid) {
-	from := 0
-	for at := 0; at+1 < len(records); at++ {
-		g := grid{above: records[from:at], head: records[at]}
-		g.letters = slices.IndexFunc(g.head.cells, func(cell string) bool { return cell == "1" || cell == "01" }) - 1
-		if g.letters < 0 {
-			continue
-		}
-		for n, _ := strconv.Atoi(g.head.cell(g.letters + 1)); n == g.width+1; n, _ = strconv.Atoi(g.head.cell(g.letters + g.width + 1)) {
-			g.width++
-		}
-		for _, r := range records[at+1:] {
-			letter := r.cell(g.letters)
-			if len(letter) != 1 || letter < "A" || letter > "P" || g.rows != nil && letter <= g.rows[len(g.rows)-1].cell(g.letters) {
-				break
+	after := 0
+	for at := 0; at+1 < len(records) && len(grids) < maxGrids; at++ {
+		var beside []grid
+		height := 0
+		for i, cell := range records[at].cells {
+			if i == 0 || cell != "1" && cell != "01" {
+				continue
 			}
-			g.rows = append(g.rows, r)
+			if g := readGrid(records[at:], i-1); g.width > 1 && g.rows != nil {
+				g.above, g.to, height = records[after:at], maxColumns, max(height, len(g.rows))
+				if n := len(beside); n > 0 {
+					beside[n-1].to, g.from = g.letters, g.letters
+				}
+				beside = append(beside, g)
+			}
 		}
-		if g.width > 1 && g.rows != nil {
-			at += len(g.rows)
-			grids, from = append(grids, g), at+1
+		for _, g := range beside {
+			grids, after = append(grids, g.byLabel()...), at+height+1
 		}
+		at += height
 	}
 	return grids
 }
 
-// overflows reports whether a row has numbers beyond the last column. A label
-// there, such as a wavelength, stands in every row.
-func (g grid) overflows(r record) bool {
-	end := g.letters + g.width + 1
-	return isNumeric(r.cell(end)) && (r.cell(end+1) != "" || slices.ContainsFunc(g.rows, func(other record) bool { return other.cell(end) != r.cell(end) }))
+func readGrid(records []record, letters int) grid {
+	g := grid{head: records[0], letters: letters}
+	for n, _ := strconv.Atoi(g.head.cell(g.end())); n == g.width+1 && n <= maxPlateWidth; n, _ = strconv.Atoi(g.head.cell(g.end())) {
+		g.width++
+	}
+	const mostRows = 16 * 20 // the letters of a plate, each with several readings
+	last := ""
+	for _, r := range records[1:min(len(records), 1+mostRows)] {
+		switch letter := r.cell(letters); {
+		case len(letter) == 1 && "A" <= letter && letter <= "P" && letter > last:
+			last = letter
+		case letter != "" || last == "" || r.afterGap || r.cell(g.end()) == "":
+			return g
+		}
+		g.rows = append(g.rows, gridRow{r, last})
+	}
+	return g
 }
 
-// title returns the nearest text that names a wanted column, or else the nearest:
-// in the corner, to the right of the first row, or above.
+// byLabel parts a grid that has several lines for each letter, such as one for each wavelength.
+func (g grid) byLabel() (parts []grid) {
+	if len(g.rows) < 2 || g.rows[1].letter != g.rows[0].letter {
+		return []grid{g}
+	}
+	for _, r := range g.rows {
+		i := slices.IndexFunc(parts, func(p grid) bool { return p.rows[0].cell(g.end()) == r.cell(g.end()) })
+		if i < 0 || parts[i].rows[len(parts[i].rows)-1].letter == r.letter {
+			i, parts = len(parts), append(parts, g)
+			parts[i].rows = nil
+		}
+		parts[i].rows = append(parts[i].rows, r)
+	}
+	return parts
+}
+
+// overflows reports whether a row has numbers beyond the last column. A label
+// there, such as a wavelength, stands in every row.
+func (g grid) overflows(r gridRow) bool {
+	end := g.end()
+	return isNumeric(r.cell(end)) && (end+1 < g.to && r.cell(end+1) != "" || slices.ContainsFunc(g.rows, func(other gridRow) bool { return other.cell(end) != r.cell(end) }))
+}
+
+// title returns what the grid holds: the text in its corner, to its right or just
+// above it. Only a grid with none of these goes by a setting such as "Label: OD".
 func (g grid) title(w *wanted, wells string) string {
-	texts := []string{g.head.cell(g.letters), g.rows[0].cell(g.letters + g.width + 1)}
-	for _, r := range slices.Backward(g.above) {
-		texts = append(texts, r.cells...)
+	keep := func(texts ...string) []string {
+		return slices.DeleteFunc(texts, func(text string) bool { return !strings.ContainsFunc(text, inWord) || fold(text) == fold(wells) })
 	}
-	texts = slices.DeleteFunc(texts, func(text string) bool { return text == "" || fold(text) == fold(wells) })
-	if i := slices.IndexFunc(texts, w.answers); i >= 0 {
-		return texts[i]
+	own := keep(g.head.cell(g.letters))
+	if g.end() < g.to {
+		own = append(own, keep(g.rows[0].cell(g.end()))...)
 	}
-	return append(texts, "")[0]
+	var settings []string
+	for i, r := range slices.Backward(g.above) {
+		switch texts := keep(slices.Clone(r.cells[min(g.from, len(r.cells)):min(g.to, len(r.cells))])...); {
+		case len(texts) == 1 && i == len(g.above)-1 && !strings.Contains(texts[0], ":"):
+			own = append(own, texts[0])
+		case len(texts) == 1 || len(texts) == 2:
+			settings = append(settings, texts[len(texts)-1])
+		}
+	}
+	if len(own) == 0 {
+		own = settings
+	}
+	for _, text := range own {
+		for _, title := range []string{text, strings.TrimSpace(text[strings.LastIndex(text, ":")+1:])} {
+			if w.answers(title) {
+				return title
+			}
+		}
+	}
+	return append(own, "")[0]
 }
 
 func (s *sheet) addWells(grids []grid, w *wanted, key string) {
@@ -94,7 +160,7 @@ func (s *sheet) addWells(grids []grid, w *wanted, key string) {
 				s.err = fmt.Errorf("%v, row %d: more values than the plate has columns; put quotes around any number with a decimal comma", s, r.line)
 			}
 			for n := 1; n <= g.width; n++ {
-				well, cell := fmt.Sprint(r.cell(g.letters), n), r.cell(g.letters+n)
+				well, cell := fmt.Sprint(r.letter, n), r.cell(g.letters+n)
 				if cell == "" {
 					continue
 				}

@@ -9,13 +9,14 @@ import (
 
 // Reading says how a table was understood, for a person to check.
 type Reading struct {
-	File       string      `json:"file"`
-	Sheet      string      `json:"sheet,omitempty" doc:"The worksheet, in a workbook."`
-	Columns    []Source    `json:"columns,omitempty" doc:"Which column served each key."`
-	Unused     []string    `json:"unused_columns,omitempty" doc:"The headings of the other columns."`
-	Respelled  []Respelled `json:"respelled,omitempty" doc:"Names and words that were read as something else."`
-	PassedOver []Remark    `json:"passed_over,omitempty" doc:"Rows that gave nothing, by reason."`
-	Remarks    []Remark    `json:"remarks,omitempty" doc:"Whatever else a person should know of some rows."`
+	File         string      `json:"file"`
+	Sheet        string      `json:"sheet,omitempty" doc:"The worksheet, in a workbook."`
+	UnusedSheets []string    `json:"unused_sheets,omitempty" doc:"The other worksheets that are neither empty nor hidden."`
+	Columns      []Source    `json:"columns,omitempty" doc:"Which column served each key."`
+	Unused       []string    `json:"unused_columns,omitempty" doc:"The headings of the other columns."`
+	Respelled    []Respelled `json:"respelled,omitempty" doc:"Names and words that were read as something else."`
+	PassedOver   []Remark    `json:"passed_over,omitempty" doc:"Rows that gave nothing, by reason."`
+	Remarks      []Remark    `json:"remarks,omitempty" doc:"Whatever else a person should know of some rows."`
 }
 
 // Source is the column that served a key.
@@ -102,6 +103,9 @@ func (r *Reading) String() string {
 	}
 	if len(r.Unused) > 0 {
 		lines = append(lines, fmt.Sprintf("columns not used: %.400s", strings.Join(r.Unused, ", ")))
+	}
+	if len(r.UnusedSheets) > 0 {
+		lines = append(lines, fmt.Sprintf("sheets not used: %.400s", strings.Join(r.UnusedSheets, ", ")))
 	}
 	for _, s := range r.Respelled {
 		lines = append(lines, fmt.Sprintf("%s: %.80q is read as %s", s.Key, s.From, s.To))

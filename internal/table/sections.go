@@ -2,9 +2,12 @@ package table
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
+
+var controlTitle = regexp.MustCompile(`(?i)^\[?(blanks?|standards?|calibration|qc)( (\d+|curve|table))?[\]:]?$`)
 
 // ownSections keeps the rows that belong under the header. Instruments follow
 // their results with further sections, while people part one table with empty
@@ -12,18 +15,21 @@ import (
 func (h *header) ownSections(records []record) ([]record, error) {
 	var own []record
 	// Once another table has begun, only the header brings this one back.
-	inOther := h.at > 0 && h.isControlTitle(h.sheet.records[h.at-1]) && slices.ContainsFunc(records, h.repeatedBy)
-	title := ""
+	above := ""
+	if h.at > 0 && h.sheet.records[h.at-1].filled() == 1 {
+		above = h.sheet.records[h.at-1].text()
+	}
+	inOther, title := controlTitle.MatchString(above) && slices.ContainsFunc(records, h.repeatedBy), ""
 	for len(records) > 0 {
 		first := records[0]
 		n := 1
 		if h.isTitle(first) {
-			title, records = first.cells[first.first()], records[1:]
+			title, records = first.text(), records[1:]
 			h.reading.PassOver(first.line, "a title or a remark")
 			continue
 		}
 		if h.repeatedBy(first) {
-			if inOther = controlLabel.MatchString(title); !inOther && isBracketed(title) && own != nil {
+			if inOther = controlTitle.MatchString(title); !inOther && isBracketed(title) && own != nil {
 				return nil, h.secondTable(first)
 			}
 			title, records = "", records[1:]
@@ -35,10 +41,12 @@ func (h *header) ownSections(records []record) ([]record, error) {
 		}
 		section := records[:n]
 		headed := own != nil && (title != "" || first.afterGap) && h.isHeader(first)
-		if headed && !controlLabel.MatchString(title) && len(h.wanted.match(h.sheet, h.at, first.cells).fields) >= len(h.fields) {
+		if headed && !controlTitle.MatchString(title) && len(h.wanted.match(h.sheet, h.at, first.cells).fields) >= len(h.fields) {
 			return nil, h.secondTable(first)
 		}
-		inOther = inOther || own != nil && (isBracketed(title) || controlLabel.MatchString(title)) || headed && (title != "" || h.sharesHeading(first))
+		// Square brackets mark an instrument's sections, but people also write [Ni] over some experiments.
+		marked := isBracketed(title) && (isBracketed(above) || !slices.ContainsFunc(section, h.complete))
+		inOther = inOther || own != nil && (marked || controlTitle.MatchString(title)) || headed && (title != "" || h.sharesHeading(first))
 		if inOther || (headed || title != "" && own != nil) && !slices.ContainsFunc(section, h.fits) {
 			for _, r := range section {
 				h.reading.PassOver(r.line, "another section of the file")
@@ -61,16 +69,12 @@ func isBracketed(title string) bool {
 
 // isTitle reports whether a row is a remark that is set off from the rows above.
 func (h *header) isTitle(r record) bool {
-	return (r.afterGap || isBracketed(r.cells[r.first()])) && h.isRemark(r)
+	return (r.afterGap || isBracketed(r.text())) && h.isRemark(r)
 }
 
 // isRemark reports whether a row is one cell of text, at the left, and no start of an experiment.
 func (h *header) isRemark(r record) bool {
-	return r.filled() == 1 && r.first() <= h.row().first() && h.row().filled() > 1 && !isNumeric(r.cells[r.first()]) && !h.fits(r)
-}
-
-func (h *header) isControlTitle(r record) bool {
-	return r.filled() == 1 && controlLabel.MatchString(r.cells[r.first()])
+	return r.filled() == 1 && r.first() <= h.row().first() && h.row().filled() > 1 && !isNumeric(r.text()) && !h.fits(r)
 }
 
 func (h *header) repeatedBy(r record) bool {

@@ -109,6 +109,11 @@ func locate(name string, data []byte, want []Column) (*header, []record, error) 
 		return nil, nil, err
 	}
 	h.begin()
+	for _, s := range sheets {
+		if s.title != h.sheet.title && len(s.records) > 0 {
+			h.reading.UnusedSheets = append(h.reading.UnusedSheets, s.title)
+		}
+	}
 	records, err := h.body()
 	return h, records, err
 }

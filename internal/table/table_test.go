@@ -96,26 +96,26 @@ func TestSavedFormsGiveTheCleanTable(t *testing.T) {
 
 func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 	for text, parts := range map[string][]string{
-		"":                                       {"empty"},
-		"solvent;T\nwater;1,234\n":               {"row 2, column B (T)", "1.234 or 1234"},
-		"solvent;T\nwater;1.234\n":               {"row 2, column B (T)", "1.234 or 1234"},
-		"solvent,T,yield\nwater,0.5,\"1,234\"":   {"column C (yield)", "1.234 or 1234"},
-		"title\n\nsolvent,T\nwater,hot\n":        {"row 4, column B", `"hot" is not a number`},
-		"solvent,T\nwater,\n":                    {"row 2, column B", "a value is needed"},
-		"solvent,T\nwater,Inf\nwater,1e999\n":    {"row 2", "row 3"},
-		"solvent,T\nwater,10³\nwater,300 K\n":    {"row 2", `"300 K" is not a number in °C`},
-		"solvent,T,yield\nwater,1,<0.1\n":        {`"<0.1" is not a number`},
-		"solvent,T,yield\nwater,1,85%\n":         {"85 or 0.85"},
-		"solvent,T (K)\nwater,300\n":             {"row 1, column B", "in K but heat.celsius is in °C"},
-		"solvent,T\n,K\nwater,300\n":             {"row 2, column B", "in K but"},
-		"solvent,T\nwater,1,5\n":                 {"row 2: 3 cells under a header of 2"},
-		"solvent,T,yield\nwater,1,\nwater,1,5,":  {"row 3: 4 cells"},
-		"solvent,temp\nwater,1\n":                {"no column for heat.celsius (T)", "solvent, temp"},
-		"solvent,T,T\nwater,1,2\n":               {"heat.celsius could be column B (T) or column C (T)"},
-		"solvent,T\n\xe9thanol,1\n":              {"row 2, column A", "UTF-8"},
-		"solvent,T,n\nwater,1,\"a\nwater,2,b\n":  {"row 2", "quotation mark"},
-		"\xD0\xCF\x11\xE0":                       {".xls"},
-		"PK\x03\x04 cut short":                   {"xlsx"},
+		"":                                           {"empty"},
+		"solvent;T\nwater;1,234\n":                   {"row 2, column B (T)", "1.234 or 1234"},
+		"solvent;T\nwater;1.234\n":                   {"row 2, column B (T)", "1.234 or 1234"},
+		"solvent,T,yield\nwater,0.5,\"1,234\"":       {"column C (yield)", "1.234 or 1234"},
+		"title\n\nsolvent,T\nwater,hot\n":            {"row 4, column B", `"hot" is not a number`},
+		"solvent,T\nwater,\n":                        {"row 2, column B", "a value is needed"},
+		"solvent,T\nwater,Inf\nwater,1e999\n":        {"row 2", "row 3"},
+		"solvent,T\nwater,10³\nwater,300 K\n":        {"row 2", `"300 K" is not a number in °C`},
+		"solvent,T,yield\nwater,1,<0.1\n":            {`"<0.1" is not a number`},
+		"solvent,T,yield\nwater,1,85%\n":             {"85 or 0.85"},
+		"solvent,T (K)\nwater,300\n":                 {"row 1, column B", "in K but heat.celsius is in °C"},
+		"solvent,T\n,K\nwater,300\n":                 {"row 2, column B", "in K but"},
+		"solvent,T\nwater,1,5\n":                     {"row 2: 3 cells under a header of 2"},
+		"solvent,T,yield\nwater,1,\nwater,1,5,":      {"row 3: 4 cells"},
+		"solvent,temp\nwater,1\n":                    {"no column for heat.celsius (T)", "solvent, temp"},
+		"solvent,T,T\nwater,1,2\n":                   {"heat.celsius could be column B (T) or column C (T)"},
+		"solvent,T\n\xe9thanol,1\n":                  {"row 2, column A", "UTF-8"},
+		"solvent,T,n\nwater,1,\"a\nwater,2,b\n":      {"row 2", "quotation mark"},
+		"\xD0\xCF\x11\xE0":                           {".xls"},
+		"PK\x03\x04 cut short":                       {"xlsx"},
 		"solvent,T" + strings.Repeat("\nwater,", 25): {"row 11", "and 15 more"},
 	} {
 		_, err := Read("t", []byte(text), reaction)
@@ -284,7 +284,11 @@ func FuzzRead(f *testing.F) {
 	for _, text := range savedForms() {
 		f.Add([]byte(text))
 	}
+	f.Add([]byte("[Results]\nWell,Yield,Units\n,450 nm\nA1,<5,%\n\nYield\n,1,2,,1,2\nA,1,2,A,3,4,x\n,5,6,,7,8,y\nMean,2"))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		if said := readAs(t, data, well, yield, Terms{}); !strings.HasPrefix(said, "refused: t") && !strings.Contains(said, "well from") {
+			t.Errorf("no reading and no fault: %s", said)
+		}
 		if rows, _, err := Descriptors("t", data, "solvent", reaction[0].Names, nil); err == nil && len(rows[0]) != len(rows[1]) {
 			t.Errorf("ragged descriptors %v", rows)
 		}

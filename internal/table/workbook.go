@@ -3,12 +3,17 @@ package table
 import (
 	"bytes"
 	"cmp"
-	"encoding/xml"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+)
+
+// These stand for what is in a workbook's cell.
+const (
+	uncalculated = "#UNCALCULATED" // a formula that has no value yet
+	struck       = "#STRUCK"       // anything that is struck through
 )
 
 func loadWorkbook(name string, data []byte) ([]*sheet, error) {
@@ -22,6 +27,7 @@ func loadWorkbook(name string, data []byte) ([]*sheet, error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	markUncalculated(book)
+	markSuperscripts(book)
 	var sheets []*sheet
 	cells := 0
 	for _, title := range book.GetSheetList() {
@@ -71,99 +77,75 @@ var (
 	formatLiterals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
 	// elapsed matches the brackets that are no styling: [h], [mm] and [s] count a duration.
 	elapsed          = regexp.MustCompile(`\[(h+|m+|s+)\]`)
+	boundFormat      = regexp.MustCompile(`^["\\]?([<>≤≥])[^;]*$`)
 	paddedPercentage = regexp.MustCompile(`^-?\d+\.\d{12}%$`)
 )
 
-// showEveryDigit drops the number formats that only round or decorate.
-// Percentages, dates and times each get one that shows what they are, because
+// showEveryDigit drops the number formats that only round or decorate. Bounds,
+// percentages, dates and times each get one that shows what they are, because
 // 85% is stored as 0.85, and 20 minutes or the first of May as a count of days.
 func showEveryDigit(book *excelize.File) error {
 	if book.Styles.CellXfs == nil {
 		return nil
 	}
-	var percentage, date, time *int
-	for code, id := range map[string]**int{"0.000000000000%": &percentage, "yyyy-mm-dd": &date, "[h]:mm:ss": &time} {
-		style, err := book.NewStyle(&excelize.Style{CustomNumFmt: &code})
-		if err != nil {
-			return err
+	codes := map[int]string{9: "%", 10: "%"} // built in, as are the ranges of times and dates in plainFormat
+	if book.Styles.NumFmts != nil {
+		for _, format := range book.Styles.NumFmts.NumFmt {
+			codes[format.NumFmtID] = format.FormatCode
 		}
-		*id = book.Styles.CellXfs.Xf[style].NumFmtID
 	}
-	codes := map[int]string{9: "%", 10: "%"} // built in, as are the ranges of times and dates below
-	for _, format := range book.Styles.NumFmts.NumFmt {
-		codes[format.NumFmtID] = formatLiterals.ReplaceAllString(elapsed.ReplaceAllString(strings.ToLower(format.FormatCode), "h"), "")
-	}
-	styles := book.Styles.CellXfs.Xf
-	for i := range styles {
-		switch id := *cmp.Or(styles[i].NumFmtID, new(0)); {
-		case strings.Contains(codes[id], "%"):
-			styles[i].NumFmtID = percentage
-		case strings.ContainsAny(codes[id], "hs") && !strings.ContainsAny(codes[id], "yd"), 18 <= id && id <= 21, 45 <= id && id <= 47:
-			styles[i].NumFmtID = time
-		case strings.ContainsAny(codes[id], "ymd"), 14 <= id && id <= 22, 27 <= id && id <= 36, 50 <= id && id <= 58, 71 <= id && id <= 81:
-			styles[i].NumFmtID = date
-		default:
-			styles[i].NumFmtID = new(-1) // no format at all: even General rounds
+	ids := map[string]*int{"": new(-1)} // no format at all: even General rounds
+	var plain []*int
+	for _, style := range book.Styles.CellXfs.Xf {
+		id, font := *cmp.Or(style.NumFmtID, new(0)), *cmp.Or(style.FontID, new(0))
+		code := plainFormat(id, codes[id])
+		if fonts := book.Styles.Fonts; fonts != nil && 0 <= font && font < len(fonts.Font) {
+			if strike := fonts.Font[font].Strike; strike != nil && *cmp.Or(strike.Val, new(true)) {
+				code = strings.Repeat(`"`+struck+`";`, 3) + `"` + struck + `"`
+			}
 		}
+		if ids[code] == nil {
+			added, err := book.NewStyle(&excelize.Style{CustomNumFmt: &code})
+			if err != nil {
+				return err
+			}
+			ids[code] = book.Styles.CellXfs.Xf[added].NumFmtID
+		}
+		plain = append(plain, ids[code])
+	}
+	for i, id := range plain { // only now, since NewStyle would take a style of -1 for any format that is new
+		book.Styles.CellXfs.Xf[i].NumFmtID = id
 	}
 	return nil
 }
 
-// uncalculated stands in a cell for a formula that has no value yet.
-const uncalculated = "#UNCALCULATED"
-
-// markUncalculated rewrites the cells whose formulas have no value, because the
-// library's stream of rows does not tell them from empty cells or zeros.
-//
-// A script saves a formula with no value, or with 0, and asks for a calculation
-// on opening. LibreOffice keeps those zeros and drops the request. So in their
-// workbooks a column's formulas count as uncalculated if all of them give 0.
-func markUncalculated(book *excelize.File) {
-	made, _ := book.GetAppProps()
-	calculation, _ := book.GetCalcProps()
-	doubtZeros := made != nil && strings.HasPrefix(made.Application, "LibreOffice") || *cmp.Or(calculation.FullCalcOnLoad, new(false))
-	for name, content := range book.Pkg.Range {
-		if part, _ := content.([]byte); strings.HasPrefix(fmt.Sprint(name), "xl/worksheets/") && bytes.Contains(part, []byte("f>")) {
-			book.Pkg.Store(name, withMarks(part, doubtZeros))
-		}
+// plainFormat returns the format that shows what a cell is, with every digit.
+func plainFormat(id int, code string) string {
+	sign := ""
+	if m := boundFormat.FindStringSubmatch(code); m != nil {
+		sign = `"` + m[1] + `"`
 	}
+	switch code = formatLiterals.ReplaceAllString(elapsed.ReplaceAllString(strings.ToLower(code), "h"), ""); {
+	case strings.Contains(code, "%"):
+		return sign + "0.000000000000%"
+	case strings.ContainsAny(code, "hs") && !strings.ContainsAny(code, "yd"), 18 <= id && id <= 21, 45 <= id && id <= 47:
+		return "[h]:mm:ss"
+	case strings.ContainsAny(code, "ymd"), 14 <= id && id <= 22, 27 <= id && id <= 36, 50 <= id && id <= 58, 71 <= id && id <= 81:
+		return "yyyy-mm-dd"
+	case sign != "":
+		return sign + "0.000000000000"
+	}
+	return ""
 }
 
-func withMarks(worksheet []byte, doubtZeros bool) []byte {
-	type cell struct {
-		Place    string  `xml:"r,attr"`
-		Type     string  `xml:"t,attr"`
-		Formula  *string `xml:"f"`
-		Value    *string `xml:"v"`
-		from, to int64
-		zero     bool
-	}
-	column := func(c cell) string { return strings.TrimRight(c.Place, "0123456789") }
-	var doubted []cell
-	calculated := map[string]bool{}
-	for decoder := xml.NewDecoder(bytes.NewReader(worksheet)); ; {
-		c := cell{from: decoder.InputOffset()}
-		token, err := decoder.Token()
-		if err != nil {
-			break // what is wrong with the XML is for the library to say
-		}
-		if start, _ := token.(xml.StartElement); start.Name.Local != "c" || decoder.DecodeElement(&c, &start) != nil || c.Formula == nil {
-			continue
-		}
-		c.to, c.zero = decoder.InputOffset(), c.Value != nil && *c.Value == "0"
-		switch {
-		case c.Value == nil, *c.Value == "" && c.Type != "str", c.zero && doubtZeros:
-			doubted = append(doubted, c)
-		default:
-			calculated[column(c)] = true
+// superscript matches the XML before raised text.
+var superscript = regexp.MustCompile(`(?s)<vertAlign val="superscript" ?/>.*?<t( [^>]*)?>`)
+
+// markSuperscripts writes ^ before raised text, or an 8 with a footnote 1 would be 81.
+func markSuperscripts(book *excelize.File) {
+	for name, content := range book.Pkg.Range {
+		if part, _ := content.([]byte); name != "xl/styles.xml" && bytes.Contains(part, []byte(`"superscript"`)) {
+			book.Pkg.Store(name, superscript.ReplaceAll(part, []byte("$0^")))
 		}
 	}
-	var marked []byte
-	done := int64(0)
-	for _, c := range doubted {
-		if !c.zero || !calculated[column(c)] {
-			marked, done = fmt.Appendf(append(marked, worksheet[done:c.from]...), `<c r=%q t="str"><v>%s</v></c>`, c.Place, uncalculated), c.to
-		}
-	}
-	return append(marked, worksheet[done:]...)
 }

@@ -23,6 +23,20 @@ with_xlsxwriter("formulas.xlsx", ["=A4-1", "=A5*10", "=A6*10"])
 with_xlsxwriter("dates.xlsx", [None, date(2026, 5, 1)], "d.m")
 with_xlsxwriter("durations.xlsx", [None, timedelta(minutes=20)], "[m]")
 
+with_xlsxwriter("bounds.xlsx", [None, 0.5], '"<"0')
+
+with xlsxwriter.Workbook("marked.xlsx") as marked:
+    page = marked.add_worksheet()
+    page.write_row(0, 0, ["Dose", "Yield (%)"])
+    page.write_row(1, 0, [1, 50], marked.add_format({"font_strikeout": True}))
+    page.write_row(2, 0, [2, 60])
+
+with xlsxwriter.Workbook("footnote.xlsx") as footnoted:
+    page = footnoted.add_worksheet()
+    page.write_row(0, 0, ["Dose", "Yield (%)"])
+    page.write(1, 0, 1)
+    page.write_rich_string(1, 1, "8", footnoted.add_format({"font_script": 1}), "1")
+
 other = openpyxl.Workbook()
 for row in [["Dose", "Yield (%)"], [1, "=A2-1"], [2.5, "=A3*10"], [4, '=IF(A4>3,"",1)']]:
     other.active.append(row)

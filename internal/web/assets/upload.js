@@ -87,11 +87,12 @@ function tickUndecided({ currentTarget: { form } }) {
   for (const box of form.querySelectorAll("[name=replace]:not(.decided)")) box.checked = true;
 }
 
-const readingView = ({ columns = [], unused_columns: unused, respelled = [], passed_over: passed = [], remarks = [] }) => [
+const readingView = ({ columns = [], unused_columns: unused, unused_sheets: sheets, respelled = [], passed_over: passed = [], remarks = [] }) => [
   table("Columns", ["Read as", "Column", "Heading", "Unit"],
     columns.map(({ key, column, heading, unit }) => h("tr", h("td", key), h("td", column || "plate grid"), h("td.prose", heading), h("td", unit)))),
   h("ul.remarks",
     unused && h("li", `Columns not used: ${unused.join(", ")}`),
+    sheets && h("li", `Sheets not used: ${sheets.join(", ")}`),
     respelled.map(({ key, from, to }) => h("li", `${key}: “${from}” is read as ${to}`)),
     passed.map(({ text, where }) => h("li", h("strong", `Passed over, ${where}: `), text)),
     remarks.map(({ text, where }) => h("li", h("strong", `In ${where}: `), text))),
