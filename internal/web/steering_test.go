@@ -171,7 +171,7 @@ func TestRunsShowLabelsBoundsAndTheBest(t *testing.T) {
 	for id, yield := range []string{"10", "30", `"<5"`} {
 		a.post(fmt.Sprintf("campaigns/vials/runs/%d/result", id+1), `{"outputs": {"yield": `+yield+"}}")
 	}
-	p.shows("Run\tvial.number\tStatus")
+	p.shows("Run\tvial\tStatus")
 	p.shows("\t2\tcompleted best\t30")
 	p.shows("\t1\tcompleted\t10")
 	p.shows("\t3\tcompleted\t<5")

@@ -61,10 +61,10 @@ function tradeOffs(c, { best_runs, pareto_solutions }) {
     front.length > count && muted(`${count} of the ${front.length} runs on the front, from one end of it to the other.`));
 }
 
-const bestPredicted = (c, { best_predicted: { inputs, predicted }, charts }) =>
+const bestPredicted = (c, { best_predicted: { inputs, predicted, doubts = {} }, charts }) =>
   h("section.card", { class: objectives(c).length > 1 && "several" },
-    h(".heading", h("h2", objectives(c).length > 1 ? "Best predicted compromise" : "Best predicted"), muted("with its 95% range")),
-    facts("tiles", judged(c).filter(({ key }) => predicted[key]).map(({ key, unit }) => [key, prediction(predicted[key], unit)])),
+    h(".heading", h("h2", objectives(c).length > 1 ? "Best predicted compromise" : "Best predicted"), Object.keys(predicted).some((key) => !doubts[key]) && muted("with its 95% range")),
+    facts("tiles", judged(c).filter(({ key }) => predicted[key]).map(({ key, unit }) => [key, doubts[key] ? quantity(predicted[key].mean, unit, 3) : prediction(predicted[key], unit)])),
     conditions(c, inputs),
     [...new Set(charts.map(({ doubt }) => doubt))].map((doubt) => doubt && h("p.muted.error", doubt)));
 
