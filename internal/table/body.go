@@ -19,7 +19,7 @@ func (h *header) body() ([]record, error) {
 	for ; len(records) > 0 && h.describes(records[0]); records = records[1:] {
 		h.reading.PassOver(records[0].line, "it describes the columns")
 		for i := range h.fields {
-			bad.at(h.sheet, records[0], &h.fields[i], h.hearDescription(records[0], &h.fields[i]))
+			bad.at(h.sheet, records[0], &h.fields[i], h.readDescription(records[0], &h.fields[i]))
 		}
 	}
 	records, err := h.ownSections(records)
@@ -95,9 +95,9 @@ func (h *header) describes(r record) bool {
 	return said
 }
 
-// hearDescription takes a field's unit from a row that describes the columns,
+// readDescription takes a field's unit from a row that describes the columns,
 // and passes over conditions such as "450 nm".
-func (h *header) hearDescription(r record, f *field) error {
+func (h *header) readDescription(r record, f *field) error {
 	cell, next := r.cell(f.index), f.index+1
 	switch text := unbracketed(cell); {
 	case cell == "" || f.Text || typeWord.MatchString(text):

@@ -25,7 +25,7 @@ func (c Column) takes(text string) bool {
 	return text == "-" || isUnit(text) || c.Unit != "" && (sameUnit(text, c.Unit) || garbled(text))
 }
 
-// adoptUnit hears what the table says the field's unit is.
+// adoptUnit checks a unit that the table gives, or takes it if the field has none.
 func (f *field) adoptUnit(unit string) error {
 	switch {
 	case f.Text || unit == "" || unit == "-" || unit == f.Unit:
