@@ -183,6 +183,7 @@ func TestSections(t *testing.T) {
 		sample{results + "\nWell,Height\nA1,7\n\nA2,8", "A1=12 A2=34", ""},
 		sample{results + "\nStandards\nWell,Yield\nB1,100", "A1=12 A2=34", ""},
 		sample{"[Standards]\nWell,Yield\nB1,100\n\n[Samples]\n" + results, "A1=12 A2=34", "row 3 passed over"},
+		sample{results + "\nStandards\nB1,100\n\nSamples\nB2,5", "A1=12 A2=34 B2=5", "row 6 passed over"},
 		sample{results + "\nPlate 2\nWell,Yield\nB1,5", "A1=12 A2=34 B1=5", "the header again"},
 		sample{results + "\nDay 2\nZ9,1\nB1,5", "A1=12 A2=34 Z9=1 B1=5", ""},
 		sample{results + "\nZ9,1", "A1=12 A2=34 Z9=1", ""},

@@ -14,22 +14,24 @@ var controlTitle = regexp.MustCompile(`(?i)^\[?(blanks?|standards?|calibration|q
 // rows and titles, or join tables end to end.
 func (h *header) ownSections(records []record) ([]record, error) {
 	var own []record
-	// Once another table has begun, only the header brings this one back.
 	above := ""
 	if h.at > 0 && h.sheet.records[h.at-1].filled() == 1 {
 		above = h.sheet.records[h.at-1].text()
 	}
-	inOther, title := controlTitle.MatchString(above) && slices.ContainsFunc(records, h.repeatedBy), ""
+	// Another table lasts until the header comes again, and blanks or standards until the next title.
+	inOther, title := false, ""
+	inControls := controlTitle.MatchString(above) && slices.ContainsFunc(records, h.repeatedBy)
 	for len(records) > 0 {
 		first := records[0]
 		n := 1
 		if h.isTitle(first) {
 			title, records = first.text(), records[1:]
+			inControls = controlTitle.MatchString(title)
 			h.reading.PassOver(first.line, "a title or a remark")
 			continue
 		}
 		if h.repeatedBy(first) {
-			if inOther = controlTitle.MatchString(title); !inOther && isBracketed(title) && own != nil {
+			if inOther, inControls = false, controlTitle.MatchString(title); !inControls && isBracketed(title) && own != nil {
 				return nil, h.secondTable(first)
 			}
 			title, records = "", records[1:]
@@ -41,13 +43,13 @@ func (h *header) ownSections(records []record) ([]record, error) {
 		}
 		section := records[:n]
 		headed := own != nil && (title != "" || first.afterGap) && h.isHeader(first)
-		if headed && !controlTitle.MatchString(title) && len(h.wanted.match(h.sheet, h.at, first.cells).fields) >= len(h.fields) {
+		if headed && !inControls && len(h.wanted.match(h.sheet, h.at, first.cells).fields) >= len(h.fields) {
 			return nil, h.secondTable(first)
 		}
 		// Square brackets mark an instrument's sections, but people also write [Ni] over some experiments.
-		marked := isBracketed(title) && (isBracketed(above) || !slices.ContainsFunc(section, h.complete))
-		inOther = inOther || own != nil && (marked || controlTitle.MatchString(title)) || headed && (title != "" || h.sharesHeading(first))
-		if inOther || (headed || title != "" && own != nil) && !slices.ContainsFunc(section, h.fits) {
+		marked := isBracketed(title) && !inControls && (isBracketed(above) || !slices.ContainsFunc(section, h.complete))
+		inOther = inOther || own != nil && marked || headed && (title != "" || h.sharesHeading(first))
+		if inOther || inControls || (headed || title != "" && own != nil) && !slices.ContainsFunc(section, h.fits) {
 			for _, r := range section {
 				h.reading.PassOver(r.line, "another section of the file")
 			}
