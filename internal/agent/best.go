@@ -60,7 +60,7 @@ func (k *ranking) offer(r *journal.Run, result optimizer.Result) (whyNot string)
 func (k *ranking) atWorst(r *journal.Run) (outputs map[string]float64, whyNot string) {
 	outputs = r.Outputs
 	for _, o := range k.domain.Outputs {
-		if !needed(o) {
+		if !o.Judged() {
 			continue
 		}
 		if bound, ok := r.Bounds[o.Key]; ok {

@@ -98,7 +98,7 @@ func (c *campaign) unknownRows(twins twins, rows []table.Result, runs []journal.
 		case twins.take(&r):
 			imported.Known++
 			reading.PassOver(rows[i].Line, "the campaign has the result already")
-		case !rows[i].Started.IsZero() && twins.begun[startMark(&r, rows[i].Started)] != 0:
+		case !rows[i].Started.IsZero() && twins.begun[startMark(&r, rows[i].Started)]:
 			imported.Known++
 			reading.PassOver(rows[i].Line, "a run of this campaign, which keeps what it has now; to give it the row's values, match by id")
 		default:
@@ -171,7 +171,7 @@ func runsOf(plan *config.Plan, rows []table.Result, reading *table.Reading) ([]j
 func remarkOnMissing(d *domain.Domain, r *journal.Run, line int, reading *table.Reading) {
 	for _, o := range d.Outputs {
 		_, given := r.Entered[o.Key]
-		if _, known := r.Outputs[o.Key]; needed(o) && !known && !given {
+		if _, known := r.Outputs[o.Key]; o.Judged() && !known && !given {
 			reading.Remark(line, "no number for "+o.Key+", so never named best")
 		}
 	}

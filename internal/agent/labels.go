@@ -90,6 +90,12 @@ func (l *labels) add(label spec.Value, s *sample) {
 	l.rounds[len(l.rounds)-1][label], l.samples[label] = s, append(l.samples[label], s)
 }
 
+// newest returns the last sample of a label that has any.
+func (l *labels) newest(label spec.Value) *sample {
+	samples := l.samples[label]
+	return samples[len(samples)-1]
+}
+
 // names lists the labels that are text.
 func (l *labels) names() (names []string) {
 	for label := range l.samples {
@@ -112,7 +118,10 @@ func (l *labels) match(rows []table.Match, digest string) (samples []*sample, re
 	}
 	if old := l.superseded(rows, earlier); len(old) > 0 {
 		repeats = fmt.Sprintf("the results of %s, whose labels newer runs have. If these results are new, %s", table.Numbered("run", old), l.advice)
-	} else if earlier = nil; l.uploads[digest] == nil {
+	} else {
+		earlier = nil
+	}
+	if earlier == nil && l.uploads[digest] == nil {
 		if err := l.checkLeftovers(rows); err != nil {
 			return nil, "", err
 		}
@@ -194,7 +203,7 @@ func (l *labels) repeated(rows []table.Match) (round, error) {
 // superseded lists the runs of a round that have a row's label, as a newer run does.
 func (l *labels) superseded(rows []table.Match, r round) (ids []int) {
 	for _, row := range rows {
-		if s, all := r[row.Key], l.samples[row.Key]; s != nil && s != all[len(all)-1] {
+		if s := r[row.Key]; s != nil && s != l.newest(row.Key) {
 			ids = append(ids, s.run)
 		}
 	}

@@ -18,8 +18,8 @@ func (l *labels) checkLeftovers(rows []table.Match) error {
 	for _, r := range slices.Backward(l.rounds) {
 		var pairs []valuePair
 		for _, row := range rows {
-			old, all := r[row.Key], l.samples[row.Key]
-			if old == nil || old == all[len(all)-1] || all[len(all)-1].hadValuesOf(row) {
+			old := r[row.Key]
+			if old == nil || old == l.newest(row.Key) || l.newest(row.Key).hadValuesOf(row) {
 				continue
 			}
 			for name, value := range row.Values {

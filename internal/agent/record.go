@@ -162,7 +162,7 @@ func derive(plan *config.Plan, tasks []*config.Task, run *journal.Run, rec *reco
 	if d.outputs, d.bounds, err = outputsIn(plan.Domain, d.values); err != nil && (d.err == nil || unfinished(d.err)) {
 		d.err = impossibleOutput{err}
 	}
-	missing := func(o domain.Output) bool { _, known := d.values[o.Key]; return needed(o) && !known }
+	missing := func(o domain.Output) bool { _, known := d.values[o.Key]; return o.Judged() && !known }
 	if len(plan.Protocol.Tasks) == 0 && d.err == nil && (len(run.Entered) == 0 || slices.ContainsFunc(plan.Domain.Outputs, missing)) {
 		d.err = errParked
 		d.prompts = []journal.Prompt{{Text: "The results of this point", Values: outputKeys(plan.Domain)}}
@@ -205,9 +205,6 @@ func leftUndone(plan *config.Plan, run *journal.Run, rec *record) bool {
 
 // impossibleOutput is a value outside its output's valid range: the instrument's fault, or a typing error.
 type impossibleOutput struct{ error }
-
-// needed reports whether a result is incomplete without the output.
-func needed(o domain.Output) bool { return o.Objective != "" || o.Min != nil || o.Max != nil }
 
 func outputKeys(d *domain.Domain) []string {
 	keys := make([]string, len(d.Outputs))

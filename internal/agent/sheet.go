@@ -93,12 +93,12 @@ func (a *Agent) EnterTable(name string, s Sheet) (filled Filled, reading *table.
 // checkUnused refuses a table that has filled another campaign's runs, as may happen where two use one rack.
 func checkUnused(j *journal.Reader, name, digest string) error {
 	campaigns, err := j.Campaigns()
-	for _, c := range campaigns {
+	for _, c := range slices.DeleteFunc(campaigns, func(c journal.Campaign) bool { return c.Name == name }) {
 		for e, err := range j.Events(c.Name, journal.Uploaded) {
 			if err != nil {
 				return err
 			}
-			if c.Name != name && e.Upload.Digest == digest {
+			if e.Upload.Digest == digest {
 				return fmt.Errorf("it was entered for campaign %s; if it is of this one's runs, save it under another name", c.Name)
 			}
 		}
@@ -215,10 +215,13 @@ func (f *filling) finish(c *campaign, upload *journal.Upload) (err error) {
 
 // failsWith reports whether a run has no result even with more entries.
 func (r *run) failsWith(values spec.Values) bool {
+	if r.Source == journal.SourceImported {
+		return false
+	}
 	plan, trial := r.campaign.plan, r.Run
 	trial.Entered = merged(r.Entered, values)
 	err := derive(plan, plan.Protocol.Tasks, &trial, r.record).err
-	return r.Source != journal.SourceImported && err != nil && !errors.Is(err, errNotYet)
+	return err != nil && !errors.Is(err, errNotYet)
 }
 
 // lacks returns those of some values that the run has none for.

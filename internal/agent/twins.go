@@ -40,20 +40,20 @@ func startMark(r *journal.Run, start time.Time) string {
 // replicates within one table all count.
 type twins struct {
 	ids      map[string][]int
-	begun    map[string]int // by startMark
+	begun    map[string]bool // by startMark
 	taken    map[int]bool
 	dataFile []int
 }
 
 // fingerprints knows each run as it is now and, if imported, as it came.
 func (c *campaign) fingerprints() (twins, error) {
-	t := twins{ids: map[string][]int{}, begun: map[string]int{}, taken: map[int]bool{}}
+	t := twins{ids: map[string][]int{}, begun: map[string]bool{}, taken: map[int]bool{}}
 	for r, err := range c.agent.Journal.Own().Runs(c.Name, 0, journal.All) {
 		if err != nil {
 			return t, err
 		}
 		if r.Origin == nil && !r.StartTime.IsZero() {
-			t.begun[startMark(&r, r.StartTime)] = r.ID
+			t.begun[startMark(&r, r.StartTime)] = true
 		}
 		if r.Origin != nil && r.Origin.Fingerprint == "" {
 			continue // its row had gone from the data file, and may come back

@@ -118,14 +118,15 @@ func (h *header) missingError() error {
 
 // lacks is the error for columns that the header does not name.
 func (h *header) lacks(keys string) error {
-	found := strings.Join(h.headings, ", ")
-	switch {
-	case h.sheet.plate:
+	if h.sheet.plate {
 		return fmt.Errorf("%v: no plate grid for %s; the grids' titles are %.400q; write the name in the grid's corner, or give its title as `column` in the bench file", h.sheet, keys, h.headings[1:])
-	case len(h.missing) > 0 && h.missing[0].role == runLabel && h.missing[0].further != nil:
-		return fmt.Errorf("%v: no column for %s; row %d has %.400q; rename the heading to %s", h.sheet, keys, h.row().line, found, h.missing[0].Key)
-	case garbled(found):
-		return fmt.Errorf("%v: no column for %s; row %d has %.400q; %w", h.sheet, keys, h.row().line, found, errEncoding)
 	}
-	return fmt.Errorf("%v: no column for %s; row %d has %.400q; rename the heading, or give it as `column` in the bench file", h.sheet, keys, h.row().line, found)
+	found, advice := strings.Join(h.headings, ", "), "rename the heading, or give it as `column` in the bench file"
+	switch {
+	case len(h.missing) > 0 && h.missing[0].role == runLabel && h.missing[0].further != nil:
+		advice = "rename the heading to " + h.missing[0].Key
+	case garbled(found):
+		advice = errEncoding.Error()
+	}
+	return fmt.Errorf("%v: no column for %s; row %d has %.400q; %s", h.sheet, keys, h.row().line, found, advice)
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -33,9 +34,7 @@ type spelling struct {
 
 func newVocabulary(names []string, words Words) *vocabulary {
 	v := &vocabulary{words: Words{}, similar: map[string][]string{}, seen: map[string]spelling{}}
-	for text, value := range words {
-		v.words[text] = value
-	}
+	maps.Copy(v.words, words)
 	for _, name := range names {
 		v.words[name] = new(spec.Text(name))
 	}
@@ -97,7 +96,7 @@ var paddedWell = regexp.MustCompile(`^([a-z])0+(\d)`)
 // likeness is the same for names that a person or a program may have turned
 // into one another: Water and water, 010 and 10, A01 and A1.
 func likeness(name string) string {
-	if read := readNumber(name); read.unit == "" && (read.withPoint != "" || read.withComma != "") {
+	if read := readNumber(name); read.unit == "" {
 		if x, err := strconv.ParseFloat(read.likelier(), 64); err == nil {
 			return spec.Number(x).String()
 		}

@@ -87,7 +87,7 @@ func (h *header) checkOutputs(outputs []domain.Output, terms Terms) error {
 	}
 	var missing []string
 	for _, o := range outputs {
-		if needed := o.Objective != "" || o.Min != nil || o.Max != nil; !needed || known[o.Key] {
+		if !o.Judged() || known[o.Key] {
 			continue
 		}
 		if missing = append(missing, terms.outputColumn(o).String()); from[o.Key] != nil {

@@ -71,7 +71,6 @@ const (
 
 // Table holds the wanted columns of a table.
 type Table struct {
-	Keys []string // of the columns that were found
 	Rows []Row
 }
 
@@ -89,9 +88,6 @@ func Read(name string, data []byte, want []Column) (*Table, error) {
 		return nil, err
 	}
 	t := &Table{}
-	for _, f := range h.fields {
-		t.Keys = append(t.Keys, f.Key)
-	}
 	if err := h.scan(records, func(row Row) { t.Rows = append(t.Rows, Row{row.Line, maps.Clone(row.Values)}) }); err != nil {
 		return nil, err
 	}

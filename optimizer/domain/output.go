@@ -43,6 +43,9 @@ func (o Output) Loss(y float64) float64 {
 	return 0
 }
 
+// Judged reports whether a run is judged by the output: it has an objective or a limit.
+func (o Output) Judged() bool { return o.Objective != "" || o.Min != nil || o.Max != nil }
+
 // Keeps reports whether y is within Min and Max. Like a constraint it overlooks
 // rounding error, so that a cost of 0.1 + 0.2 keeps a Max of 0.3.
 func (o Output) Keeps(y float64) bool {
