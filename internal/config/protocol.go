@@ -50,12 +50,11 @@ func (l *loader) protocol(entry spec.Entry[spec.Node]) *Protocol {
 	b.readConstraints()
 	b.buildDomain(clean())
 	b.readOptimizer()
+	words := b.readWords(b.file.Words, nil, true)
 	if !clean() {
 		return nil
 	}
-	if b.completeTerms(); !clean() {
-		return nil
-	}
+	b.completeTerms(words)
 	b.warnOfUnusedNames()
 	return b.Protocol
 }

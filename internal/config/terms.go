@@ -39,7 +39,7 @@ func (b *builder) readWords(n spec.Node, names []string, measured bool) table.Wo
 }
 
 // completeTerms finds what the outputs are computed from, and gives all that is measured the protocol's words.
-func (b *builder) completeTerms() {
+func (b *builder) completeTerms(common table.Words) {
 	t := &b.terms
 	b.addFormulas(b.Tasks, nil)
 	needed := map[string]bool{}
@@ -56,7 +56,6 @@ func (b *builder) completeTerms() {
 			}
 		}
 	}
-	common := b.readWords(b.file.Words, nil, true)
 	for _, key := range slices.Concat(measured, t.Sources) {
 		words := maps.Clone(common)
 		maps.Copy(words, t.Words[key])

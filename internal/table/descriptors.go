@@ -30,7 +30,16 @@ func Descriptors(name string, data []byte, key string, names []string, words Wor
 		return nil, nil, fmt.Errorf("%v: no column of numbers beside the names", best.sheet)
 	}
 	h.fields = append([]field{{Column: Column{Key: key, Text: true, Names: names, Words: words}, index: best.column, heading: h.headings[best.column]}}, numbers...)
-	h.begin()
+	h.begin(sheets)
+	used := map[int]bool{}
+	for _, r := range records {
+		used[r.line] = true
+	}
+	for _, r := range best.sheet.records {
+		if !used[r.line] && slices.ContainsFunc(numbers, func(f field) bool { return isNumeric(r.cell(f.index)) }) {
+			h.reading.PassOver(r.line, "not among the values of "+key)
+		}
+	}
 	var descriptors [][]float64
 	err = h.scan(records, func(row Row) {
 		described := make([]float64, len(numbers))

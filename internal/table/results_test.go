@@ -185,6 +185,16 @@ func TestDescriptors(t *testing.T) {
 	}
 }
 
+func TestDescriptorsSayWhatTheyPassOver(t *testing.T) {
+	rows := [][]any{{"name", "bp"}, {"water", 100}, {"DMF", 153}, {"THF", 66}}
+	_, reading, err := Descriptors("t", workbook(t, rows, [][]any{{"notes"}}), "solvent", []string{"water", "THF"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, reading.PassedOver, []Remark{{"not among the values of solvent", []int{3}}})
+	wantEqual(t, reading.UnusedSheets, []string{"Sheet2"})
+}
+
 func BenchmarkResults10000(b *testing.B) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	runs := slices.Repeat(everyKindOfRun()[:1], 10_000)

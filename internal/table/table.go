@@ -104,19 +104,19 @@ func locate(name string, data []byte, want []Column) (*header, []record, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	h.begin()
+	h.begin(sheets)
+	records, err := h.body()
+	return h, records, err
+}
+
+// begin readies a header that has been chosen among some sheets.
+func (h *header) begin(sheets []*sheet) {
+	h.reading = &Reading{File: h.sheet.file, Sheet: h.sheet.title}
 	for _, s := range sheets {
 		if s.title != h.sheet.title && len(s.records) > 0 {
 			h.reading.UnusedSheets = append(h.reading.UnusedSheets, s.title)
 		}
 	}
-	records, err := h.body()
-	return h, records, err
-}
-
-// begin readies a header that has been chosen.
-func (h *header) begin() {
-	h.reading = &Reading{File: h.sheet.file, Sheet: h.sheet.title}
 	for i, f := range h.fields {
 		h.fields[i].vocabulary = newVocabulary(f.Names, f.Words)
 	}
