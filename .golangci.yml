@@ -29,7 +29,7 @@ linters:
           allow: [labagent/spec, labagent/hal, labagent/pruning, labagent/optimizer]
           deny: *module
         floor-3:
-          files: ["${config-path}/internal/{agent,alert,bench,claim,config,report,table}/**", "!$test"]
+          files: ["${config-path}/internal/{agent,alert,claim,config,report,table}/**", "!$test"]
           deny:
             - {pkg: labagent$, desc: it is on floor 6}
             - {pkg: labagent/internal/cli, desc: it is on floor 5}

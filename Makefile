@@ -23,7 +23,7 @@ test:
 # The packages that run things side by side. The race detector needs its own
 # SQLite, which compiles in seconds if it is not optimised.
 race:
-	CGO_CFLAGS=-O0 go test -race -short ./internal/agent ./internal/alert ./internal/soak ./hal ./journal
+	CGO_CFLAGS=-O0 go test -race -short ./internal/agent ./internal/alert ./internal/testing/soak ./hal ./journal
 
 # Needs Chromium and Firefox.
 browser:
@@ -34,7 +34,7 @@ office:
 	go test -tags $(TAGS),office ./internal/table
 
 # The first release's scripts are not linted.
-PYTHON_FILES = $(filter-out examples/python/optimizer.py internal/bench/peers.py,$(shell git ls-files '*.py'))
+PYTHON_FILES = $(filter-out examples/python/optimizer.py internal/testing/bench/peers.py,$(shell git ls-files '*.py'))
 
 # Needs golangci-lint, ruff, mypy, and `npm install` in .ci/eslint.
 lint:
@@ -49,10 +49,10 @@ bench:
 	go run ./cmd/bench -peers docs/peer-curves.json $(BENCH)
 
 soak:
-	GOGC=400 go test ./internal/soak -run 'Soak|Card' -v -timeout 0 -crashes 10000
+	GOGC=400 go test ./internal/testing/soak -run 'Soak|Card' -v -timeout 0 -crashes 10000
 
 weekend:
-	go test ./internal/rehearsal -run GoodOptimum -timeout 0 -weekend
+	go test ./internal/testing/rehearsal -run GoodOptimum -timeout 0 -weekend
 
 feasibility:
 	go test ./optimizer/optimizertest -run EverySuggestion -timeout 0 -suggestions 100000

@@ -18,7 +18,7 @@ import (
 	"syscall"
 	"time"
 
-	"labagent/internal/bench"
+	"labagent/internal/testing/bench"
 	"labagent/optimizer"
 	"labagent/optimizer/bayes"
 	"labagent/optimizer/random"

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"labagent/internal/agent"
-	"labagent/internal/labtest"
-	"labagent/internal/soak/lab"
+	"labagent/internal/testing/labtest"
+	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"labagent/internal/agent"
-	"labagent/internal/soak/lab"
+	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 )
 

@@ -10,7 +10,7 @@ import (
 	"labagent/hal"
 	"labagent/internal/agent"
 	"labagent/internal/config"
-	"labagent/internal/soak/lab"
+	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 )
 

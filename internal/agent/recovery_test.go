@@ -9,7 +9,7 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/internal/config"
-	"labagent/internal/soak/lab"
+	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 	"labagent/sim"
 )

@@ -9,7 +9,7 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/agent"
-	"labagent/internal/soak/lab"
+	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 	"labagent/optimizer"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 func TestStartEnterAResultAndTurnTheOrder(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 type chromium struct{ ctx context.Context }

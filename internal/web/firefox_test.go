@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 	"golang.org/x/net/websocket"
 
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 // firefoxPrefs keep a fresh profile off the network, and its downloads in the folder %q.

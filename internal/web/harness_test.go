@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 //go:embed testdata/bench.yaml

@@ -10,7 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 // preview gives a table to the Add tab's first form.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 // inView is a condition: the first element that the selector finds lies on the screen, with nothing over it.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"labagent/internal/api"
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 	"labagent/journal"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"labagent/internal/api"
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 func TestEveryViewNamesTheSameBestRun(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"labagent/internal/api"
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 	"labagent/journal"
 )
 
@@ -201,7 +201,7 @@ func TestRepliesHaveTheFieldsThatScriptsRead(t *testing.T) {
 
 	var described struct{ Paths map[string]json.RawMessage }
 	must(t, json.Unmarshal([]byte(p.Send(200, "GET /openapi.json", "")), &described))
-	manual, err := os.ReadFile("../../docs/api.md")
+	manual, err := os.ReadFile("../../../docs/api.md")
 	must(t, err)
 	for path := range maps.Keys(described.Paths) {
 		contains(t, string(manual), strings.TrimPrefix(path, "/api"))

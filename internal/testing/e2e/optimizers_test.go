@@ -17,13 +17,13 @@ import (
 	"testing"
 
 	"labagent/internal/api"
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 	"labagent/journal"
 )
 
 // blocks returns the code blocks in one language of the page on custom optimizers.
 func blocks(t *testing.T, language string) (found []string) {
-	page, err := os.ReadFile("../../docs/custom-optimizer.md")
+	page, err := os.ReadFile("../../../docs/custom-optimizer.md")
 	must(t, err)
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
 		found = append(found, string(match[1]))
@@ -35,7 +35,7 @@ func blocks(t *testing.T, language string) (found []string) {
 func buildThePage(t *testing.T) *labtest.Folder {
 	f := newFolder(t, blocks(t, "yaml")[0])
 	f.Put("main.go", blocks(t, "go")[0])
-	source, err := filepath.Abs("../..")
+	source, err := filepath.Abs("../../..")
 	must(t, err)
 	build := exec.Command("sh", "-ec", strings.ReplaceAll(blocks(t, "sh")[0], "../labagent", `"$SOURCE"`))
 	build.Dir, build.Env = f.Dir, append(os.Environ(), "SOURCE="+source)

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"labagent/configs"
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 	"labagent/spec"
 )
 

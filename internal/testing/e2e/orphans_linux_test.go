@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 // The helper sheds its parent, its session and its environment, and ends with the test's folder.

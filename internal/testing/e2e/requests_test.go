@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"labagent/internal/api"
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 	"labagent/journal"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 	"labagent/journal"
 )
 

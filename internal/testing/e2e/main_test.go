@@ -8,7 +8,7 @@ import (
 
 	"labagent"
 	"labagent/internal/api"
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 	"labagent/journal"
 )
 

@@ -18,8 +18,8 @@ import (
 	"labagent/hal"
 	"labagent/internal/agent"
 	"labagent/internal/config"
-	"labagent/internal/soak/card"
-	"labagent/internal/soak/lab"
+	"labagent/internal/testing/soak/card"
+	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 	"labagent/optimizer/bayes"
 	"labagent/optimizer/random"
@@ -154,7 +154,7 @@ func (w *weekend) pass(seed uint64) {
 	})
 	w.replay()
 	if len(w.breaches) > 0 {
-		w.t.Fatalf("%s\nagain: go test ./internal/soak -run Soak -seed %d -crashes 1", strings.Join(w.breaches, "\n"), seed)
+		w.t.Fatalf("%s\nagain: go test ./internal/testing/soak -run Soak -seed %d -crashes 1", strings.Join(w.breaches, "\n"), seed)
 	}
 	w.sum.add("weekends", 1)
 	w.sum.add("actions", w.actsSeen)

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"labagent/internal/cli"
-	"labagent/internal/soak/card"
-	"labagent/internal/soak/lab"
+	"labagent/internal/testing/soak/card"
+	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 )
 

@@ -18,7 +18,7 @@ import (
 	"golang.org/x/term"
 
 	"labagent/internal/cli"
-	"labagent/internal/labtest"
+	"labagent/internal/testing/labtest"
 )
 
 // TestMain lets this binary play the agent, and its clients: each needs a Go scheduler of its own.

@@ -12,7 +12,7 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/config"
-	"labagent/internal/soak/lab"
+	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 	"labagent/spec"
 )
