@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -11,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"labagent/hal"
-	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
@@ -20,10 +19,10 @@ import (
 const tries = 3
 
 // act carries out a task's device action: once, as a mean, or until a condition holds.
-func act(ctx context.Context, clock hal.Clock, t *config.Task, c *config.Call, sent spec.Values, known func() spec.Values) (spec.Values, error) {
+func act(ctx context.Context, clock hal.Clock, t *procedure.Task, c *procedure.Call, sent spec.Values, known func() spec.Values) (spec.Values, error) {
 	read := func() (results spec.Values, err error) {
 		once := func() error {
-			results, err = perform(ctx, c.Device, c.Action, sent)
+			results, err = c.Device.Perform(ctx, c.Action, sent)
 			return err
 		}
 		if c.Action.Repeat == hal.Never || t.Retries != nil {
@@ -43,34 +42,7 @@ func act(ctx context.Context, clock hal.Clock, t *config.Task, c *config.Call, s
 	return read()
 }
 
-// perform sends an action once. Whatever the driver does, a result that is
-// missing or not finite is an error, and only a `never` action's outcome can be unknown.
-func perform(ctx context.Context, d *config.Device, action hal.Action, sent spec.Values) (spec.Values, error) {
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	results, err := d.Do(ctx, action.Name, sent)
-	refused := err != nil && !errors.Is(err, hal.ErrOutcomeUnknown) && ctx.Err() == nil
-	for _, r := range action.Results {
-		if value, given := results[r.Name]; err == nil && (!given || !r.Text && !finite(value.Float())) {
-			err = fmt.Errorf("%s.%s gave no usable %s", d.Name, action.Name, r.Name)
-		}
-	}
-	switch {
-	case err == nil:
-		return results, nil
-	case action.Repeat == hal.Never && !refused:
-		return nil, lostReply{err}
-	}
-	return nil, err
-}
-
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-
-// lostReply is a `never` action that may or may not have happened.
-type lostReply struct{ error }
-
-func (l lostReply) Unwrap() error { return l.error }
 
 // persist repeats something harmless until it works, a few times.
 func persist(ctx context.Context, clock hal.Clock, once func() error) error {
@@ -86,7 +58,7 @@ func persist(ctx context.Context, clock hal.Clock, once func() error) error {
 }
 
 // average gives each number's mean, and its standard deviation as name_sd. Text is the last one read.
-func average(ctx context.Context, clock hal.Clock, c *config.Call, read func() (spec.Values, error)) (spec.Values, error) {
+func average(ctx context.Context, clock hal.Clock, c *procedure.Call, read func() (spec.Values, error)) (spec.Values, error) {
 	series := map[string][]float64{}
 	means := spec.Values{}
 	for i := range c.Samples {
@@ -116,7 +88,7 @@ func average(ctx context.Context, clock hal.Clock, c *config.Call, read func() (
 }
 
 // until reads until the condition has held, at every reading, for c.For.
-func until(ctx context.Context, clock hal.Clock, task string, c *config.Call, read func() (spec.Values, error), values spec.Values) (spec.Values, error) {
+func until(ctx context.Context, clock hal.Clock, task string, c *procedure.Call, read func() (spec.Values, error), values spec.Values) (spec.Values, error) {
 	var since time.Time
 	for {
 		results, err := read()
@@ -140,7 +112,7 @@ func until(ctx context.Context, clock hal.Clock, task string, c *config.Call, re
 			return results, nil
 		}
 		if err := pause(ctx, clock, c.Every); err != nil {
-			return nil, fmt.Errorf("waiting for %s (last %s): %w", c.Until, describe(results, nil), err)
+			return nil, fmt.Errorf("waiting for %s (last %s): %w", c.Until, results.List(nil), err)
 		}
 	}
 }

@@ -110,7 +110,7 @@ func (c *campaign) brief() (b briefing, err error) {
 	}
 	b = briefing{
 		afresh: c.memory == blank, plan: c.plan, seed: c.Terms.Seed,
-		news: c.news, params: tunedParams(c.plan, c.Tuned), asOf: c.agent.Journal.Seq(),
+		news: c.news, params: tunedParams(c.plan, c.Tuned), asOf: c.agent.journal.Seq(),
 	}
 	for _, insight := range c.Insights {
 		if !insight.Withdrawn {
@@ -118,7 +118,7 @@ func (c *campaign) brief() (b briefing, err error) {
 		}
 	}
 	if b.afresh {
-		if b.state, err = c.agent.Journal.Own().OptimizerState(c.Name); err != nil {
+		if b.state, err = c.agent.journal.Own().OptimizerState(c.Name); err != nil {
 			return b, c.agent.breakDown(err)
 		}
 	}

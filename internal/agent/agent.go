@@ -78,7 +78,11 @@ func refuse(kind error, format string, args ...any) error {
 
 // Agent runs one bench. Its methods are safe for concurrent use.
 type Agent struct {
-	Options
+	options Options
+	bench   *config.Bench
+	journal *journal.Journal
+	clock   hal.Clock
+	log     *slog.Logger
 	digest  string // of the bench file
 	guard   *guard
 	workers crew
@@ -95,8 +99,8 @@ type Agent struct {
 	recorded   *journal.Latch // the last that was committed
 	lowDisk    bool
 	turns      int
-	identities map[string]hal.Identity      // by device, as last journaled
-	idleSince  map[*config.Device]time.Time // when a run last used it
+	identities map[string]hal.Identity  // by device, as last journaled
+	idleSince  map[*hal.Named]time.Time // when a run last used it
 	wake       signal
 }
 
@@ -119,7 +123,7 @@ func newAgent(o Options, latch *journal.Latch) *Agent {
 	if o.Commit == nil {
 		o.Commit = o.Journal.Commit
 	}
-	a := &Agent{Options: o, supplies: map[string]*journal.Supply{}, idleSince: map[*config.Device]time.Time{}, recorded: latch}
+	a := &Agent{options: o, bench: o.Bench, journal: o.Journal, clock: o.Clock, log: o.Log, supplies: map[string]*journal.Supply{}, idleSince: map[*hal.Named]time.Time{}, recorded: latch}
 	a.life, a.end = context.WithCancelCause(context.Background())
 	a.workers = crew{clock: o.Clock, onPanic: a.end}
 	a.guard = newGuard(a.life, o.Bench, o.Clock, o.Log, latch)
@@ -131,10 +135,10 @@ func newAgent(o Options, latch *journal.Latch) *Agent {
 // go to their safe state, and the error names any that did not confirm it.
 func (a *Agent) Run(ctx context.Context) (err error) {
 	defer context.AfterFunc(ctx, a.Shutdown)()
-	<-hal.Start(a.Clock, func() {
+	<-hal.Start(a.clock, func() {
 		// The loop may be stuck in a commit, and the safe states must not wait for it.
 		a.workers.start(func() { a.end(a.work()) })
-		hal.Join(a.Clock, a.life.Done())
+		hal.Join(a.clock, a.life.Done())
 		err = a.shutDown()
 	})
 	return err
@@ -149,21 +153,21 @@ var (
 )
 
 func (a *Agent) work() error {
-	unsafe := a.guard.makeSafe(a.Bench.Devices)
+	unsafe := a.guard.makeSafe(a.devices())
 	// Instruments that have changed places are made safe first. Asked again, they are refused.
-	if errors.Join(unsafe, a.guard.makeSafe(a.recall())) != nil && !a.Serve {
+	if errors.Join(unsafe, a.guard.makeSafe(a.recall())) != nil && !a.options.Serve {
 		return errNotBegun
 	}
 	a.guard.watch(&a.workers, a.tripped, a.starved)
 	for {
-		if a.Alive != nil {
-			a.Alive()
+		if a.options.Alive != nil {
+			a.options.Alive()
 		}
 		wake, err := a.schedule()
 		if err != nil {
 			return err
 		}
-		if _, err := a.Clock.Wait(hal.Routine(a.life), wake, tick); err != nil {
+		if _, err := a.clock.Wait(hal.Routine(a.life), wake, tick); err != nil {
 			return err
 		}
 	}
@@ -177,7 +181,7 @@ const (
 )
 
 func (a *Agent) shutDown() error {
-	unsafe := a.guard.makeSafe(a.Bench.Devices)
+	unsafe := a.guard.makeSafe(a.devices())
 	a.workers.wait(farewell)
 	cause := context.Cause(a.life)
 	if errors.Is(cause, ErrShutdown) {
@@ -225,10 +229,10 @@ func (a *Agent) write(change journal.Change) error {
 	}
 	for i := range change.Events {
 		if change.Events[i].At.IsZero() {
-			change.Events[i].At = a.Clock.Now()
+			change.Events[i].At = a.clock.Now()
 		}
 	}
-	if err := a.Commit(change); err != nil {
+	if err := a.options.Commit(change); err != nil {
 		return a.breakDown(fmt.Errorf("nothing more can be recorded: %w", err))
 	}
 	a.wake.fire()
@@ -242,11 +246,11 @@ func (a *Agent) breakDown(err error) error {
 }
 
 // now is the time of day, as the journal keeps it.
-func (a *Agent) now() time.Time { return a.Clock.Now().UTC().Truncate(time.Millisecond) }
+func (a *Agent) now() time.Time { return a.clock.Now().UTC().Truncate(time.Millisecond) }
 
 func (a *Agent) notify(n Notice) {
-	if a.Notify != nil {
-		a.Notify(n)
+	if a.options.Notify != nil {
+		a.options.Notify(n)
 	}
 }
 
@@ -278,4 +282,19 @@ func (a *Agent) locked(f func() error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return f()
+}
+
+// view calls f on a campaign, also once the agent has ended in good order.
+func (a *Agent) view(name string, f func(*campaign)) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := a.find(name)
+	switch {
+	case a.broken != nil && a.broken != ErrShutdown: //nolint:errorlint // only a failed commit leaves memory ahead of the journal
+		return a.broken
+	case c == nil:
+		return refuse(journal.ErrNotFound, "there is no campaign %q", name)
+	}
+	f(c)
+	return nil
 }

@@ -16,7 +16,7 @@ import (
 
 // HandCall is one action, done by hand while no agent runs.
 type HandCall struct {
-	Device *config.Device
+	Device *hal.Named
 	Action hal.Action
 	Sent   spec.Values // as [hal.Action.Prepare] returned them
 	// Hold is how long the device is left as the action set it.
@@ -27,7 +27,7 @@ type HandCall struct {
 
 // Read takes a reading by hand. It needs no journal, and is allowed while the bench is stopped.
 func (h HandCall) Read(ctx context.Context, clock hal.Clock) (results spec.Values, err error) {
-	<-hal.Start(clock, func() { results, err = perform(hal.WithTrace(ctx, h.Trace), h.Device, h.Action, h.Sent) })
+	<-hal.Start(clock, func() { results, err = h.Device.Perform(hal.WithTrace(ctx, h.Trace), h.Action, h.Sent) })
 	return results, err
 }
 
@@ -53,7 +53,7 @@ func (h HandCall) Do(ctx context.Context, bench *config.Bench, j *journal.Journa
 		}
 		a.guard.watch(&a.workers, a.tripped, a.starved)
 		a.workers.guarded(func() { results, err = h.journaled(a) })
-		err = errors.Join(cmp.Or(err, context.Cause(a.life)), a.guard.makeSafe([]*config.Device{h.Device}))
+		err = errors.Join(cmp.Or(err, context.Cause(a.life)), a.guard.makeSafe([]*hal.Named{h.Device}))
 		a.end(errDone)
 		a.workers.wait(farewell)
 	})
@@ -69,13 +69,13 @@ func (h HandCall) journaled(a *Agent) (spec.Values, error) {
 	if err := note(journal.Intent, journal.Data{Text: h.Device.Name + "." + h.Action.Name, Values: h.Sent}); err != nil {
 		return nil, err
 	}
-	ctx := a.guard.use([]*config.Device{h.Device})
-	results, err := perform(hal.WithTrace(ctx, h.Trace), h.Device, h.Action, h.Sent)
+	ctx := a.guard.use([]*hal.Named{h.Device})
+	results, err := h.Device.Perform(hal.WithTrace(ctx, h.Trace), h.Action, h.Sent)
 	if err != nil {
 		return nil, errors.Join(err, note(journal.TaskFailed, journal.Data{Text: err.Error()}))
 	}
 	if err := note(journal.TaskDone, journal.Data{Values: results}); err != nil {
 		return results, err
 	}
-	return results, hal.Sleep(ctx, a.Clock, h.Hold)
+	return results, hal.Sleep(ctx, a.clock, h.Hold)
 }

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
-	"labagent/spec"
 )
 
 // campaign is a campaign in memory. Of its runs only the unfinished are kept:
@@ -66,101 +66,6 @@ type pace struct {
 	done  int // runs finished by then
 }
 
-// recount derives the ledger from the journal, and takes up unfinished runs
-// that are not in memory. With forOptimizer it also gathers every result for
-// an optimizer that starts afresh.
-func (c *campaign) recount(forOptimizer bool) error {
-	c.ledger, c.revision = ledger{best: newRanking(c.plan.Domain), meeting: map[int]bool{}}, c.agent.Journal.Seq()
-	if forOptimizer {
-		c.news, c.memory = nil, blank
-	}
-	wanted := c.plan.ExtraValues()
-	if c.plan.Stop != nil {
-		wanted = slices.Concat(wanted, c.plan.Stop.Names())
-	}
-	var unfinished []int
-	for r, err := range c.agent.Journal.Own().Results(c.Name, wanted...) {
-		if err != nil {
-			return err
-		}
-		result := reportOf(c.plan, &r)
-		c.enter(c.plan, &r, result)
-		if forOptimizer && result.Point != nil {
-			c.news = append(c.news, result)
-		}
-		if r.Stage != "" && c.openRun(r.ID) == nil {
-			unfinished = append(unfinished, r.ID)
-		}
-	}
-	for _, id := range unfinished {
-		r, err := c.run(id)
-		if err != nil {
-			return err
-		}
-		c.track(r)
-	}
-	return nil
-}
-
-func (c *campaign) search(id int) (int, bool) {
-	return slices.BinarySearchFunc(c.open, id, func(r *run, id int) int { return r.ID - id })
-}
-
-func (c *campaign) openRun(id int) *run {
-	if i, found := c.search(id); found {
-		return c.open[i]
-	}
-	return nil
-}
-
-// track keeps a run in memory for as long as it is unfinished.
-func (c *campaign) track(r *run) {
-	switch i, found := c.search(r.ID); {
-	case r.Stage != "" && !found:
-		c.open = slices.Insert(c.open, i, r)
-	case r.Stage == "" && found:
-		c.open = slices.Delete(c.open, i, i+1)
-	}
-}
-
-// run returns a run of the campaign, finished or not.
-func (c *campaign) run(id int) (*run, error) {
-	if r := c.openRun(id); r != nil {
-		return r, nil
-	}
-	saved, err := c.agent.Journal.Own().Run(c.Name, id)
-	if err != nil {
-		return nil, err
-	}
-	events, err := c.agent.Journal.Own().RunEvents(c.Name, saved.ID)
-	if err != nil {
-		return nil, err
-	}
-	return &run{Run: saved, agent: c.agent, campaign: c, saved: &saved.State, record: newRecord(events)}, nil
-}
-
-// newRun makes a run that waits its turn or, without tasks, its results.
-func (c *campaign) newRun(source string, inputs spec.Values) *run {
-	c.lastID++
-	r := &run{agent: c.agent, campaign: c, record: newRecord(nil), Run: journal.Run{
-		ID: c.lastID, Source: source, Inputs: inputs,
-		State:  journal.State{Status: journal.Waiting, Stage: journal.Queued, Outputs: map[string]float64{}},
-		Detail: journal.Detail{CreatedAt: c.agent.now()},
-	}}
-	if c.drivenFromOutside() && source != journal.SourceImported {
-		r.StartTime = r.CreatedAt
-		r.settle()
-	}
-	return r
-}
-
-// repeat makes a new run of the same point.
-func (c *campaign) repeat(r *run, source string) *run {
-	again := c.newRun(source, r.Inputs)
-	again.Repeats = r.ID
-	return again
-}
-
 func (c *campaign) drivenFromOutside() bool { return len(c.plan.Protocol.Tasks) == 0 }
 
 // save commits a change together with the runs' states and the status that follows from them.
@@ -183,7 +88,7 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 	if err := c.agent.commit(change); err != nil {
 		return err
 	}
-	c.revision = c.agent.Journal.Seq()
+	c.revision = c.agent.journal.Seq()
 	c.tell(before, runs)
 	return nil
 }
@@ -205,11 +110,11 @@ func (c *campaign) reconsider() {
 
 // account brings the ledger and the news up to date with a run.
 func (c *campaign) account(r *run) {
-	result := reportOf(c.plan, &r.Run)
+	result := results.ForOptimizer(c.plan, &r.Run)
 	if r.saved == nil {
 		c.enter(c.plan, &r.Run, result)
 	} else {
-		*c.counts.of(r.Source, *r.saved)--
+		*c.counts.Of(r.Source, *r.saved)--
 		c.count(c.plan, &r.Run, result)
 	}
 	if c.memory != lost && result.Point != nil {

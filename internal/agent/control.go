@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
@@ -152,7 +153,7 @@ func (a *Agent) Tune(name string, changes optimizer.Params) error {
 				}
 			}
 		}
-		c.Tuned = merged(c.Tuned, changed)
+		c.Tuned = results.Merged(c.Tuned, changed)
 		return c.amend(journal.ParamsChanged, journal.Data{Params: changed})
 	})
 }

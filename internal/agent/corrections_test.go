@@ -19,21 +19,21 @@ func (a *running) says(id int, e agent.Entry) agent.Entered {
 func TestAMarkIsUndoneWithTheValuesThatItHid(t *testing.T) {
 	l := newLab(t, offline(t, 2, 2))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "WW")
+	l.await("c", journal.CampaignRunning, "waiting waiting")
 	must(t, a.enter(1, map[string]float64{"area": 60, "purity": 95}))
 	must(t, a.enter(2, map[string]float64{"purity": 99}))
 	for id := range 2 {
 		a.says(id+1, agent.Entry{Failed: "it gelled"})
 		a.says(id+1, agent.Entry{Failed: "no, it boiled"})
 	}
-	l.await("c", journal.CampaignCompleted, "FF")
+	l.await("c", journal.CampaignCompleted, "failed failed")
 	equal(t, "best", a.best(), "[]")
 	must(t, a.shutDown())
 
 	a = l.serve()
 	equal(t, "run 1", fmt.Sprint(a.says(1, agent.Entry{Unmark: true}).Outputs), "map[hplc.purity:95 result.yield:30]")
 	equal(t, "run 2", fmt.Sprint(a.says(2, agent.Entry{Unmark: true}).Outputs), "map[hplc.purity:99]")
-	l.await("c", journal.CampaignRunning, "CW")
+	l.await("c", journal.CampaignRunning, "completed waiting")
 	equal(t, "best", a.best(), "[1]")
 	_, err := a.Enter("c", 1, agent.Entry{Unmark: true})
 	refused(t, err, agent.ErrConflict, "no mark")
@@ -43,20 +43,20 @@ func TestAMarkIsUndoneWithTheValuesThatItHid(t *testing.T) {
 func TestUndoingAMarkMakesNoResultOfARunThatHadNone(t *testing.T) {
 	l := newLab(t, edit(t, dosing, append(refusedDose(1), "wait: 1m", "manual: Stir it", "protocol: dosing}", "protocol: dosing, max_protocol_runs: 1}")...))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "FW")
+	l.await("c", journal.CampaignRunning, "failed waiting")
 	for id := range 2 {
 		a.says(id+1, agent.Entry{Failed: "it gelled"})
 	}
-	l.await("c", journal.CampaignCompleted, "FF")
+	l.await("c", journal.CampaignCompleted, "failed failed")
 	equal(t, "the fault", a.says(1, agent.Entry{Unmark: true}).Blame, journal.BlameInstrument)
 	equal(t, "the run cut short", a.says(2, agent.Entry{Unmark: true}).Status, journal.Discarded)
-	l.await("c", journal.CampaignSuspended, "FD")
+	l.await("c", journal.CampaignSuspended, "failed discarded")
 }
 
 func TestAComputedValueFollowsALaterEntry(t *testing.T) {
 	l := newLab(t, offline(t, 1, 1))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	must(t, a.enter(1, map[string]float64{"area": 60, "purity": 95}))
 	for _, step := range []struct {
 		entry map[string]float64
@@ -88,22 +88,22 @@ func TestACampaignGoesOnOnceTheResultThatEndedItIsCorrected(t *testing.T) {
 func TestACorrectionAloneMovesNothingOnTheBench(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "protocol: dosing}", "protocol: dosing, stop_when: probe.value < 15}"))
 	a := l.serve()
-	l.await("c", journal.CampaignCompleted, "C")
+	l.await("c", journal.CampaignCompleted, "completed")
 	must(t, a.Exclude("c", 1, true, "a bubble"))
-	l.await("c", journal.CampaignSuspended, "C")
+	l.await("c", journal.CampaignSuspended, "completed")
 	must(t, a.Exclude("c", 1, false, ""))
-	l.await("c", journal.CampaignCompleted, "C")
+	l.await("c", journal.CampaignCompleted, "completed")
 	mentions(t, a.says(1, agent.Entry{Values: values(map[string]float64{"value": 100})}).Sequel, "labagent resume c")
 	equal(t, "doses", l.requests("DOSE"), "DOSE 1.000")
 	must(t, a.Resume("c"))
-	l.await("c", journal.CampaignCompleted, "CCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed")
 	l.replays()
 }
 
 func TestABoundIsKeptAsABound(t *testing.T) {
 	l := newLab(t, edit(t, offline(t, 3, 3), "      - {name: result,", "      - {name: clean, check: hplc.purity > 50}\n      - {name: result,"))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "WWW")
+	l.await("c", journal.CampaignRunning, "waiting waiting waiting")
 	bounds := func(area, purity string) agent.Entry {
 		return agent.Entry{Values: spec.Values{"area": spec.Text(area), "purity": spec.Text(purity)}}
 	}

@@ -37,12 +37,12 @@ type guard struct {
 	// permit is the parent of every action's context. A trip ends it.
 	permit  context.Context
 	revoke  context.CancelCauseFunc
-	devices map[string]*safety
+	devices map[string]*deviceState
 	watches []watch // by interlock
 }
 
-// safety is what is known about a device's state.
-type safety struct {
+// deviceState is what is known about a device's state.
+type deviceState struct {
 	used     bool // since it last confirmed its safe state
 	settling int  // calls of Safe under way
 	fault    error
@@ -52,7 +52,7 @@ type safety struct {
 }
 
 // doubt says why the device cannot be taken for safe, although it was told to be.
-func (s safety) doubt(name string, now time.Time) error {
+func (s deviceState) doubt(name string, now time.Time) error {
 	if s.fault == nil && s.settling > 0 && now.Sub(s.asked) > safeDoubt {
 		return fmt.Errorf("device %s has not confirmed its safe state yet", name)
 	}
@@ -64,15 +64,15 @@ type trip struct {
 	reason string
 	// blamesPoint marks a good reading of sensor that the running point is to blame for.
 	blamesPoint bool
-	sensor      *config.Device // nil for a stop by hand
+	sensor      *hal.Named // nil for a stop by hand
 }
 
 func (t *trip) Error() string { return t.reason }
 
 func newGuard(life context.Context, bench *config.Bench, clock hal.Clock, log *slog.Logger, latch *journal.Latch) *guard {
-	g := &guard{bench: bench, clock: clock, log: log, life: life, devices: map[string]*safety{}, watches: make([]watch, len(bench.Interlocks))}
+	g := &guard{bench: bench, clock: clock, log: log, life: life, devices: map[string]*deviceState{}, watches: make([]watch, len(bench.Interlocks))}
 	for _, d := range bench.Devices {
-		g.devices[d.Name] = &safety{used: true}
+		g.devices[d.Name] = &deviceState{used: true}
 	}
 	g.permit, g.revoke = context.WithCancelCause(life)
 	if g.latch = latch; latch != nil {
@@ -94,7 +94,7 @@ func (g *guard) engage(t *trip) (makeSafe func() error) {
 	case t.sensor != nil:
 		return nil
 	}
-	return g.bookLocked(g.bench.Devices, hal.SafetyPriority)
+	return g.bookLocked(named(g.bench.Devices), hal.SafetyPriority)
 }
 
 func (g *guard) stopsSoFar() int {
@@ -122,7 +122,7 @@ func (g *guard) latched() *journal.Latch {
 }
 
 // use returns a context for acting on devices, which are then no longer known to be safe.
-func (g *guard) use(devices []*config.Device) context.Context {
+func (g *guard) use(devices []*hal.Named) context.Context {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, d := range devices {
@@ -131,25 +131,25 @@ func (g *guard) use(devices []*config.Device) context.Context {
 	return g.permit
 }
 
-func (g *guard) safetyOf(d *config.Device) safety {
+func (g *guard) safetyOf(d *hal.Named) deviceState {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return *g.devices[d.Name]
 }
 
 // makeSafe puts devices in their safe state, ahead of all other traffic.
-func (g *guard) makeSafe(devices []*config.Device) error {
+func (g *guard) makeSafe(devices []*hal.Named) error {
 	return g.book(devices, hal.SafetyPriority)()
 }
 
 // book keeps runs off the devices from now until the returned function has made them safe.
-func (g *guard) book(devices []*config.Device, priority hal.Priority) func() error {
+func (g *guard) book(devices []*hal.Named, priority hal.Priority) func() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.bookLocked(devices, priority)
 }
 
-func (g *guard) bookLocked(devices []*config.Device, priority hal.Priority) func() error {
+func (g *guard) bookLocked(devices []*hal.Named, priority hal.Priority) func() error {
 	for _, d := range devices {
 		s := g.devices[d.Name]
 		if s.settling++; s.settling == 1 {
@@ -162,15 +162,15 @@ func (g *guard) bookLocked(devices []*config.Device, priority hal.Priority) func
 // settleAll is the one path to the safe states. Devices of the declared order
 // take turns, all others go at once, and none waits long for another. The
 // error names each device that did not confirm.
-func (g *guard) settleAll(devices []*config.Device, priority hal.Priority) error {
+func (g *guard) settleAll(devices []*hal.Named, priority hal.Priority) error {
 	deadline := g.clock.Now().Add(safeTimeout + time.Second)
-	done := map[*config.Device]<-chan struct{}{}
+	done := map[*hal.Named]<-chan struct{}{}
 	for _, d := range devices {
-		if !slices.Contains(g.bench.SafeOrder, d) {
+		if !slices.Contains(named(g.bench.SafeOrder), d) {
 			done[d] = g.settle(d, priority)
 		}
 	}
-	for _, d := range g.bench.SafeOrder {
+	for _, d := range named(g.bench.SafeOrder) {
 		if slices.Contains(devices, d) {
 			done[d], deadline = g.settle(d, priority), deadline.Add(safeTurn)
 			waitFor(g.clock, done[d], safeTurn)
@@ -188,7 +188,7 @@ func (g *guard) settleAll(devices []*config.Device, priority hal.Priority) error
 }
 
 // settle starts to make one device safe.
-func (g *guard) settle(d *config.Device, priority hal.Priority) <-chan struct{} {
+func (g *guard) settle(d *hal.Named, priority hal.Priority) <-chan struct{} {
 	return hal.Start(g.clock, func() {
 		err := g.callSafe(d, priority)
 		if err != nil {
@@ -201,7 +201,7 @@ func (g *guard) settle(d *config.Device, priority hal.Priority) <-chan struct{} 
 }
 
 // settled notes how a call of Safe ended, and reports whether a fault is new.
-func (g *guard) settled(d *config.Device, fault error) (isNew bool) {
+func (g *guard) settled(d *hal.Named, fault error) (isNew bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.devices[d.Name]
@@ -214,7 +214,7 @@ func (g *guard) settled(d *config.Device, fault error) (isNew bool) {
 	return isNew
 }
 
-func (g *guard) callSafe(d *config.Device, priority hal.Priority) (err error) {
+func (g *guard) callSafe(d *hal.Named, priority hal.Priority) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("its driver panicked: %v", cause)
@@ -229,6 +229,15 @@ func (g *guard) callSafe(d *config.Device, priority hal.Priority) (err error) {
 // no journal. The error names each device that did not confirm.
 func MakeSafe(bench *config.Bench, clock hal.Clock) (err error) {
 	g := newGuard(context.Background(), bench, clock, slog.New(slog.DiscardHandler), nil)
-	<-hal.Start(clock, func() { err = g.makeSafe(bench.Devices) })
+	<-hal.Start(clock, func() { err = g.makeSafe(named(bench.Devices)) })
 	return err
+}
+
+func (a *Agent) devices() []*hal.Named { return named(a.bench.Devices) }
+
+func named(devices []*config.Device) (all []*hal.Named) {
+	for _, d := range devices {
+		all = append(all, d.Named)
+	}
+	return all
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"labagent/hal"
-	"labagent/internal/config"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -14,7 +13,7 @@ import (
 // readIdentities finds who last answered for each device.
 func (a *Agent) readIdentities() error {
 	a.identities = map[string]hal.Identity{}
-	for e, err := range a.Journal.Latest("", journal.Identified, journal.All) {
+	for e, err := range a.journal.Latest("", journal.Identified, journal.All) {
 		if err != nil {
 			return err
 		}
@@ -24,9 +23,9 @@ func (a *Agent) readIdentities() error {
 }
 
 // recall has the bench refuse instruments that have changed places, and returns their devices.
-func (a *Agent) recall() (misplaced []*config.Device) {
-	for _, name := range a.Bench.Hardware.Recall(a.identities) {
-		misplaced = append(misplaced, a.Bench.Device(name))
+func (a *Agent) recall() (misplaced []*hal.Named) {
+	for _, name := range a.bench.Hardware.Recall(a.identities) {
+		misplaced = append(misplaced, a.bench.Device(name).Named)
 	}
 	return misplaced
 }
@@ -34,14 +33,14 @@ func (a *Agent) recall() (misplaced []*config.Device) {
 // recordIdentities journals each instrument that is new to its device.
 func (a *Agent) recordIdentities() error {
 	var change journal.Change
-	now := a.Bench.Hardware.Identities()
+	now := a.bench.Hardware.Identities()
 	for _, device := range slices.Sorted(maps.Keys(now)) {
 		is, was := now[device], a.identities[device]
 		if is == was {
 			continue
 		}
 		if was.Who != "" && was.Who != is.Who {
-			a.Log.Warn(fmt.Sprintf("device %s now answers as %q, and before as %q", device, is.Who, was.Who))
+			a.log.Warn(fmt.Sprintf("device %s now answers as %q, and before as %q", device, is.Who, was.Who))
 		}
 		a.identities[device] = is
 		change.Events = append(change.Events, journal.Event{

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"labagent/hal"
-	"labagent/internal/config"
+	"labagent/internal/safety"
 	"labagent/spec"
 )
 
@@ -27,11 +27,11 @@ type watch struct {
 
 // watch starts a goroutine for each interlock and each instrument's watchdog.
 // news hears of each look that fails or that changes an interlock's verdict.
-func (g *guard) watch(workers *crew, news func(*trip), starved func(*config.Device, error)) {
+func (g *guard) watch(workers *crew, news func(*trip), starved func(*hal.Named, error)) {
 	for i := range g.bench.Interlocks {
 		workers.start(func() { g.patrol(i, news) })
 	}
-	for _, d := range g.bench.Devices {
+	for _, d := range named(g.bench.Devices) {
 		if keeper, ok := d.Device.(hal.Keeper); ok && keeper.KeepAliveEvery() > 0 {
 			workers.start(func() { g.feed(d, keeper, starved) })
 		}
@@ -75,7 +75,7 @@ func (g *guard) look(i int, deadline time.Time) error {
 	if err == nil {
 		var holds bool
 		if holds, err = lock.Require.Holds(values); err == nil && !holds {
-			err = fmt.Errorf("%s %w (%s)", lock.Require, errViolated, describe(values, lock.Require.Names()))
+			err = fmt.Errorf("%s %w (%s)", lock.Require, errViolated, values.List(lock.Require.Names()))
 		}
 	}
 	if err != nil {
@@ -89,7 +89,7 @@ func (g *guard) look(i int, deadline time.Time) error {
 
 // readBy reads in a goroutine of its own, so that a bus that hangs and
 // ignores its context cannot hold up the trip.
-func (g *guard) readBy(lock *config.Interlock, deadline time.Time) (spec.Values, error) {
+func (g *guard) readBy(lock *safety.Interlock, deadline time.Time) (spec.Values, error) {
 	ctx, cancel := context.WithCancel(hal.WithPriority(g.life, hal.InterlockPriority))
 	defer cancel()
 	var values spec.Values
@@ -114,9 +114,9 @@ func (g *guard) readBy(lock *config.Interlock, deadline time.Time) (spec.Values,
 }
 
 // read sits out silence until ctx ends, and notes the latest, but not wrong answers.
-func (g *guard) read(ctx context.Context, lock *config.Interlock, silence *atomic.Pointer[error]) (spec.Values, error) {
+func (g *guard) read(ctx context.Context, lock *safety.Interlock, silence *atomic.Pointer[error]) (spec.Values, error) {
 	for wrong := 0; ; {
-		values, err := perform(ctx, lock.Device, lock.Action, lock.With)
+		values, err := lock.Device.Perform(ctx, lock.Action, lock.With)
 		switch {
 		case err == nil:
 			return values, nil
@@ -153,7 +153,7 @@ func (g *guard) clear() bool {
 }
 
 // feed keeps an instrument's own watchdog content, except while latched.
-func (g *guard) feed(d *config.Device, keeper hal.Keeper, starved func(*config.Device, error)) {
+func (g *guard) feed(d *hal.Named, keeper hal.Keeper, starved func(*hal.Named, error)) {
 	for {
 		if permit := g.use(nil); permit.Err() == nil {
 			if err := g.feedOnce(hal.WithPriority(permit, hal.InterlockPriority), keeper); err != nil && permit.Err() == nil {

@@ -197,15 +197,17 @@ func (l *rig) runs(campaign string) (runs []journal.Run) {
 	return runs
 }
 
-// statuses returns the first letters of a campaign's run statuses; X is cancelled.
+// statuses returns those of a campaign's runs, as "completed failed waiting".
 func (l *rig) statuses(campaign string) string {
 	l.t.Helper()
-	letters := ""
+	var words []string
 	for _, r := range l.runs(campaign) {
-		letters += strings.Replace(string(r.Status), string(journal.Cancelled), "X", 1)[:1]
+		words = append(words, strings.ToLower(string(r.Status)))
 	}
-	return letters
+	return strings.Join(words, " ")
 }
+
+func times(n int, status string) string { return strings.Join(slices.Repeat([]string{status}, n), " ") }
 
 func (l *rig) campaign(name string) (c journal.Campaign) {
 	l.t.Helper()

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"labagent/hal"
-	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -39,33 +39,33 @@ func (l live) unlessAborted(ctx context.Context, f func() error) error {
 // retryPause lets whatever upset an instrument pass.
 const retryPause = 500 * time.Millisecond
 
-func (l live) attempt(ctx context.Context, t *config.Task, work step) error {
+func (l live) attempt(ctx context.Context, t *procedure.Task, work step) error {
 	for try := 0; ; try++ {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		err := l.within(ctx, t, work)
-		if _, isGroup := t.Verb.(*config.Group); err != nil && !isGroup && !unfinished(err) && l.blunder(t, err) {
+		if _, isGroup := t.Verb.(*procedure.Group); err != nil && !isGroup && !unfinished(err) && l.blunder(t, err) {
 			return nil
 		}
 		if t.Retries == nil || try >= *t.Retries || !worthRetrying(ctx, err) {
 			return err
 		}
-		if err := hal.Sleep(ctx, l.agent.Clock, retryPause); err != nil {
+		if err := hal.Sleep(ctx, l.agent.clock, retryPause); err != nil {
 			return err
 		}
 	}
 }
 
-func (l live) within(ctx context.Context, t *config.Task, work step) error {
+func (l live) within(ctx context.Context, t *procedure.Task, work step) error {
 	if t.Timeout == 0 {
 		return work(ctx)
 	}
 	timed := ctx
-	if _, isManual := t.Verb.(*config.Manual); isManual {
+	if _, isManual := t.Verb.(*procedure.Manual); isManual {
 		timed = hal.Routine(ctx)
 	}
-	timed, cancel := hal.WithTimeout(timed, l.agent.Clock, t.Timeout)
+	timed, cancel := hal.WithTimeout(timed, l.agent.clock, t.Timeout)
 	defer cancel()
 	return work(timed)
 }
@@ -81,7 +81,7 @@ var errSentBefore = fmt.Errorf("it was begun once and never confirmed, and is no
 // blunder journals a task's failure, and reports whether the run may pass over
 // it: a cleanup task that cannot be tried again is skipped once a person has
 // been told of it and has resolved the run.
-func (l live) blunder(t *config.Task, err error) (skip bool) {
+func (l live) blunder(t *procedure.Task, err error) (skip bool) {
 	l.agent.mu.Lock()
 	defer l.agent.mu.Unlock()
 	_, noValue := errors.AsType[formulaError](err)
@@ -120,16 +120,16 @@ func (l live) together(ctx context.Context, branches []step) error {
 			}
 		})
 	}
-	hal.Join(l.agent.Clock, done...)
+	hal.Join(l.agent.clock, done...)
 	return gravest(append([]error{failure}, errs...))
 }
 
-func (l live) call(ctx context.Context, t *config.Task, c *config.Call, with spec.Values, known func() spec.Values) (spec.Values, error) {
+func (l live) call(ctx context.Context, t *procedure.Task, c *procedure.Call, with spec.Values, known func() spec.Values) (spec.Values, error) {
 	sent, err := c.Action.Prepare(with)
 	if err != nil {
 		return nil, badPoint{err}
 	}
-	defer timingOf(ctx).restart(l.agent.Clock)
+	defer timingOf(ctx).restart(l.agent.clock)
 	var earlier spec.Values
 	var done bool
 	err = l.unlessAborted(ctx, func() error {
@@ -149,7 +149,7 @@ func (l live) call(ctx context.Context, t *config.Task, c *config.Call, with spe
 	}
 
 	results, late, err := l.send(ctx, t, c, sent, known)
-	if err != nil && !errors.As(err, new(lostReply)) {
+	if err != nil && !errors.As(err, new(hal.Unconfirmed)) {
 		_ = l.agent.locked(func() error { l.refused = append(l.refused, t); return nil })
 	}
 	if err := cmp.Or(err, late); err != nil {
@@ -164,7 +164,7 @@ func (l live) call(ctx context.Context, t *config.Task, c *config.Call, with spe
 	return values, nil
 }
 
-func (l live) done(t *config.Task, values spec.Values) {
+func (l live) done(t *procedure.Task, values spec.Values) {
 	l.agent.mu.Lock()
 	defer l.agent.mu.Unlock()
 	data := l.traces.take(t.Name)
@@ -173,21 +173,21 @@ func (l live) done(t *config.Task, values spec.Values) {
 }
 
 // earlier returns the result of a task that a run off the bench has behind it.
-func (l live) earlier(t *config.Task) (spec.Values, bool) {
+func (l live) earlier(t *procedure.Task) (spec.Values, bool) {
 	l.agent.mu.Lock()
 	defer l.agent.mu.Unlock()
 	values, done := l.record.results[t.Name]
 	return values, done && l.stage == journal.OffBench
 }
 
-func (l live) wait(ctx context.Context, t *config.Task, d time.Duration) error {
+func (l live) wait(ctx context.Context, t *procedure.Task, d time.Duration) error {
 	if _, done := l.earlier(t); done {
 		return nil
 	}
 	if err := l.unlessAborted(ctx, func() error { l.letOthersDraw(); return l.flush() }); err != nil {
 		return err
 	}
-	clock, timing := l.agent.Clock, timingOf(ctx)
+	clock, timing := l.agent.clock, timingOf(ctx)
 	left := timing.add(t.Name, d)
 	watch := hal.NewStopwatch(clock)
 	if err := hal.Sleep(ctx, clock, max(0, left)); err != nil {
@@ -200,7 +200,7 @@ func (l live) wait(ctx context.Context, t *config.Task, d time.Duration) error {
 	return nil
 }
 
-func (l live) take(ctx context.Context, t *config.Task, s *config.Supply, amount float64) (values spec.Values, err error) {
+func (l live) take(ctx context.Context, t *procedure.Task, s *procedure.Supply, amount float64) (values spec.Values, err error) {
 	if values, done := l.earlier(t); done {
 		return values, nil
 	}
@@ -222,8 +222,8 @@ func (l live) take(ctx context.Context, t *config.Task, s *config.Supply, amount
 }
 
 // ask keeps its goroutine only while the bench or a timeout needs one.
-func (l live) ask(ctx context.Context, t *config.Task, p journal.Prompt) (values spec.Values, err error) {
-	defer timingOf(ctx).restart(l.agent.Clock)
+func (l live) ask(ctx context.Context, t *procedure.Task, p journal.Prompt) (values spec.Values, err error) {
+	defer timingOf(ctx).restart(l.agent.clock)
 	isThis := func(other journal.Prompt) bool { return other.Task == p.Task }
 	for asked := false; ; asked = true {
 		var answered bool
@@ -253,7 +253,7 @@ func (l live) ask(ctx context.Context, t *config.Task, p journal.Prompt) (values
 		if err != nil || answered {
 			return values, err
 		}
-		if _, err := l.agent.Clock.Wait(hal.Routine(ctx), news, hal.Forever); err != nil {
+		if _, err := l.agent.clock.Wait(hal.Routine(ctx), news, hal.Forever); err != nil {
 			return nil, err
 		}
 	}

@@ -35,6 +35,6 @@ campaigns: [{name: c, protocol: p, max_protocol_runs: 1}]`
 		must(t, l.run())
 		l.Text = edit(t, bench, "ml: =x", "ml: =x, ml_per_min: 1", "runs: 1", "runs: 3")
 		must(t, l.run())
-		equal(t, "runs", l.statuses("c"), "CCC")
+		equal(t, "runs", l.statuses("c"), "completed completed completed")
 	}
 }

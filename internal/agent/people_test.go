@@ -53,14 +53,14 @@ func offline(t *testing.T, vials, budget int) string {
 func TestResultsComeInPartsAndAreCorrected(t *testing.T) {
 	l := newLab(t, offline(t, 2, 2))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "WW")
+	l.await("c", journal.CampaignRunning, "waiting waiting")
 	must(t, a.enter(2, map[string]float64{"purity": 99}))
 	equal(t, "known so far", fmt.Sprint(l.runs("c")[1].Outputs), "map[hplc.purity:99]")
 	refused(t, a.enter(2, map[string]float64{"area": 900}), agent.ErrInvalid, "result.yield")
 	refused(t, a.enter(2, map[string]float64{"aera": 90}), agent.ErrInvalid, "hplc.area")
 	must(t, a.enter(2, map[string]float64{"area": 90}))
 	must(t, a.enter(1, map[string]float64{"hplc.area": 60, "hplc.purity": 95}))
-	l.await("c", journal.CampaignCompleted, "CC")
+	l.await("c", journal.CampaignCompleted, "completed completed")
 	equal(t, "best", a.best(), "[2]")
 
 	must(t, a.enter(2, map[string]float64{"area": 9}))
@@ -87,12 +87,12 @@ func TestResultsComeInPartsAndAreCorrected(t *testing.T) {
 func TestAPersonsPointIsCheckedAndRunAlsoAfterTheEnd(t *testing.T) {
 	l := newLab(t, dosing)
 	a := l.serve()
-	l.await("c", journal.CampaignCompleted, "CCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed")
 	_, err := a.Queue("c", values(map[string]float64{"dose.ml": 2.5}), 0)
 	refused(t, err, agent.ErrInvalid, "dose.ml")
 	_, err = a.Queue("c", nil, 2)
 	must(t, err)
-	l.await("c", journal.CampaignCompleted, "CCCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed completed")
 	equal(t, "the replicate", l.runs("c")[3].Outputs["probe.value"], 20)
 	l.replays()
 }
@@ -100,7 +100,7 @@ func TestAPersonsPointIsCheckedAndRunAlsoAfterTheEnd(t *testing.T) {
 func TestAManualStepMayTimeOut(t *testing.T) {
 	l := newLab(t, edit(t, square, "tasks: [", "tasks: [{name: look, manual: Look, timeout: 10ms}, ", "seed: 1", "max_failures_in_a_row: 1"))
 	l.serve()
-	l.await("c", journal.CampaignSuspended, "F")
+	l.await("c", journal.CampaignSuspended, "failed")
 }
 
 var outside = strings.NewReplacer("    tasks: [{name: f, compute: {y: =10 * a + b}}]\n", "", "f.y", "y").Replace(square)
@@ -118,7 +118,7 @@ func TestAskedPointsStayPendingOverARestart(t *testing.T) {
 	a.CutPower()
 	_ = a.wait()
 	a = l.serve()
-	equal(t, "runs", l.statuses("c"), "WWW")
+	equal(t, "runs", l.statuses("c"), "waiting waiting waiting")
 	last := a.ask(3)
 	equal(t, "second batch", fmt.Sprint(len(last), last[0].ID, last[0].Inputs), "1 4 map[a:2 b:2]")
 	equal(t, "third batch", len(a.ask(1)), 0)
@@ -128,7 +128,7 @@ func TestAskedPointsStayPendingOverARestart(t *testing.T) {
 	for _, id := range []int{4, 1, 2} {
 		must(t, a.enter(id, map[string]float64{"y": 5}))
 	}
-	l.await("c", journal.CampaignCompleted, "CCFC")
+	l.await("c", journal.CampaignCompleted, "completed completed failed completed")
 	equal(t, "tied best", a.best(), "[1 2 4]")
 	must(t, a.enter(3, map[string]float64{"y": 6}))
 	equal(t, "best", a.best(), "[3]")
@@ -152,7 +152,7 @@ func TestEarlierDataIsLearnedFromButNamedBestOnlyInside(t *testing.T) {
 		{Line: 2, Inputs: values(map[string]float64{"a": 2}), Values: values(map[string]float64{"y": 1})},
 	}, &table.Reading{File: "results"}, false)
 	refused(t, err, agent.ErrInvalid, "results, row 2")
-	equal(t, "runs", l.statuses("c"), "CCC")
+	equal(t, "runs", l.statuses("c"), "completed completed completed")
 	equal(t, "best", a.best(), "[1]")
 	asked := a.ask(9)
 	equal(t, "the budget counts no import, and no point repeats", fmt.Sprint(len(asked), asked[0].Inputs), "2 map[a:1 b:2]")
@@ -166,7 +166,7 @@ func TestARepeatedConfirmationDoesNotConfirmTheNextStep(t *testing.T) {
 		_, err := a.Enter("c", 1, agent.Entry{Task: task})
 		return err
 	}
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	refused(t, confirm("lid"), agent.ErrInvalid, "waits for load")
 	must(t, confirm(""))
 	eventually(func() bool { needs := a.Overview().Needs; return len(needs) > 0 && needs[0].Task == "lid" })
@@ -174,7 +174,7 @@ func TestARepeatedConfirmationDoesNotConfirmTheNextStep(t *testing.T) {
 	refused(t, confirm("load"), agent.ErrInvalid, "confirmed already")
 	equal(t, "doses", l.requests("DOSE"), "")
 	must(t, confirm("lid"))
-	l.await("c", journal.CampaignRunning, "CW")
+	l.await("c", journal.CampaignRunning, "completed waiting")
 }
 
 func TestStepsThatWaitTogetherMustBeNamed(t *testing.T) {

@@ -6,27 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
 )
-
-func (c *campaign) startSampling(n int) {
-	if c.sampling {
-		return
-	}
-	c.sampling = true
-	a, ctx := c.agent, c.agent.life
-	if c.usesBench() {
-		ctx = a.guard.use(nil)
-	}
-	a.workers.start(func() {
-		_, _ = c.propose(ctx, n) // a failure shows in the campaign's status
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		c.sampling = false
-		a.wake.fire()
-	})
-}
 
 // propose makes up to n new runs: of the given points while any are left, then the optimizer's.
 func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err error) {
@@ -117,21 +100,10 @@ func (c *campaign) accept(a advice, b briefing, asked int) ([]*run, error) {
 	return runs, c.saveProposed(change, runs)
 }
 
-// saveProposed shows the runs that are about to begin as running, so that
-// nobody takes them for runs that wait for a result.
-func (c *campaign) saveProposed(change journal.Change, runs []*run) error {
-	for i, r := range runs {
-		if r.Stage == journal.Queued && (i == 0 || !c.usesBench()) {
-			r.Status = journal.Running
-		}
-	}
-	return c.save(change, runs...)
-}
-
 // spent reports whether no point is left beside those of the new runs.
 func (c *campaign) spent(runs []*run) bool {
 	for _, r := range runs {
-		c.advisor.beacon.Report(resultOf(c.plan.Domain, &r.Run))
+		c.advisor.beacon.Report(results.Of(c.plan.Domain, &r.Run))
 	}
 	return len(runs) == 0 || c.advisor.beacon.Spent()
 }
@@ -195,7 +167,7 @@ func (a *Agent) Ask(ctx context.Context, name string, count int) ([]journal.Run,
 	if err == nil && len(runs) > 0 && len(runs) < count && runs[0].Source == journal.SourceGiven {
 		more, err := asked.propose(ctx, count-len(runs))
 		if err != nil {
-			a.Log.Warn(fmt.Sprintf("only the given points were handed out: %v", err), "campaign", name)
+			a.log.Warn(fmt.Sprintf("only the given points were handed out: %v", err), "campaign", name)
 		}
 		runs = append(runs, more...)
 	}

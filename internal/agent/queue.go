@@ -43,11 +43,11 @@ func (c *campaign) possible(inputs spec.Values) (spec.Values, error) {
 		return nil, err
 	}
 	inputs = c.plan.Domain.Values(point)
-	f := foresee(c.plan, inputs)
-	if short := c.agent.shortOf(f.needs); short != nil && short.overCapacity() {
+	f := c.plan.Forecast(inputs, nil)
+	if short := c.agent.shortOf(f.Needs); short != nil && short.overCapacity() {
 		return nil, fmt.Errorf("this run %s", short)
 	}
-	return inputs, f.refusal
+	return inputs, f.Refusal
 }
 
 // notBegun reports whether nothing has been done about the run. Without tasks,

@@ -60,10 +60,10 @@ func TestAStopDuringAResetStands(t *testing.T) {
 	hung, letGo := l.hangAt(func(c journal.Change) bool { return len(c.Events) > 0 && c.Events[0].Kind == journal.LatchReset })
 	defer letGo()
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	_, err := a.Stop("first")
 	must(t, err)
-	l.await("c", journal.CampaignSuspended, "I")
+	l.await("c", journal.CampaignSuspended, "interrupted")
 
 	var both sync.WaitGroup
 	both.Go(func() { _ = a.reset(true) })
@@ -99,7 +99,7 @@ func TestATripThatAPersonHasHeardOfOutlastsAPowerCut(t *testing.T) {
 func TestACancelRightAfterAnAnswerEndsTheRun(t *testing.T) {
 	l := newLab(t, edit(t, square, "tasks: [", "tasks: [{name: look, manual: Look, timeout: 1h}, "))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	equal(t, "asked", eventually(func() bool {
 		var events []journal.Event
 		l.read(func(r *journal.Reader) (err error) {
@@ -116,14 +116,14 @@ func TestACancelRightAfterAnAnswerEndsTheRun(t *testing.T) {
 	})
 	l.atOnce(func() error { return nil })
 	must(t, a.shutDown())
-	equal(t, "runs", l.statuses("c"), "X")
+	equal(t, "runs", l.statuses("c"), "cancelled")
 }
 
 func TestACancelInTheCleanupLeavesNoRunWaiting(t *testing.T) {
 	l := newLab(t, offline(t, 2, 2))
 	l.when("DRAIN", 1, func(a *lab.Life) { _ = a.Cancel("c") })
 	a := l.serve()
-	l.await("c", journal.CampaignCancelled, "X")
+	l.await("c", journal.CampaignCancelled, "cancelled")
 	must(t, a.enter(1, map[string]float64{"area": 60, "purity": 95}))
 	equal(t, "a result that comes all the same", l.runs("c")[0].Outputs["result.yield"], 30)
 }
@@ -136,7 +136,7 @@ func TestFailuresOffTheBenchCountInARow(t *testing.T) {
 		l := newLab(t, edit(t, dosing, "    cleanup:", "      - "+tasks+"\n    cleanup:"))
 		l.when("DOSE", 4, (*lab.Life).CutPower)
 		l.serve()
-		l.await("c", journal.CampaignSuspended, "FFF")
+		l.await("c", journal.CampaignSuspended, "failed failed failed")
 	}
 }
 
@@ -144,29 +144,29 @@ func TestAnEntryThatContradictsTheBenchFailsTheRun(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "{name: heat, run: rig.heat}", "{name: look, manual: Look, values: [cold]}\n      - {name: heat, run: rig.heat, if: look.cold > 0}",
 		"wait: 1m", "manual: Stir it", "protocol: dosing}", "protocol: dosing, max_failures_in_a_row: 1}"))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	must(t, a.enter(1, map[string]float64{"cold": 0}))
 	equal(t, "asked to stir", eventually(func() bool { p := l.runs("c")[0].Prompts; return len(p) > 0 && p[0].Task == "react" }), true)
 	must(t, a.enter(1, map[string]float64{"cold": 1}))
 	_, err := a.Enter("c", 1, agent.Entry{})
 	must(t, err)
-	l.await("c", journal.CampaignSuspended, "F")
+	l.await("c", journal.CampaignSuspended, "failed")
 	mentions(t, l.runs("c")[0].Reason, "heat")
 	must(t, a.enter(1, map[string]float64{"cold": 0}))
-	equal(t, "corrected again", l.statuses("c"), "C")
+	equal(t, "corrected again", l.statuses("c"), "completed")
 }
 
 func TestACorrectionDuringAWaitIsWhatGetsChecked(t *testing.T) {
 	l := newLab(t, edit(t, square, "tasks: [", "tasks: [{name: look, manual: Look, values: [v]}, {name: dry, wait: 1h}, {name: sane, check: look.v < 9}, ",
 		"seed: 1", "max_protocol_runs: 1"))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	l.atOnce(func() error {
 		_ = a.enter(1, map[string]float64{"v": 50})
 		_ = hal.Sleep(context.Background(), l.Clock, time.Minute)
 		return a.enter(1, map[string]float64{"v": 5})
 	})
-	l.await("c", journal.CampaignCompleted, "C")
+	l.await("c", journal.CampaignCompleted, "completed")
 }
 
 func TestAnAskThatNewTermsOvertakeIsNotTakenForTheEnd(t *testing.T) {

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"labagent/internal/config"
+	"labagent/internal/procedure"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -61,8 +62,8 @@ func (r *record) add(e journal.Event) {
 	}
 }
 
-func (r *record) onceHad(name string, value spec.Value) bool {
-	return slices.ContainsFunc(r.entered, func(entered spec.Values) bool { old, had := entered[name]; return had && alike(old, value) })
+func (r *run) onceHad(name string, value spec.Value) bool {
+	return slices.ContainsFunc(r.record.entered, func(entered spec.Values) bool { old, had := entered[name]; return had && alike(old, value) })
 }
 
 // recorded is the world of a record. Walking it does nothing, and never waits.
@@ -74,7 +75,7 @@ type recorded struct {
 	differs error
 }
 
-func (*recorded) attempt(ctx context.Context, _ *config.Task, work step) error { return work(ctx) }
+func (*recorded) attempt(ctx context.Context, _ *procedure.Task, work step) error { return work(ctx) }
 
 func (*recorded) together(ctx context.Context, branches []step) error {
 	errs := make([]error, len(branches))
@@ -84,7 +85,7 @@ func (*recorded) together(ctx context.Context, branches []step) error {
 	return gravest(errs)
 }
 
-func (r *recorded) result(t *config.Task) (spec.Values, error) {
+func (r *recorded) result(t *procedure.Task) (spec.Values, error) {
 	values, done := r.results[t.Name]
 	if !done {
 		return nil, errNotYet
@@ -92,7 +93,7 @@ func (r *recorded) result(t *config.Task) (spec.Values, error) {
 	return values, nil
 }
 
-func (r *recorded) call(_ context.Context, t *config.Task, c *config.Call, with spec.Values, _ func() spec.Values) (spec.Values, error) {
+func (r *recorded) call(_ context.Context, t *procedure.Task, c *procedure.Call, with spec.Values, _ func() spec.Values) (spec.Values, error) {
 	values, err := r.result(t)
 	if err != nil || r.differs != nil {
 		return values, err
@@ -106,16 +107,16 @@ func (r *recorded) call(_ context.Context, t *config.Task, c *config.Call, with 
 	return values, nil
 }
 
-func (r *recorded) wait(_ context.Context, t *config.Task, _ time.Duration) error {
+func (r *recorded) wait(_ context.Context, t *procedure.Task, _ time.Duration) error {
 	_, err := r.result(t)
 	return err
 }
 
-func (r *recorded) take(_ context.Context, t *config.Task, _ *config.Supply, _ float64) (spec.Values, error) {
+func (r *recorded) take(_ context.Context, t *procedure.Task, _ *procedure.Supply, _ float64) (spec.Values, error) {
 	return r.result(t)
 }
 
-func (r *recorded) ask(_ context.Context, t *config.Task, p journal.Prompt) (spec.Values, error) {
+func (r *recorded) ask(_ context.Context, t *procedure.Task, p journal.Prompt) (spec.Values, error) {
 	values, answered := answer(r.state, p)
 	if answered {
 		return values, nil
@@ -150,7 +151,7 @@ type derivation struct {
 	err error
 }
 
-func derive(plan *config.Plan, tasks []*config.Task, run *journal.Run, rec *record) derivation {
+func derive(plan *config.Plan, tasks []*procedure.Task, run *journal.Run, rec *record) derivation {
 	world := &recorded{record: rec, state: run.State}
 	w := newWalk(world, plan, run.Inputs, run.Entered)
 	err := w.tasks(context.Background(), tasks)
@@ -159,42 +160,21 @@ func derive(plan *config.Plan, tasks []*config.Task, run *journal.Run, rec *reco
 	}
 	d := derivation{values: w.values, prompts: world.prompts, differs: world.differs, err: err}
 
-	if d.outputs, d.bounds, err = outputsIn(plan.Domain, d.values); err != nil && (d.err == nil || unfinished(d.err)) {
+	if d.outputs, d.bounds, err = results.Outputs(plan.Domain, d.values); err != nil && (d.err == nil || unfinished(d.err)) {
 		d.err = impossibleOutput{err}
 	}
 	missing := func(o domain.Output) bool { _, known := d.values[o.Key]; return o.Judged() && !known }
 	if len(plan.Protocol.Tasks) == 0 && d.err == nil && (len(run.Entered) == 0 || slices.ContainsFunc(plan.Domain.Outputs, missing)) {
 		d.err = errParked
-		d.prompts = []journal.Prompt{{Text: "The results of this point", Values: outputKeys(plan.Domain)}}
+		d.prompts = []journal.Prompt{{Text: "The results of this point", Values: results.OutputKeys(plan.Domain)}}
 	}
 	d.actual = actualInputs(plan, run.Inputs, d.values)
 	return d
 }
 
-// outputsIn picks the outputs from a run's values, as numbers and as bounds.
-// The error is for the first that cannot be a measurement.
-func outputsIn(d *domain.Domain, values spec.Values) (outputs map[string]float64, bounds spec.Values, err error) {
-	outputs = map[string]float64{}
-	for _, o := range d.Outputs {
-		value, known := values[o.Key]
-		switch _, _, isBound := value.Bound(); {
-		case isBound && o.Valid != nil && (value.Range().Lo > o.Valid[1] || value.Range().Hi < o.Valid[0]):
-			err = cmp.Or(err, fmt.Errorf("%s is %v, outside its valid range %g to %g", o.Key, value, o.Valid[0], o.Valid[1]))
-		case isBound:
-			bounds = merged(bounds, spec.Values{o.Key: value})
-		case !known || value.IsText():
-		case o.CheckValue(value.Float()) != nil:
-			err = cmp.Or(err, o.CheckValue(value.Float()))
-		default:
-			outputs[o.Key] = value.Float()
-		}
-	}
-	return outputs, bounds, err
-}
-
 // deriveBench is derive for the tasks before the cleanup.
 func deriveBench(plan *config.Plan, run *journal.Run, rec *record) derivation {
-	onBench, _ := plan.Protocol.Split()
+	onBench := plan.Protocol.OnBench.Tasks
 	return derive(plan, onBench, run, rec)
 }
 
@@ -205,14 +185,6 @@ func leftUndone(plan *config.Plan, run *journal.Run, rec *record) bool {
 
 // impossibleOutput is a value outside its output's valid range: the instrument's fault, or a typing error.
 type impossibleOutput struct{ error }
-
-func outputKeys(d *domain.Domain) []string {
-	keys := make([]string, len(d.Outputs))
-	for i, o := range d.Outputs {
-		keys[i] = o.Key
-	}
-	return keys
-}
 
 // actualInputs returns the inputs that were measured, or sent, otherwise than requested.
 func actualInputs(plan *config.Plan, inputs, values spec.Values) spec.Values {
@@ -227,4 +199,21 @@ func actualInputs(plan *config.Plan, inputs, values spec.Values) spec.Values {
 	}
 	maps.DeleteFunc(actual, func(key string, value spec.Value) bool { return value == inputs[key] })
 	return actual
+}
+
+// checkDerived fails if a run is not what its events come to.
+func checkDerived(plan *config.Plan, r *journal.Run, events []journal.Event) error {
+	d := derive(plan, plan.Protocol.Tasks, r, newRecord(events))
+	_, narrowed := errors.AsType[impossibleOutput](d.err) // `valid` may have changed since
+	switch {
+	case d.differs != nil && len(r.Entered) == 0: // an entry may have been corrected after it was acted on
+		return d.differs
+	case r.Status != journal.Completed || narrowed:
+		return nil
+	case d.err != nil:
+		return fmt.Errorf("it is completed, but its tasks come to: %w", d.err)
+	case !maps.Equal(d.outputs, r.Outputs):
+		return fmt.Errorf("its tasks come to %v, but the journal has %v", d.outputs, r.Outputs)
+	}
+	return nil
 }

@@ -15,8 +15,8 @@ import (
 // recover takes up the journal's campaigns and the file's, and decides what
 // becomes of the runs that were cut. It writes nothing if the file is refused.
 func (a *Agent) recover() error {
-	a.digest = journal.Bench(a.Bench.Source).Digest()
-	supplies, err := a.Journal.Supplies()
+	a.digest = journal.Bench(a.bench.Source).Digest()
+	supplies, err := a.journal.Supplies()
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (a *Agent) recover() error {
 	if err := a.readIdentities(); err != nil {
 		return err
 	}
-	saved, err := a.Journal.Campaigns()
+	saved, err := a.journal.Campaigns()
 	if err != nil {
 		return err
 	}
@@ -38,20 +38,20 @@ func (a *Agent) recover() error {
 
 	plans := map[string]*config.Plan{}
 	var refusals []error
-	for _, k := range a.Bench.Campaigns {
-		if plans[k.Name], err = a.Bench.Plan(k.Submission); err == nil && a.find(k.Name) != nil {
+	for _, k := range a.bench.Campaigns {
+		if plans[k.Name], err = a.bench.Plan(k.Submission); err == nil && a.find(k.Name) != nil {
 			err = a.find(k.Name).sameMeaning(plans[k.Name])
 		}
 		refusals = append(refusals, err)
 	}
 	if err := errors.Join(refusals...); err != nil {
-		return refuse(ErrInvalid, "%s: %w", a.Bench.Source.Path, err)
+		return refuse(ErrInvalid, "%s: %w", a.bench.Source.Path, err)
 	}
 	return a.takeUp(plans)
 }
 
 func (a *Agent) takeUp(plans map[string]*config.Plan) error {
-	if err := a.commit(journal.Change{Events: []journal.Event{{Kind: journal.AgentStarted, Data: journal.Data{Text: a.Version}}}}); err != nil {
+	if err := a.commit(journal.Change{Events: []journal.Event{{Kind: journal.AgentStarted, Data: journal.Data{Text: a.options.Version}}}}); err != nil {
 		return err
 	}
 	for _, c := range a.campaigns {
@@ -61,7 +61,7 @@ func (a *Agent) takeUp(plans map[string]*config.Plan) error {
 			}
 		}
 	}
-	for _, k := range a.Bench.Campaigns {
+	for _, k := range a.bench.Campaigns {
 		c := a.find(k.Name)
 		if c == nil {
 			c = a.newCampaign(plans[k.Name])
@@ -93,24 +93,24 @@ func (c *campaign) resumeFromFile(plan *config.Plan) error {
 	}
 	edited := !bytes.Equal(written, c.FromFile)
 	if !edited {
-		if latest, err := planOf(a.Bench, c.Terms); err == nil {
+		if latest, err := planOf(a.bench, c.Terms); err == nil {
 			plan = latest
 		}
 	}
 	c.inFile, c.FromFile = true, written
-	if !edited && c.Terms.Bench == a.digest && (a.Seed == nil || *a.Seed == c.Terms.Seed) {
+	if !edited && c.Terms.Bench == a.digest && (a.options.Seed == nil || *a.options.Seed == c.Terms.Seed) {
 		return c.adopt(plan, false)
 	}
 	if c.Status == journal.CampaignCompleted || edited && plan.Resume {
 		c.reopen()
 	}
-	return c.agree(plan, a.Seed)
+	return c.agree(plan, a.options.Seed)
 }
 
 // resumeAsItWas takes up a campaign that the file does not list.
 func (c *campaign) resumeAsItWas() error {
 	a := c.agent
-	plan, err := planOf(a.Bench, c.Terms)
+	plan, err := planOf(a.bench, c.Terms)
 	if err == nil {
 		err = c.sameMeaning(plan)
 	}
@@ -127,7 +127,7 @@ func (c *campaign) resumeAsItWas() error {
 	default:
 		err = c.agree(plan, nil)
 	}
-	if !a.Serve {
+	if !a.options.Serve {
 		c.shelved = "it is not in the bench file, so only `labagent serve` goes on with it"
 	} else if len(c.FromFile) > 0 && !c.Status.Ended() {
 		c.FromFile, c.Paused = nil, "it is no longer in the bench file"
@@ -166,9 +166,9 @@ func PlanOf(r *journal.Reader, restore Restorer, terms journal.Terms) (*config.P
 // earlierPlan returns the plan that a campaign last had. If this program lacks
 // one of its parts, a plan of nothing stands in: its runs can still be listed.
 func (a *Agent) earlierPlan(c *journal.Campaign) *config.Plan {
-	plan, _, err := PlanOf(a.Journal.Reader, a.Restore, c.Terms)
+	plan, _, err := PlanOf(a.journal.Reader, a.options.Restore, c.Terms)
 	if err != nil {
-		a.Log.Warn(err.Error(), "campaign", c.Name)
+		a.log.Warn(err.Error(), "campaign", c.Name)
 		plan = &config.Plan{Protocol: &config.Protocol{Name: c.Protocol}, Domain: &domain.Domain{}}
 		plan.Setup.Domain = plan.Domain
 		plan.Name, plan.Optimize = c.Name, new(false)

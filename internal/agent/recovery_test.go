@@ -81,7 +81,7 @@ func cutAt(t *testing.T, text string, cut int) bool {
 		}
 	}
 	equal(t, at+": points measured", len(measured), 3)
-	equal(t, at+": completed runs", strings.Count(l.statuses("c"), "C"), 3)
+	equal(t, at+": completed runs", strings.Count(l.statuses("c"), "completed"), 3)
 	l.replays()
 	return true
 }
@@ -100,13 +100,13 @@ func TestKilledAfterADoseNothingIsDosedUnasked(t *testing.T) {
 		l := cutAfter(t, dosing, "DOSE", 2)
 		refused(t, l.run(), agent.ErrNeedsPerson, "run 2 was interrupted", "labagent resolve c 2")
 		a := l.serve()
-		l.await("c", journal.CampaignSuspended, "CI")
+		l.await("c", journal.CampaignSuspended, "completed interrupted")
 		equal(t, "sent while interrupted", l.requests("DOSE", "HEAT", "DRAIN"), "")
 		refused(t, a.Resume("c"), agent.ErrConflict, "resolve")
 		refused(t, a.resolve(1, decision), agent.ErrConflict)
 
 		must(t, a.resolve(2, decision))
-		l.await("c", journal.CampaignCompleted, "CDCC")
+		l.await("c", journal.CampaignCompleted, "completed discarded completed completed")
 		equal(t, "requests", l.requests("DOSE", "DRAIN"), "DRAIN, DOSE 2.000, DRAIN, DOSE 3.000, DRAIN")
 		equal(t, "source of the next run", l.runs("c")[2].Source, then)
 		l.replays()
@@ -116,7 +116,7 @@ func TestKilledAfterADoseNothingIsDosedUnasked(t *testing.T) {
 func TestARunOfReadingsStartsOverUnderItsID(t *testing.T) {
 	l := cutAfter(t, edit(t, dosing, "    tasks:", "    tasks:\n      - {name: blank, run: rig.read}"), "READ?", 3)
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c"), "CCC")
+	equal(t, "runs", l.statuses("c"), "completed completed completed")
 	mentions(t, l.requests("STOP", "DRAIN", "READ", "DOSE"), "STOP, DRAIN, READ?, DOSE 2.000")
 }
 
@@ -127,15 +127,15 @@ func TestACutCleanupKeepsItsMeasurementsAndNeverRepeatsADose(t *testing.T) {
 	l := cutAfter(t, text, "DRAIN", 1)
 	must(t, l.run())
 	mentions(t, l.requests("STOP", "RINSE", "DRAIN", "DOSE"), "STOP, DRAIN, DOSE 2.000")
-	equal(t, "runs", l.statuses("c"), "CCC")
+	equal(t, "runs", l.statuses("c"), "completed completed completed")
 
 	l = cutAfter(t, text, "RINSE", 1)
 	a := l.serve()
-	l.await("c", journal.CampaignSuspended, "I")
+	l.await("c", journal.CampaignSuspended, "interrupted")
 	equal(t, "measurement", l.runs("c")[0].Outputs["probe.value"], 10)
 	equal(t, "sent before a person has looked", l.requests("RINSE", "DRAIN", "DOSE"), "")
 	must(t, a.resolve(1, agent.Discard))
-	l.await("c", journal.CampaignCompleted, "CCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed")
 	equal(t, "requests", l.requests("RINSE", "DRAIN"), "DRAIN, RINSE, DRAIN, RINSE, DRAIN")
 	l.replays()
 }
@@ -147,21 +147,21 @@ func TestAnUncleanedSampleBlocksEveryCampaign(t *testing.T) {
 	l.await("urgent", journal.CampaignSuspended, "")
 	mentions(t, l.campaign("urgent").Reason, "blocked", "campaign c")
 	must(t, a.Cancel("c"))
-	l.await("urgent", journal.CampaignCompleted, "C")
+	l.await("urgent", journal.CampaignCompleted, "completed")
 	equal(t, "requests", l.requests("DOSE", "DRAIN"), "DRAIN, DOSE 1.000, DRAIN")
-	equal(t, "the cancelled run", l.statuses("c"), "X")
+	equal(t, "the cancelled run", l.statuses("c"), "cancelled")
 }
 
 func TestALostReplyInterruptsAndALateOneShiftsNothing(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "faults: []", "faults: [{device: rig, fault: lost_reply, match: DOSE, nth: 2}]"))
 	refused(t, l.run(), agent.ErrNeedsPerson)
-	equal(t, "runs", l.statuses("c"), "CI")
+	equal(t, "runs", l.statuses("c"), "completed interrupted")
 	equal(t, "doses", l.requests("DOSE"), "DOSE 1.000, DOSE 2.000")
 
 	for _, fault := range []string{"late_reply, match: READ, for: 700ms", "garbled_reply, match: READ"} {
 		l = newLab(t, edit(t, dosing, "faults: []", "faults: [{device: rig, fault: "+fault+"}]"))
 		must(t, l.run())
-		equal(t, fault, l.statuses("c"), "CCC")
+		equal(t, fault, l.statuses("c"), "completed completed completed")
 		for _, r := range l.runs("c") {
 			equal(t, fault, r.Outputs["probe.value"], 10*r.Inputs["dose.ml"].Float())
 		}
@@ -187,7 +187,7 @@ func TestTheDateMayJumpBetweenAgents(t *testing.T) {
 	l := cutAfter(t, edit(t, dosing, "protocol: dosing}", "protocol: dosing, on_interrupt: retry}"), "HEAT", 2)
 	l.Clock, l.Physics = sim.NewClock(time.Unix(0, 0), 0), nil
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c"), "CDCC")
+	equal(t, "runs", l.statuses("c"), "completed discarded completed completed")
 	for _, r := range l.runs("c")[2:] {
 		equal(t, "the wait was whole", r.EndTime.Sub(r.StartTime) >= time.Minute, true)
 	}
@@ -218,9 +218,9 @@ func TestARenamedCampaignDoesNotGoOnUnasked(t *testing.T) {
 	must(t, l.run())
 	equal(t, "requests", l.requests("DOSE", "DRAIN"), "DRAIN, DOSE 1.000, DRAIN")
 	a := l.serve()
-	l.await("c", journal.CampaignSuspended, "C")
+	l.await("c", journal.CampaignSuspended, "completed")
 	must(t, a.Resume("c"))
-	l.await("c", journal.CampaignCompleted, "CCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed")
 }
 
 func TestACancelledCampaignIsCleanedUpAfterAHarmlessEdit(t *testing.T) {
@@ -232,12 +232,12 @@ func TestACancelledCampaignIsCleanedUpAfterAHarmlessEdit(t *testing.T) {
 	}
 	a := l.serve()
 	must(t, a.Submit(config.Submission{Name: "c", Protocol: "dosing"}))
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	must(t, a.Cancel("c"))
 	_ = a.wait()
 	l.Text, l.onSend = edit(t, l.Text, "500ms", "2s"), nil
 	l.serve()
-	l.await("c", journal.CampaignCancelled, "X")
+	l.await("c", journal.CampaignCancelled, "cancelled")
 	equal(t, "left in the vessel", l.state("ml"), 0)
 }
 
@@ -249,7 +249,7 @@ func TestASampleOfAVanishedProtocolIsCleanedByHand(t *testing.T) {
 	must(t, a.resolve(1, agent.Discard))
 	mentions(t, a.Overview().Needs[0].Text, "see that the bench is clean")
 	must(t, a.resolve(1, agent.Discard))
-	l.await("d", journal.CampaignCompleted, "CCC")
+	l.await("d", journal.CampaignCompleted, "completed completed completed")
 }
 
 func TestARestartChangesNoSuggestion(t *testing.T) {

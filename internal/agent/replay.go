@@ -8,6 +8,7 @@ import (
 	"maps"
 
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/journal"
 )
 
@@ -96,7 +97,7 @@ func (p *replayer) catchUp(seq int64) error {
 			p.next.plan, p.next.seed, p.next.afresh = plan, e.Terms.Seed, true
 			p.version = e.Terms.Version
 		case journal.ParamsChanged:
-			p.tuned = merged(p.tuned, e.Params)
+			p.tuned = results.Merged(p.tuned, e.Params)
 		case journal.RunChanged:
 			if err := p.change(e); err != nil {
 				return err
@@ -122,7 +123,7 @@ func (p *replayer) change(e journal.Event) error {
 }
 
 func (p *replayer) report(r *journal.Run) {
-	if result := reportOf(p.next.plan, r); result.Point != nil {
+	if result := results.ForOptimizer(p.next.plan, r); result.Point != nil {
 		p.next.news = append(p.next.news, result)
 	}
 }
@@ -159,7 +160,7 @@ func (p *replayer) sample(ctx context.Context, s *journal.Sample, made []journal
 	for i, r := range made {
 		if inputs := b.plan.Domain.Values(advice.suggestions[i].Point); !maps.Equal(inputs, r.Inputs) {
 			return fmt.Errorf("run %d: the optimizer now gives %s, but the journal has %s. Suggestions agree only within one version, and the campaign was set up with labagent %s",
-				r.ID, describe(inputs, nil), describe(r.Inputs, nil), p.version)
+				r.ID, inputs.List(nil), r.Inputs.List(nil), p.version)
 		}
 	}
 	return nil
@@ -195,17 +196,5 @@ func (p *replayer) check(plan *config.Plan, r *journal.Run) error {
 	if err != nil {
 		return err
 	}
-	d := derive(plan, plan.Protocol.Tasks, r, newRecord(events))
-	_, narrowed := errors.AsType[impossibleOutput](d.err) // `valid` may have changed since
-	switch {
-	case d.differs != nil && len(r.Entered) == 0: // an entry may have been corrected after it was acted on
-		return d.differs
-	case r.Status != journal.Completed || narrowed:
-		return nil
-	case d.err != nil:
-		return fmt.Errorf("it is completed, but its tasks come to: %w", d.err)
-	case !maps.Equal(d.outputs, r.Outputs):
-		return fmt.Errorf("its tasks come to %v, but the journal has %v", d.outputs, r.Outputs)
-	}
-	return nil
+	return checkDerived(plan, r, events)
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"labagent/internal/config"
+	"labagent/internal/procedure"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -103,7 +105,7 @@ func (r *run) rederive() {
 	r.answers.fire()
 	switch {
 	case r.Source == journal.SourceImported:
-		_ = completeImported(r.campaign.plan, &r.Run) // tried out before
+		_ = results.CompleteImported(r.campaign.plan, &r.Run) // tried out before
 	case r.abort != nil || r.HoldsDevices():
 		r.refresh()
 	default:
@@ -172,7 +174,7 @@ func (r *run) condition() string {
 func (r *run) tryOut(trial *journal.Run) error {
 	plan := r.campaign.plan
 	if r.Source == journal.SourceImported {
-		if err := completeImported(plan, trial); err != nil {
+		if err := results.CompleteImported(plan, trial); err != nil {
 			return refuse(ErrInvalid, "run %d: %w", r.ID, err)
 		}
 		return nil
@@ -191,12 +193,12 @@ func (r *run) tryOut(trial *journal.Run) error {
 func (r *run) entered(values spec.Values) (all, replaced spec.Values, err error) {
 	more, err := Measurements(values, Enterable(r.campaign.plan, &r.Run))
 	if err == nil {
-		_, _, err = outputsIn(r.campaign.plan.Domain, more)
+		_, _, err = results.Outputs(r.campaign.plan.Domain, more)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	all, replaced = merged(r.Entered, more), spec.Values{}
+	all, replaced = results.Merged(r.Entered, more), spec.Values{}
 	for name, value := range more {
 		if old, had := r.Values[name]; had && !alike(old, value) {
 			replaced[name] = old
@@ -213,7 +215,7 @@ func (r *run) entered(values spec.Values) (all, replaced spec.Values, err error)
 // formulas come to something else with more entries. The later entry decides.
 func (r *run) outdated(more spec.Values) (names []string) {
 	without := maps.Clone(r.Entered)
-	for compute, t := range config.Verbs[*config.Compute](r.campaign.plan.Protocol.Tasks) {
+	for compute, t := range procedure.Verbs[*procedure.Compute](r.campaign.plan.Protocol.Tasks...) {
 		for _, a := range compute.Values {
 			name := t.Name + "." + a.Name
 			_, anew := more[name]
@@ -226,7 +228,7 @@ func (r *run) outdated(more spec.Values) (names []string) {
 	if len(names) == 0 {
 		return nil
 	}
-	before, after := r.valuesWith(without), r.valuesWith(merged(without, more))
+	before, after := r.valuesWith(without), r.valuesWith(results.Merged(without, more))
 	return slices.DeleteFunc(names, func(name string) bool {
 		old, had := before[name]
 		now, has := after[name]
@@ -238,7 +240,7 @@ func (r *run) outdated(more spec.Values) (names []string) {
 func (r *run) valuesWith(entered spec.Values) spec.Values {
 	plan, trial := r.campaign.plan, r.Run
 	if trial.Entered = entered; r.Source == journal.SourceImported {
-		return foreseeGiven(plan, r.Inputs, entered).values
+		return plan.Forecast(r.Inputs, entered).Values
 	}
 	return derive(plan, plan.Protocol.Tasks, &trial, r.record).values
 }
@@ -274,7 +276,7 @@ func alike(a, b spec.Value) bool {
 // Enterable lists the names that people may give values for: first those of
 // manual steps and of what a table gave, then the other outputs.
 func Enterable(plan *config.Plan, r *journal.Run) []string {
-	names, outputs := plan.Protocol.ManualValues(), outputKeys(plan.Domain)
+	names, outputs := plan.Protocol.ManualValues(), results.OutputKeys(plan.Domain)
 	given := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Entered)), func(name string) bool { return slices.Contains(outputs, name) })
 	for _, name := range slices.Concat(given, outputs) {
 		if !slices.Contains(names, name) {
@@ -295,10 +297,13 @@ func fullName(name string, known []string) (string, error) {
 	return "", fmt.Errorf("%q is not one of %s", name, strings.Join(known, ", "))
 }
 
-// merged returns a new map, since the old one may be shared with a reader.
-func merged[M ~map[string]V, V any](old, more M) M {
-	all := make(M, len(old)+len(more))
-	maps.Copy(all, old)
-	maps.Copy(all, more)
-	return all
+// failsWith reports whether a run has no result even with more entries.
+func (r *run) failsWith(values spec.Values) bool {
+	if r.Source == journal.SourceImported {
+		return false
+	}
+	plan, trial := r.campaign.plan, r.Run
+	trial.Entered = results.Merged(r.Entered, values)
+	err := derive(plan, plan.Protocol.Tasks, &trial, r.record).err
+	return err != nil && !errors.Is(err, errNotYet)
 }

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"labagent/hal"
-	"labagent/internal/config"
+	"labagent/internal/procedure"
+	"labagent/internal/results"
 	"labagent/journal"
+	"labagent/spec"
 )
 
 // run is a run in memory. It goes from stage to stage, each in a goroutine of
@@ -23,18 +26,18 @@ type run struct {
 	record   *record
 	unsaved  []journal.Event
 	traces   traces
-	reserved needs
+	reserved procedure.Needs
 	// abort is set while a goroutine works on the run.
 	abort   context.CancelCauseFunc
 	answers signal // a person has entered something
 	due     bool   // off the bench, it has a task that needs a goroutine
 	told    journal.RunStatus
-	refused []*config.Task // whose actions are known not to have happened
+	refused []*procedure.Task // whose actions are known not to have happened
 }
 
 // log notes an event, to be written with the run's next commit.
 func (r *run) log(kind journal.EventKind, task string, data journal.Data) {
-	e := journal.Event{At: r.agent.Clock.Now(), Kind: kind, Campaign: r.campaign.Name, Run: r.ID, Task: task, Data: data}
+	e := journal.Event{At: r.agent.clock.Now(), Kind: kind, Campaign: r.campaign.Name, Run: r.ID, Task: task, Data: data}
 	r.record.add(e)
 	r.unsaved = append(r.unsaved, e)
 }
@@ -53,7 +56,7 @@ func (r *run) save(with ...*run) error {
 
 // dosed reports whether a `never` action of the run may have happened.
 func (r *run) dosed() bool {
-	for call, t := range config.Verbs[*config.Call](r.campaign.plan.Protocol.Tasks) {
+	for call, t := range procedure.Verbs[*procedure.Call](r.campaign.plan.Protocol.Tasks...) {
 		if call.Action.Repeat == hal.Never && r.record.sent[t.Name] && !slices.Contains(r.refused, t) {
 			return true
 		}
@@ -74,8 +77,8 @@ func (r *run) advance() error {
 			return r.resolve(Retry, "on_interrupt")
 		}
 	case r.Stage == journal.Cleanup:
-		if r.agent.ready(c.plan.Protocol.Devices) {
-			r.launch(c.plan.Protocol.Cleanup, r.afterCleanup)
+		if r.agent.ready(c.plan.Protocol.OnBench.Devices) {
+			r.launch(c.plan.Protocol.OnBench.Cleanup, r.afterCleanup)
 			if r.Status == journal.Waiting { // it was, for a reset
 				r.Status = journal.Running
 				return r.save()
@@ -88,7 +91,7 @@ func (r *run) advance() error {
 			}
 			c.drawing = r
 		}
-		_, offBench := c.plan.Protocol.Split()
+		offBench := c.plan.Protocol.OffBench.Tasks
 		r.launch(offBench, r.afterOffBench)
 	case r.Stage == journal.Queued && c.stopped() && r.Source != journal.SourcePerson:
 		r.finish(journal.Cancelled, "the campaign had met stop_when")
@@ -114,7 +117,7 @@ func (r *run) begin() error {
 		c.StartTime = a.now()
 	}
 	if c.pace.since.IsZero() {
-		c.pace = pace{a.Clock.Now(), c.counts.Spent() - c.counts.Pending}
+		c.pace = pace{a.clock.Now(), c.counts.Spent() - c.counts.Pending}
 	}
 	if _, err := c.plan.Domain.CheckedPoint(r.Inputs); err != nil {
 		r.finish(journal.Discarded, "the bench file no longer allows this point: "+err.Error())
@@ -122,22 +125,22 @@ func (r *run) begin() error {
 	}
 	r.log(journal.RunBegan, "", journal.Data{})
 	r.Status, r.Reason, r.StartTime = journal.Running, "", a.now()
-	f := foresee(c.plan, r.Inputs)
-	r.reserved = f.needs
+	f := c.plan.Forecast(r.Inputs, nil)
+	r.reserved = f.Needs
 	switch {
-	case f.refusal != nil:
-		r.fail(f.refusal)
+	case f.Refusal != nil:
+		r.fail(f.Refusal)
 	case !c.usesBench():
 		r.settle()
 	default:
 		r.Stage = journal.OnBench
-		for _, d := range c.plan.Protocol.Devices {
+		for _, d := range c.plan.Protocol.OnBench.Devices {
 			r.Devices = append(r.Devices, d.Name)
 		}
 		if err := r.save(); err != nil {
 			return err
 		}
-		onBench, _ := c.plan.Protocol.Split()
+		onBench := c.plan.Protocol.OnBench.Tasks
 		r.launch(onBench, r.afterBench)
 		return nil
 	}
@@ -157,9 +160,13 @@ func (r *run) tell(log *slog.Logger) {
 			for _, in := range d.Inputs {
 				inputs = append(inputs, in.Key)
 			}
-			log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, list(r.Inputs, inputs, Short), list(r.Results(), outputKeys(d), Short)))
+			log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, short(r.Inputs, inputs), short(r.Results(), results.OutputKeys(d))))
 		}
 	case journal.Failed:
 		log.Warn(fmt.Sprintf("run %d failed (%s): %s", r.ID, r.Blame, r.Reason))
 	}
+}
+
+func short(values spec.Values, names []string) string {
+	return strings.Join(values.Equations(names, spec.Value.Short), ", ")
 }

@@ -16,28 +16,28 @@ const pressureLock = "interlocks: [{name: pressure, read: rig.gauge, require: ba
 func TestATripStopsLatchesAndOutlastsARestart(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "protocols:", pressureLock))
 	refused(t, l.run(), agent.ErrNeedsPerson, "interlock pressure", "bar = 2")
-	equal(t, "runs", l.statuses("c"), "CI")
+	equal(t, "runs", l.statuses("c"), "completed interrupted")
 	equal(t, "heater", l.state("hot"), 0)
 	equal(t, "alerted", l.noticed("tripped"), true)
 
 	l.sent = nil
 	a := l.serve()
 	must(t, a.resolve(2, agent.Discard))
-	l.await("c", journal.CampaignSuspended, "CW")
+	l.await("c", journal.CampaignSuspended, "completed waiting")
 	refused(t, a.Resume("c"), agent.ErrConflict, "reset")
 	must(t, a.Cancel("c"))
 	equal(t, "sent while latched", l.requests("DOSE", "HEAT", "DRAIN"), "")
 	must(t, a.reset(true))
-	l.await("c", journal.CampaignCancelled, "CD")
+	l.await("c", journal.CampaignCancelled, "completed discarded")
 	equal(t, "sent after the reset", l.requests("DOSE", "HEAT", "DRAIN"), "DRAIN")
 }
 
 func TestATripCanBlameThePoint(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "protocols:", pressureLock, "max_age: 5s", "max_age: 5s, blame: condition", "[1, 2, 3]", "[1, 2]"))
 	a := l.serve()
-	l.await("c", journal.CampaignSuspended, "CW")
+	l.await("c", journal.CampaignSuspended, "completed waiting")
 	must(t, a.reset(true))
-	l.await("c", journal.CampaignCompleted, "CF")
+	l.await("c", journal.CampaignCompleted, "completed failed")
 	equal(t, "blame", l.runs("c")[1].Blame, journal.BlameCondition)
 	l.replays()
 }
@@ -46,7 +46,7 @@ func TestASensorThatGivesNoNumberTrips(t *testing.T) {
 	for _, fault := range []string{"unplug, at: 30s, for: 1000h", "wrong_value, match: BAR, at: 30s, for: 1000h", "lost_reply, match: BAR, at: 30s, chance: 1"} {
 		l := newLab(t, edit(t, dosing, "protocols:", pressureLock, "max_age: 5s", "max_age: 5s, blame: condition", "faults: []", "faults: [{device: rig, fault: "+fault+"}]"))
 		a := l.serve()
-		l.await("c", journal.CampaignSuspended, "I") // not blamed on the point
+		l.await("c", journal.CampaignSuspended, "interrupted") // not blamed on the point
 		o := a.Overview()
 		mentions(t, o.Latch.Reason, "interlock pressure", "no ")
 		equal(t, "reading", len(o.Interlocks[0].Values), 0)
@@ -58,7 +58,7 @@ func TestOneMissedReadingDoesNotTrip(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "protocols:", pressureLock, "1.5", "9", "faults: []",
 		"faults: [{device: rig, fault: lost_reply, match: BAR, nth: 9}, {device: rig, fault: garbled_reply, match: BAR, nth: 30}]"))
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c"), "CCC")
+	equal(t, "runs", l.statuses("c"), "completed completed completed")
 }
 
 func TestNothingActsBeforeTheInterlocksHold(t *testing.T) {
@@ -71,7 +71,7 @@ func TestNothingActsBeforeTheInterlocksHold(t *testing.T) {
 func held(t *testing.T) (*rig, *running) {
 	l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it"))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	equal(t, "heater", l.state("hot"), 1)
 	return l, a
 }
@@ -81,14 +81,14 @@ func TestASignalMakesSafeAndDoesNotLatch(t *testing.T) {
 	must(t, a.shutDown())
 	equal(t, "heater", l.state("hot"), 0)
 	a = l.serve()
-	l.await("c", journal.CampaignSuspended, "I")
+	l.await("c", journal.CampaignSuspended, "interrupted")
 	equal(t, "latch", a.Overview().Latch, nil)
 }
 
 func TestCancelMakesSafeThenCleansUp(t *testing.T) {
 	l, a := held(t)
 	must(t, a.Cancel("c"))
-	l.await("c", journal.CampaignCancelled, "X")
+	l.await("c", journal.CampaignCancelled, "cancelled")
 	mentions(t, l.requests("HEAT", "STOP", "DRAIN", "READ"), "HEAT, STOP, DRAIN")
 }
 
@@ -97,10 +97,10 @@ func TestPauseLetsTheRunFinishAndRestsTheBench(t *testing.T) {
 	must(t, a.Pause("c"))
 	_, err := a.Enter("c", 1, agent.Entry{})
 	must(t, err)
-	l.await("c", journal.CampaignSuspended, "C")
+	l.await("c", journal.CampaignSuspended, "completed")
 	equal(t, "heater off", eventually(func() bool { return l.state("hot") == 0 }), true)
 	must(t, a.Resume("c"))
-	l.await("c", journal.CampaignRunning, "CW")
+	l.await("c", journal.CampaignRunning, "completed waiting")
 }
 
 func TestADeviceThatCannotBeMadeSafeIsNamedAndHoldsUpNoOther(t *testing.T) {
@@ -109,7 +109,7 @@ func TestADeviceThatCannotBeMadeSafeIsNamedAndHoldsUpNoOther(t *testing.T) {
 		"wait: 1m", "manual: Stir it", "faults: []", "faults: [{device: pump, fault: hang, at: 1m, for: 1000h}]",
 		"    tasks:", "    tasks:\n      - {name: first, wait: 2m}"))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	unsafe, err := a.Stop("by hand")
 	must(t, err)
 	refused(t, unsafe, nil, "device pump has not confirmed")
@@ -128,7 +128,7 @@ protocols:
 campaigns: [{name: c, protocol: p}]
 `)
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	equal(t, "output", l.state("psu.on"), 1)
 	l.sent = nil
 	must(t, a.shutDown())
@@ -148,12 +148,12 @@ campaigns: [{name: c, protocol: p}]
 `)
 	fed := l.Text
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c"), "C")
+	equal(t, "runs", l.statuses("c"), "completed")
 
 	for _, spell := range []string{"4s", "1m"} {
 		l = newLab(t, fed+"sim: {faults: [{device: plate, fault: unplug, at: 20m, for: "+spell+"}]}")
 		l.serve()
-		l.await("c", journal.CampaignCompleted, "FC")
+		l.await("c", journal.CampaignCompleted, "failed completed")
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"labagent/hal"
-	"labagent/internal/config"
 	"labagent/journal"
 )
 
@@ -28,14 +27,14 @@ const keepSetpoints = 8 * time.Second
 type pass struct {
 	holders map[string]*run
 	// claimed devices are waited for by a campaign that comes first.
-	claimed map[*config.Device]bool
+	claimed map[*hal.Named]bool
 	// wanted devices are about to be used, so they keep their setpoints.
-	wanted map[*config.Device]bool
+	wanted map[*hal.Named]bool
 }
 
 // schedule starts all that can be started, and returns what to wait on before looking again.
 func (a *Agent) schedule() (<-chan struct{}, error) {
-	free, err := a.Journal.FreeSpace()
+	free, err := a.journal.FreeSpace()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.life.Err() != nil {
@@ -46,7 +45,7 @@ func (a *Agent) schedule() (<-chan struct{}, error) {
 		return nil, err
 	}
 	wake := a.wake.listen()
-	p := pass{holders: a.holders(), claimed: map[*config.Device]bool{}, wanted: map[*config.Device]bool{}}
+	p := pass{holders: a.holders(), claimed: map[*hal.Named]bool{}, wanted: map[*hal.Named]bool{}}
 	for _, c := range a.inTurn() {
 		if err := c.advance(&p); err != nil {
 			return nil, err
@@ -122,7 +121,7 @@ func (c *campaign) advance(p *pass) error {
 // claim reports whether the campaign may use its devices now. If not, those
 // after it in this pass may not either.
 func (c *campaign) claim(p *pass) bool {
-	devices := c.plan.Protocol.Devices
+	devices := c.plan.Protocol.OnBench.Devices
 	free := len(devices) == 0 || c.agent.ready(devices)
 	for _, d := range devices {
 		free = free && p.holders[d.Name] == nil && !p.claimed[d]
@@ -134,8 +133,8 @@ func (c *campaign) claim(p *pass) bool {
 }
 
 // ready reports whether devices may be acted on.
-func (a *Agent) ready(devices []*config.Device) bool {
-	return a.guard.clear() && !slices.ContainsFunc(devices, func(d *config.Device) bool {
+func (a *Agent) ready(devices []*hal.Named) bool {
+	return a.guard.clear() && !slices.ContainsFunc(devices, func(d *hal.Named) bool {
 		s := a.guard.safetyOf(d)
 		return s.settling > 0 || s.fault != nil
 	})
@@ -143,14 +142,14 @@ func (a *Agent) ready(devices []*config.Device) bool {
 
 // rest makes safe the devices that no run is using or about to use.
 func (a *Agent) rest(p *pass) {
-	var idle []*config.Device
-	for _, d := range a.Bench.Devices {
-		soon := p.wanted[d] && a.Clock.Now().Sub(a.idleSince[d]) < keepSetpoints
+	var idle []*hal.Named
+	for _, d := range a.devices() {
+		soon := p.wanted[d] && a.clock.Now().Sub(a.idleSince[d]) < keepSetpoints
 		if r := p.holders[d.Name]; soon || r != nil && r.abort != nil {
 			continue
 		}
 		s := a.guard.safetyOf(d)
-		if s.used && s.settling == 0 && (s.fault == nil || a.Clock.Now().Sub(s.tried) >= tick/2) {
+		if s.used && s.settling == 0 && (s.fault == nil || a.clock.Now().Sub(s.tried) >= tick/2) {
 			idle = append(idle, d)
 		}
 	}
@@ -165,7 +164,7 @@ func (a *Agent) rest(p *pass) {
 
 // finished returns why an agent that does not serve should end now, if it should.
 func (a *Agent) finished() error {
-	if a.Serve {
+	if a.options.Serve {
 		return nil
 	}
 	var stuck []error
@@ -184,7 +183,7 @@ func (a *Agent) finished() error {
 	switch {
 	case len(stuck) == 0:
 		return errDone
-	case a.Unattended:
+	case a.options.Unattended:
 		return fmt.Errorf("%w, and nobody can reach an agent that does not listen; start it again with --listen\n%w", ErrNeedsPerson, errors.Join(stuck...))
 	}
 	return nil
@@ -215,4 +214,33 @@ func (c *campaign) unfinishedBecause() (why string, passing bool) {
 		return c.owed(), false
 	}
 	return "", true
+}
+
+// saveProposed shows the runs that are about to begin as running, so that
+// nobody takes them for runs that wait for a result.
+func (c *campaign) saveProposed(change journal.Change, runs []*run) error {
+	for i, r := range runs {
+		if r.Stage == journal.Queued && (i == 0 || !c.usesBench()) {
+			r.Status = journal.Running
+		}
+	}
+	return c.save(change, runs...)
+}
+
+func (c *campaign) startSampling(n int) {
+	if c.sampling {
+		return
+	}
+	c.sampling = true
+	a, ctx := c.agent, c.agent.life
+	if c.usesBench() {
+		ctx = a.guard.use(nil)
+	}
+	a.workers.start(func() {
+		_, _ = c.propose(ctx, n) // a failure shows in the campaign's status
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		c.sampling = false
+		a.wake.fire()
+	})
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"hash"
 	"maps"
@@ -56,7 +55,7 @@ func (a *Agent) EnterTable(name string, s Sheet) (filled Filled, reading *table.
 	if err != nil {
 		return filled, nil, err
 	}
-	labels, err := readLabels(a.Journal.Reader, plan, s.Key)
+	labels, err := readLabels(a.journal.Reader, plan, s.Key)
 	if err != nil {
 		return filled, nil, err
 	}
@@ -67,7 +66,7 @@ func (a *Agent) EnterTable(name string, s Sheet) (filled Filled, reading *table.
 	upload := &journal.Upload{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", s.File, s.Key, s.Data)))}
 	samples, repeats, err := labels.match(rows, upload.Digest)
 	if err == nil && slices.Contains(plan.Protocol.Labels(), s.Key) {
-		err = checkUnused(a.Journal.Reader, name, upload.Digest)
+		err = checkUnused(a.journal.Reader, name, upload.Digest)
 	}
 	if err != nil {
 		return filled, nil, refuse(ErrInvalid, "%s: %w; nothing was entered", s.File, err)
@@ -159,7 +158,7 @@ func (f *filling) fillGaps(r *run, p Pairing, replaced spec.Values) error {
 	corrected := kept.Why == ""
 	for name := range replaced {
 		value, given := p.Values[name]
-		corrected = corrected && given && r.record.onceHad(name, value)
+		corrected = corrected && given && r.onceHad(name, value)
 	}
 	if !corrected {
 		f.Kept = append(f.Kept, kept)
@@ -211,17 +210,6 @@ func (f *filling) finish(c *campaign, upload *journal.Upload) (err error) {
 		}
 	}
 	return err
-}
-
-// failsWith reports whether a run has no result even with more entries.
-func (r *run) failsWith(values spec.Values) bool {
-	if r.Source == journal.SourceImported {
-		return false
-	}
-	plan, trial := r.campaign.plan, r.Run
-	trial.Entered = merged(r.Entered, values)
-	err := derive(plan, plan.Protocol.Tasks, &trial, r.record).err
-	return err != nil && !errors.Is(err, errNotYet)
 }
 
 // lacks returns those of some values that the run has none for.

@@ -57,7 +57,7 @@ func (l *rig) have(name string) string {
 func racks(t *testing.T, edits ...string) (*rig, *running) {
 	l := newLab(t, edit(t, offline(t, 3, 30), append(edits, "[area, purity]", "[area]", ", {key: hplc.purity, min: 90}", "", "    outputs:", "    optimizer: {type: random}\n    outputs:")...))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "WWW")
+	l.await("c", journal.CampaignRunning, "waiting waiting waiting")
 	return l, a
 }
 
@@ -71,7 +71,7 @@ func (l *rig) nextRack(a *running, statuses string) {
 	l.t.Helper()
 	must(l.t, a.refill("vials", agent.Refill{}))
 	if !eventually(func() bool {
-		return l.statuses("c") == statuses && strings.Count(l.have("probe.value"), "-") == strings.Count(statuses[len(statuses)-3:], "F")
+		return l.statuses("c") == statuses && strings.Count(l.have("probe.value"), "-") == strings.Count(strings.Join(strings.Fields(statuses)[strings.Count(statuses, " ")-2:], " "), "failed")
 	}) {
 		l.t.Fatalf("the runs are %s, want %s", l.statuses("c"), statuses)
 	}
@@ -80,7 +80,7 @@ func (l *rig) nextRack(a *running, statuses string) {
 func TestAWeekendOfVialsIsFilledFromASpreadsheet(t *testing.T) {
 	l := newLab(t, offline(t, 24, 25))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, strings.Repeat("W", 24))
+	l.await("c", journal.CampaignRunning, times(24, "waiting"))
 	equal(t, "parked safely", eventually(func() bool { return l.noticed("needs_person") && l.state("hot") == 0 }), true)
 	a.CutPower()
 	_ = a.wait()
@@ -97,7 +97,7 @@ func TestAWeekendOfVialsIsFilledFromASpreadsheet(t *testing.T) {
 
 	_, err := a.upload(sheet + "101;1;1\r\n")
 	refused(t, err, agent.ErrInvalid, "101")
-	equal(t, "after refusals", l.statuses("c"), strings.Repeat("W", 24))
+	equal(t, "after refusals", l.statuses("c"), times(24, "waiting"))
 
 	for _, want := range []int{24, 0} {
 		filled, err := a.upload(sheet)
@@ -105,7 +105,7 @@ func TestAWeekendOfVialsIsFilledFromASpreadsheet(t *testing.T) {
 		equal(t, "entered", len(filled.Entered), want)
 	}
 	must(t, a.refill("vials", agent.Refill{}))
-	l.await("c", journal.CampaignRunning, strings.Repeat("C", 24)+"W")
+	l.await("c", journal.CampaignRunning, times(24, "completed")+" waiting")
 	next := l.runs("c")[24]
 	if ml := next.Inputs["dose.ml"].Float(); ml < 2.5 || ml > 3.5 {
 		t.Errorf("the next dose is %g, and the best is at 3", ml)
@@ -132,14 +132,14 @@ func TestTheSameTableUndoesNoDecision(t *testing.T) {
 		kept := a.uploads(again, "[]", "[1]").Kept[0]
 		equal(t, "both values", fmt.Sprint(kept.Had, kept.Values), "map[hplc.area:44] map[hplc.area:40]")
 		mentions(t, kept.Why, "corrected")
-		equal(t, "runs", l.statuses("c")+" "+l.have("hplc.area")+" "+a.best(), "CCF 44 60 190 [2]")
+		equal(t, "runs", l.statuses("c")+" "+l.have("hplc.area")+" "+a.best(), "completed completed failed 44 60 190 [2]")
 	}
 
 	// Integrated again: only the run that is named takes its new value.
 	sheet = areas("41", "61", "191")
 	mentions(t, a.uploads(sheet, "[]", "[1 2 3]").Kept[2].Why, "it gelled")
 	a.uploads(sheet, "[2]", "[1 3]", 2)
-	equal(t, "runs", l.statuses("c")+" "+l.have("result.yield"), "CCF 22 30.5 95")
+	equal(t, "runs", l.statuses("c")+" "+l.have("result.yield"), "completed completed failed 22 30.5 95")
 	_, err = a.upload(sheet, 1, 7)
 	refused(t, err, agent.ErrInvalid, "matched to run 7")
 	equal(t, "after a refusal", l.have("hplc.area"), "44 61 190")
@@ -163,7 +163,7 @@ func TestLastWeeksTableNeverFillsThisWeeksRuns(t *testing.T) {
 	lastWeek := areas("0", "95", "50")
 	a.uploads(lastWeek, "[1 2 3]", "[]")
 	must(t, a.enter(2, map[string]float64{"area": 93}))
-	l.nextRack(a, "CCCWWW")
+	l.nextRack(a, "completed completed completed waiting waiting waiting")
 	must(t, a.shutDown())
 	a = l.serve()
 
@@ -192,21 +192,21 @@ func TestResultsEnteredByHandMarkLastWeeksTableToo(t *testing.T) {
 	for id, area := range map[int]float64{1: 12, 2: 34, 3: 56} {
 		must(t, a.enter(id, map[string]float64{"area": area}))
 	}
-	l.nextRack(a, "CCCWWW")
+	l.nextRack(a, "completed completed completed waiting waiting waiting")
 	a.uploads(areas("12", "34", "56"), "[]", "[]")
 }
 
 func TestSampleNamesLeaveNoDoubt(t *testing.T) {
 	l, a := racks(t)
 	a.uploads(areas("0", "0"), "[1 2]", "[]")
-	l.nextRack(a, "CCWWW")
+	l.nextRack(a, "completed completed waiting waiting waiting")
 	a.uploads(areas("0", "0"), "[]", "[]")
 	_, err := a.upload(areas("0.0", "0.0"))
 	refused(t, err, agent.ErrInvalid, "runs 1, 2 again")
 	equal(t, "names", l.have("vial.name"), "c_1_vial101 c_2_vial102 c_3_vial103 c_4_vial101 c_5_vial102")
 	_, _, err = a.EnterTable("c", agent.Sheet{File: "hplc.csv", Data: []byte("vial.name,area\nc_4_vial101,0\nc_5_vial102,0\n"), Key: "vial.name"})
 	must(t, err)
-	l.await("c", journal.CampaignSuspended, "CCWCCW")
+	l.await("c", journal.CampaignSuspended, "completed completed waiting completed completed waiting")
 	_, err = a.upload(areas("", "", "7"))
 	refused(t, err, agent.ErrInvalid, "run 3 or run 6")
 }
@@ -214,7 +214,7 @@ func TestSampleNamesLeaveNoDoubt(t *testing.T) {
 func TestTheRowOfAFaultyRunIsPassedOver(t *testing.T) {
 	l, a := racks(t, refusedDose(5)...)
 	a.uploads(areas("40", "95", "50"), "[1 2 3]", "[]")
-	l.nextRack(a, "CCCWFW")
+	l.nextRack(a, "completed completed completed waiting failed waiting")
 	filled, reading, err := a.EnterTable("c", agent.Sheet{File: "2.csv", Data: []byte(areas("41", "0", "52")), Key: "vial.number"})
 	must(t, err)
 	equal(t, "entered", fmt.Sprint(filled.Entered), "[4 6]")
@@ -225,7 +225,7 @@ func TestTheRowOfAFaultyRunIsPassedOver(t *testing.T) {
 func TestARowThatContradictsItsRunFillsNoGap(t *testing.T) {
 	l := newLab(t, offline(t, 3, 3))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "WWW")
+	l.await("c", journal.CampaignRunning, "waiting waiting waiting")
 	a.uploads(areas("10", "20"), "[1 2]", "[]")
 	must(t, a.enter(1, map[string]float64{"area": 11}))
 	must(t, a.enter(3, map[string]float64{"yield": 70}))
@@ -238,14 +238,14 @@ func TestRunsOffTheBenchTakeTheirVialsInOrder(t *testing.T) {
 	l := newLab(t, edit(t, square, "protocols:", "supplies: {vials: {from: 1, to: 4}}\nprotocols:", "seed: 1", "max_concurrent_protocol_runs: 4",
 		"tasks: [", "tasks: [{name: vial, take: vials}, {name: look, manual: Look, timeout: 1000h}, "))
 	l.serve()
-	l.await("c", journal.CampaignRunning, "WWWW")
+	l.await("c", journal.CampaignRunning, "waiting waiting waiting waiting")
 	equal(t, "vials", l.have("vial.number"), "1 2 3 4")
 }
 
 func TestATableThatIsTypedOverInPartIsRefused(t *testing.T) {
 	l, a := racks(t)
 	a.uploads(areas("40.17", "95.32", "50.68"), "[1 2 3]", "[]")
-	l.nextRack(a, "CCCWWW")
+	l.nextRack(a, "completed completed completed waiting waiting waiting")
 	_, err := a.upload(areas("12.55", "71.04", "50.68"))
 	refused(t, err, agent.ErrInvalid, "values of run 3 in row 4")
 	a.uploads(areas("12.55", "71.04"), "[4 5]", "[]")
@@ -257,7 +257,7 @@ func TestOnlyWhatWasPreviewedIsEntered(t *testing.T) {
 	sheet := agent.Sheet{File: "again.csv", Data: []byte(areas("41")), Key: "vial.number", DryRun: true}
 	shown, _, err := a.EnterTable("c", sheet)
 	must(t, err)
-	l.nextRack(a, "CCCWWW")
+	l.nextRack(a, "completed completed completed waiting waiting waiting")
 	sheet.DryRun, sheet.Preview = false, shown.Preview
 	_, _, err = a.EnterTable("c", sheet)
 	refused(t, err, agent.ErrConflict, "changed since the preview")
@@ -290,7 +290,7 @@ func TestImportedRowsGetTheirComputedOutputs(t *testing.T) {
 func TestReplacingDoesNotPretendToMendAFailedRun(t *testing.T) {
 	l := newLab(t, edit(t, offline(t, 3, 3), "      - {name: hplc,", "      - {name: enough, check: vial.number != 102}\n      - {name: hplc,"))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "WFW")
+	l.await("c", journal.CampaignRunning, "waiting failed waiting")
 	a.uploads(areas("1", "2", "3"), "[1 3]", "[]", 2)
 }
 
@@ -301,7 +301,7 @@ func TestATableFillsOnlyOneCampaignOfARack(t *testing.T) {
 	must(t, a.refill("vials", agent.Refill{}))
 	err := a.Submit(config.Submission{Name: "d", Protocol: "dosing", MaxRuns: 3, MaxConcurrentRuns: 3})
 	must(t, err)
-	l.await("d", journal.CampaignRunning, "WWW")
+	l.await("d", journal.CampaignRunning, "waiting waiting waiting")
 	_, _, err = a.EnterTable("d", agent.Sheet{File: "hplc.csv", Data: []byte(areas("40", "95", "50")), Key: "vial.number"})
 	refused(t, err, agent.ErrInvalid, "entered for campaign c")
 }

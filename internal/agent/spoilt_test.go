@@ -122,10 +122,10 @@ func TestAListedPointIsDosedAgainOnlyIfAskedOrRefused(t *testing.T) {
 		doses int
 		runs  string
 	}{
-		"a later task fails": {[]string{"faults: []", deaf, "probe, run: rig.read", "probe, run: rig.read, retries: 0"}, 1, "F"},
+		"a later task fails": {[]string{"faults: []", deaf, "probe, run: rig.read", "probe, run: rig.read, retries: 0"}, 1, "failed"},
 		"on_interrupt: retry": {[]string{"faults: []", deaf, "probe, run: rig.read", "probe, run: rig.read, retries: 0",
-			"optimize: false", "optimize: false, on_interrupt: retry"}, 2, "FC"},
-		"the dose is refused": {[]string{"hot: 0}", "hot: 0, tried: 0}", "      rules:", "      rules:\n        - {match: ^DOSE, if: tried == 0, set: {tried: 1}, reply: ERR}"}, 2, "FC"},
+			"optimize: false", "optimize: false, on_interrupt: retry"}, 2, "failed completed"},
+		"the dose is refused": {[]string{"hot: 0}", "hot: 0, tried: 0}", "      rules:", "      rules:\n        - {match: ^DOSE, if: tried == 0, set: {tried: 1}, reply: ERR}"}, 2, "failed completed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, edit(t, edit(t, dosing, "protocol: dosing}", onePoint), test.edits...))
@@ -158,7 +158,7 @@ campaigns: [{name: c, protocol: p}]
 sim: {faults: [{device: heater, fault: swap_ports, with: led, at: 1h}, {device: heater, fault: swap_ports, with: led, at: 4h}]}
 `)
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	a.CutPower()
 	_ = a.wait()
 	l.pass(2 * time.Hour)
@@ -181,10 +181,10 @@ func TestAWatchdogThatWasFedTooLateSpoilsTheRun(t *testing.T) {
 	must(t, err)
 	a := &running{life, t, life.Start()}
 	defer func() { must(t, a.shutDown()) }()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	<-hal.Start(l.Clock, func() { clock.lost.Add(int64(time.Minute)) })
 	l.pass(10 * time.Second)
-	l.await("c", journal.CampaignRunning, "FW")
+	l.await("c", journal.CampaignRunning, "failed waiting")
 	mentions(t, l.runs("c")[0].Reason, "watchdog of rig overran")
 }
 

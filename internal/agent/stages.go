@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"labagent/hal"
-	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 )
 
@@ -19,25 +19,25 @@ import (
 //
 // A cleanup always runs from its top, since a safe state may have undone its
 // setpoints; a `never` action that was done is passed over.
-func (r *run) launch(tasks []*config.Task, after func(err, aborted error) error) {
+func (r *run) launch(tasks []*procedure.Task, after func(err, aborted error) error) {
 	a, plan := r.agent, r.campaign.plan
 	l := live{r, r.Stage}
 	w := newWalk(l, plan, r.Inputs, nil)
-	parent, devices := a.life, []*config.Device(nil)
+	parent, devices := a.life, []*hal.Named(nil)
 	if r.HoldsDevices() {
-		devices = plan.Protocol.Devices
+		devices = plan.Protocol.OnBench.Devices
 		parent = a.guard.use(devices)
 		forget(devices)
 	} else {
 		w.values, w.entered = deriveBench(plan, &r.Run, r.record).values, r.Entered
 	}
-	folder := filepath.Join(a.Journal.Path()+".runs", r.campaign.Name, strconv.Itoa(r.ID))
+	folder := filepath.Join(a.journal.Path()+".runs", r.campaign.Name, strconv.Itoa(r.ID))
 	ctx, abort := context.WithCancelCause(hal.WithFolder(parent, folder))
 	r.abort = abort
 	a.workers.start(func() {
 		defer abort(nil)
 		if l.stage == journal.OnBench {
-			ctx = withTiming(ctx, newTiming(a.Clock, tasks))
+			ctx = withTiming(ctx, newTiming(a.clock, tasks))
 		}
 		err := l.vouch(ctx, devices, w.tasks(ctx, tasks))
 		aborted := context.Cause(ctx)
@@ -52,7 +52,7 @@ func (r *run) launch(tasks []*config.Task, after func(err, aborted error) error)
 			r.abort = nil
 			r.letOthersDraw()
 			for _, d := range devices {
-				a.idleSince[d] = a.Clock.Now()
+				a.idleSince[d] = a.clock.Now()
 			}
 			a.wake.fire()
 			if err != nil && a.life.Err() != nil {
@@ -65,7 +65,7 @@ func (r *run) launch(tasks []*config.Task, after func(err, aborted error) error)
 
 func (r *run) afterBench(err, aborted error) error {
 	t, tripped := errors.AsType[*trip](aborted)
-	_, lost := errors.AsType[lostReply](err)
+	_, lost := errors.AsType[hal.Unconfirmed](err)
 	switch {
 	case r.Outcome != "" || err == nil:
 		r.toCleanup(r.Outcome)
@@ -185,7 +185,7 @@ func (r *run) finish(status journal.RunStatus, reason string) {
 func (r *run) toCleanup(outcome journal.RunStatus) {
 	r.Status, r.Stage, r.Outcome, r.Prompts = journal.Running, journal.Cleanup, outcome, nil
 	switch c := r.campaign; {
-	case len(c.plan.Protocol.Cleanup) == 0:
+	case len(c.plan.Protocol.OnBench.Cleanup) == 0:
 		if outcome != "" {
 			r.refresh()
 		}

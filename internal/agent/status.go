@@ -127,7 +127,7 @@ func (c *campaign) next() (queued *run, sample int) {
 	return nil, c.room(free)
 }
 
-func (c *campaign) usesBench() bool { return len(c.plan.Protocol.Devices) > 0 }
+func (c *campaign) usesBench() bool { return len(c.plan.Protocol.OnBench.Devices) > 0 }
 
 // onBench reports whether a sample of the campaign is on the bench.
 func (c *campaign) onBench() bool {
@@ -167,7 +167,7 @@ func (c *campaign) deviceHold() *hold {
 		return nil
 	}
 	holders := c.agent.holders()
-	for _, d := range c.plan.Protocol.Devices {
+	for _, d := range c.plan.Protocol.OnBench.Devices {
 		if r := holders[d.Name]; r != nil && r.needsDecision() {
 			return &hold{kind: "blocked", text: fmt.Sprintf("device %s is blocked: in campaign %s, %s", d.Name, r.campaign.Name, r.interruption())}
 		}
@@ -178,7 +178,7 @@ func (c *campaign) deviceHold() *hold {
 			return &hold{
 				kind:    "blocked",
 				text:    fmt.Sprintf("device %s has not confirmed its safe state, and is being asked again: check its power and cable", d.Name),
-				passing: c.agent.Clock.Now().Sub(s.since) < patience,
+				passing: c.agent.clock.Now().Sub(s.since) < patience,
 			}
 		}
 	}
@@ -187,7 +187,7 @@ func (c *campaign) deviceHold() *hold {
 
 // supplyHold names the supply that the next run is short of, once no other run is at work.
 func (c *campaign) supplyHold() *hold {
-	if len(c.agent.Bench.Supplies) == 0 || slices.ContainsFunc(c.open, (*run).atWork) {
+	if len(c.agent.bench.Supplies) == 0 || slices.ContainsFunc(c.open, (*run).atWork) {
 		return nil
 	}
 	queued, sample := c.next()
@@ -214,9 +214,9 @@ func (c *campaign) supplyHold() *hold {
 func (c *campaign) shortFor(queued *run, sample int) *shortage {
 	switch {
 	case queued != nil:
-		return c.agent.shortOf(foresee(c.plan, queued.Inputs).needs)
+		return c.agent.shortOf(c.plan.Forecast(queued.Inputs, nil).Needs)
 	case sample > 0:
-		return c.agent.shortOf(foresee(c.plan, nil).needs)
+		return c.agent.shortOf(c.plan.Forecast(nil, nil).Needs)
 	}
 	return nil
 }
@@ -238,7 +238,7 @@ func (c *campaign) waitsForPeople() bool {
 
 // tell logs what a commit has changed, and alerts people to what needs them.
 func (c *campaign) tell(before standing, runs []*run) {
-	log := c.agent.Log.With("campaign", c.Name)
+	log := c.agent.log.With("campaign", c.Name)
 	for _, r := range runs {
 		r.tell(log)
 	}

@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"strings"
 	"testing"
 
 	"labagent/internal/agent"
@@ -11,14 +12,14 @@ func TestEveryDecisionOnACutCleanupSaysThatTheResultIsKept(t *testing.T) {
 	for _, decision := range []agent.Decision{"", agent.Retry, agent.Discard} {
 		l := cutAfter(t, edit(t, dosing, "{name: empty, run: rig.drain}", "{name: wash, run: rig.rinse}"), "RINSE", 1)
 		a := l.serve()
-		l.await("c", journal.CampaignSuspended, "I")
+		l.await("c", journal.CampaignSuspended, "interrupted")
 		need := a.Overview().Needs[0]
 		equal(t, "in its cleanup", need.InCleanup, true)
 		mentions(t, need.Text, "keeps what it has measured", "`labagent resolve c 1`")
 		said, err := a.Resolve("c", 1, decision)
 		must(t, err)
 		mentions(t, said, "keeps what it has measured", string(decision))
-		l.await("c", journal.CampaignCompleted, "CCC")
+		l.await("c", journal.CampaignCompleted, "completed completed completed")
 		equal(t, "the result", l.runs("c")[0].Outputs["probe.value"], 10)
 	}
 }
@@ -27,7 +28,7 @@ func TestARunCutBeforeItsCleanupNeedsADecision(t *testing.T) {
 	l := cutAfter(t, dosing, "DOSE", 1)
 	a := l.serve()
 	refused(t, a.resolve(1, ""), agent.ErrInvalid, "retry or discard")
-	l.await("c", journal.CampaignSuspended, "I")
+	l.await("c", journal.CampaignSuspended, "interrupted")
 }
 
 func TestAPauseShowsAndIsUndoneWhileTheBenchIsStopped(t *testing.T) {
@@ -56,7 +57,7 @@ campaigns: [{name: c, protocol: p, max_concurrent_protocol_runs: 3, max_protocol
 func TestAQueuedRunSaysWhereItStandsAndStaysWithdrawn(t *testing.T) {
 	l := newLab(t, dosingRig+batched)
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "WWW")
+	l.await("c", journal.CampaignRunning, "waiting waiting waiting")
 	_, err := a.Queue("c", nil, 1)
 	must(t, err)
 	equal(t, "place", a.Place("c", 4), "2 queued runs go before it")
@@ -72,7 +73,7 @@ func TestAQueuedRunSaysWhereItStandsAndStaysWithdrawn(t *testing.T) {
 	a.CutPower()
 	_ = a.wait()
 	a = l.serve()
-	equal(t, "withdrawn", l.statuses("c")[1:], "DDD")
+	equal(t, "withdrawn", strings.SplitN(l.statuses("c"), " ", 2)[1], "discarded discarded discarded")
 	s, err := a.Summary("c")
 	must(t, err)
 	equal(t, "budget used", s.Counts.Spent(), 1)
@@ -102,18 +103,18 @@ campaigns: [{name: c, protocol: p, optimize: false, protocol_run_parameters: [{m
 func TestAShortageNamesItsAmountsAndAsksOnlyForARefillThatHelps(t *testing.T) {
 	l := newLab(t, acid)
 	a := l.serve()
-	l.await("c", journal.CampaignSuspended, "CW")
+	l.await("c", journal.CampaignSuspended, "completed waiting")
 	need := a.Overview().Needs[0]
 	equal(t, "need", need.Kind+": "+need.Text, "supply: run 2 needs 40 mL of acid, which has 20 mL left: fill it, then `labagent refill acid`")
 
 	must(t, a.refill("acid", agent.Refill{}))
-	l.await("c", journal.CampaignSuspended, "CCW")
+	l.await("c", journal.CampaignSuspended, "completed completed waiting")
 	need = a.Overview().Needs[0]
 	mentions(t, need.Kind+": "+need.Text, "blocked: run 3 needs 60 mL of acid, which holds only 50 mL", "`labagent withdraw c 3`")
 	_, err := a.Queue("c", nil, 3)
 	refused(t, err, agent.ErrInvalid, "holds only 50 mL")
 	must(t, a.Withdraw("c", 3))
-	l.await("c", journal.CampaignCompleted, "CCD")
+	l.await("c", journal.CampaignCompleted, "completed completed discarded")
 }
 
 func TestASupplyTooSmallForEveryRunSaysSo(t *testing.T) {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"labagent/hal"
-	"labagent/internal/config"
 	"labagent/journal"
 )
 
@@ -11,10 +10,10 @@ import (
 // record the latch. Neither keeps the other from being tried.
 func (a *Agent) Stop(reason string) (unsafe, err error) {
 	makeSafe := a.guard.engage(&trip{reason: reason})
-	<-hal.Start(a.Clock, func() {
+	<-hal.Start(a.clock, func() {
 		recorded := a.workers.start(func() { err = a.recordLatch() })
 		unsafe = makeSafe()
-		hal.Join(a.Clock, recorded)
+		hal.Join(a.clock, recorded)
 	})
 	return unsafe, err
 }
@@ -58,7 +57,7 @@ func (a *Agent) commitLatch() error {
 	}
 	a.recorded = latch
 	err := a.write(journal.Change{Events: []journal.Event{{At: latch.At, Kind: journal.Tripped, Data: journal.Data{Text: latch.Reason}}}})
-	a.Log.Error("the bench is stopped until `labagent reset`: " + latch.Reason)
+	a.log.Error("the bench is stopped until `labagent reset`: " + latch.Reason)
 	a.notify(Notice{Event: "tripped", Text: "The bench is stopped: " + latch.Reason})
 	return err
 }
@@ -86,7 +85,7 @@ func (a *Agent) unlatch() (err error) {
 	if a.guard.latched() == nil {
 		return nil
 	}
-	<-hal.Start(a.Clock, func() { err = a.guard.recheck() })
+	<-hal.Start(a.clock, func() { err = a.guard.recheck() })
 	if err != nil {
 		return refuse(ErrConflict, "the bench stays stopped: %w", err)
 	}
@@ -107,7 +106,7 @@ func (a *Agent) unlatch() (err error) {
 		if err := a.write(journal.Change{Events: []journal.Event{{Kind: journal.LatchReset}}}); err != nil {
 			return err
 		}
-		a.Log.Info("the stop is reset")
+		a.log.Info("the stop is reset")
 		return nil
 	})
 }
@@ -122,9 +121,9 @@ func (a *Agent) announce(change journal.Change) error {
 
 // starved ends the run on a device whose watchdog may have switched it off:
 // its result could look like one of the conditions that were asked for.
-func (a *Agent) starved(d *config.Device, cause error) {
+func (a *Agent) starved(d *hal.Named, cause error) {
 	a.workers.start(func() {
-		defer a.Log.Warn(cause.Error())
+		defer a.log.Warn(cause.Error())
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		if r := a.holders()[d.Name]; r != nil && r.Stage == journal.OnBench && r.abort != nil {

@@ -37,9 +37,9 @@ func TestAResetMovesNothingUntilAResume(t *testing.T) {
 	for _, onInterrupt := range []string{"ask", "retry"} {
 		l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it", "protocol: dosing}", "protocol: dosing, on_interrupt: "+onInterrupt+"}"))
 		a := l.serve()
-		l.await("c", journal.CampaignRunning, "W")
+		l.await("c", journal.CampaignRunning, "waiting")
 		a.stop()
-		l.await("c", journal.CampaignSuspended, "I")
+		l.await("c", journal.CampaignSuspended, "interrupted")
 		halted, err := a.Reset(false)
 		must(t, err)
 		equal(t, "halted", strings.Join(halted, " "), "c")
@@ -51,7 +51,7 @@ func TestAResetMovesNothingUntilAResume(t *testing.T) {
 		l.movesNothing()
 		mentions(t, l.campaign("c").Reason, "labagent resume c")
 		must(t, a.Resume("c"))
-		l.await("c", journal.CampaignRunning, "DW")
+		l.await("c", journal.CampaignRunning, "discarded waiting")
 		equal(t, "most doses in the vessel", l.state("most"), 1)
 	}
 }
@@ -59,9 +59,9 @@ func TestAResetMovesNothingUntilAResume(t *testing.T) {
 func TestTheCleanupOfACancelledCampaignAwaitsAResumeAndBlocksOthers(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it")+"  - {name: d, protocol: dosing}\n")
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	a.stop()
-	l.await("c", journal.CampaignSuspended, "I")
+	l.await("c", journal.CampaignSuspended, "interrupted")
 	must(t, a.Cancel("c"))
 	must(t, a.reset(false))
 	must(t, a.Resume("d"))
@@ -69,8 +69,8 @@ func TestTheCleanupOfACancelledCampaignAwaitsAResumeAndBlocksOthers(t *testing.T
 	mentions(t, l.campaign("d").Reason, "labagent resume c")
 	equal(t, "the first need", a.Overview().Needs[0].Campaign, "c")
 	must(t, a.Resume("c"))
-	l.await("c", journal.CampaignCancelled, "X")
-	l.await("d", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignCancelled, "cancelled")
+	l.await("d", journal.CampaignRunning, "waiting")
 	refused(t, a.Resume("c"), agent.ErrConflict, "has ended")
 }
 
@@ -79,7 +79,7 @@ func TestResetAndResumeLeavesAPersonsPause(t *testing.T) {
 	must(t, a.Pause("c"))
 	_, err := a.Enter("c", 1, agent.Entry{})
 	must(t, err)
-	l.await("c", journal.CampaignSuspended, "C")
+	l.await("c", journal.CampaignSuspended, "completed")
 	a.stop()
 	must(t, a.reset(true))
 	l.movesNothing()
@@ -96,14 +96,14 @@ func TestABackupOpensStopped(t *testing.T) {
 	l.movesNothing()
 	mentions(t, a.Overview().Latch.Reason, "backup")
 	must(t, a.reset(true))
-	l.await("c", journal.CampaignCompleted, "CCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed")
 	l.replays()
 }
 
 func TestAnUnconfirmedStopShowsForAsLongAsItIsTrue(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it", "faults: []", "faults: [{device: rig, fault: hang, match: STOP, at: 1m, nth: 1, for: 1h}]"))
 	a := l.serve()
-	l.await("c", journal.CampaignRunning, "W")
+	l.await("c", journal.CampaignRunning, "waiting")
 	l.pass(2 * time.Minute)
 	unsafe, _ := a.Stop("by hand")
 	refused(t, unsafe, nil, "rig")

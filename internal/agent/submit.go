@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer/beacon"
 )
@@ -17,7 +18,7 @@ const maxCampaigns = 10_000
 
 // Submit starts a campaign or, with Resume, puts an earlier one on new terms.
 func (a *Agent) Submit(s config.Submission) error {
-	plan, err := a.Bench.Plan(s)
+	plan, err := a.bench.Plan(s)
 	if err != nil {
 		return refuse(ErrInvalid, "%w", err)
 	}
@@ -26,12 +27,12 @@ func (a *Agent) Submit(s config.Submission) error {
 		switch {
 		case c != nil && !s.Resume:
 			return refuse(ErrConflict, "campaign %s exists already: choose another name, or go on with it by \"resume\": true", s.Name)
-		case c == nil && !a.Serve:
+		case c == nil && !a.options.Serve:
 			return refuse(ErrConflict, "`labagent run` takes only the file's campaigns: use `labagent serve`")
 		case c == nil && len(a.campaigns) >= maxCampaigns:
 			return refuse(ErrConflict, "a journal holds at most %d campaigns: start another", maxCampaigns)
 		case c == nil:
-			return a.newCampaign(plan).agree(plan, a.Seed)
+			return a.newCampaign(plan).agree(plan, a.options.Seed)
 		}
 		if err := c.sameMeaning(plan); err != nil {
 			return refuse(ErrConflict, "%w", err)
@@ -60,11 +61,11 @@ func (c *campaign) sameMeaning(plan *config.Plan) error {
 	changes := config.Meaning(c.Meaning).Differences(now)
 	if len(changes) > 0 {
 		// A default that is not on record follows from the bench file that the journal kept.
-		earlier, _, err := PlanOf(c.agent.Journal.Own(), c.agent.Restore, c.Terms)
+		earlier, _, err := PlanOf(c.agent.journal.Own(), c.agent.options.Restore, c.Terms)
 		if err != nil {
 			earlier = plan
 		}
-		changes = merged(earlier.Defaults(), c.Meaning).Differences(now)
+		changes = results.Merged(earlier.Defaults(), c.Meaning).Differences(now)
 	}
 	if plan.Protocol.Name != c.Protocol {
 		changes = []string{fmt.Sprintf("its protocol was %s, and is now %s", c.Protocol, plan.Protocol.Name)}
@@ -91,8 +92,8 @@ func (c *campaign) agree(plan *config.Plan, seed *uint64) error {
 	if err != nil {
 		return err
 	}
-	bench := journal.Bench(a.Bench.Source)
-	c.Terms = journal.Terms{Bench: a.digest, Submission: submission, Seed: *cmp.Or(seed, plan.Seed, &c.Terms.Seed), Version: a.Version}
+	bench := journal.Bench(a.bench.Source)
+	c.Terms = journal.Terms{Bench: a.digest, Submission: submission, Seed: *cmp.Or(seed, plan.Seed, &c.Terms.Seed), Version: a.options.Version}
 	c.Exhausted, c.shelved = false, ""
 	c.forget()
 	if err := c.adopt(plan, false); err != nil {

@@ -7,19 +7,12 @@ import (
 	"slices"
 
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
 )
-
-// DataFile is a table of experiments.
-type DataFile struct {
-	Name string
-	Data []byte
-	// Earlier marks a campaign's own data, which uses none of its budget.
-	Earlier bool
-}
 
 // Suggested is the next experiments, and what a person should know beside them.
 type Suggested struct {
@@ -35,14 +28,14 @@ func (s *Suggested) note(format string, args ...any) {
 // Suggest returns up to n points that a campaign would run after those in some
 // tables, with no journal and no bench. It gives at least one, or else an error
 // beside the readings and notes.
-func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []DataFile, n int) (s Suggested, err error) {
-	var rows []tableRow
-	if rows, s.Readings, err = readRows(plan, files); err != nil {
+func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []results.DataFile, n int) (s Suggested, err error) {
+	var rows []results.Row
+	if rows, s.Readings, err = results.ReadRows(plan, files); err != nil {
 		return s, refuse(ErrInvalid, "%w", err)
 	}
 	b := briefing{afresh: true, plan: plan, seed: seed, params: plan.Params}
 	for _, row := range rows {
-		b.news = append(b.news, reportOf(plan, row.Run))
+		b.news = append(b.news, results.ForOptimizer(plan, row.Run))
 	}
 	for _, p := range listedLeft(plan, b.news, n) {
 		s.Points = append(s.Points, optimizer.Suggestion{Point: p, Source: journal.SourceGiven})
@@ -50,7 +43,7 @@ func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []DataFi
 	}
 	listed := len(s.Points)
 	if listed > 0 && *plan.Optimize {
-		s.note("Listed in protocol_run_parameters, and so first: %s.", Counted(listed, "point"))
+		s.note("Listed in protocol_run_parameters, and so first: %s.", results.Counted(listed, "point"))
 	}
 	var short string // why there are no more
 	switch {
@@ -69,14 +62,14 @@ func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []DataFi
 		s.Points = append(s.Points, advice.suggestions...)
 		short = "Every feasible point is in the tables already."
 		if len(s.Points) > 0 {
-			short = fmt.Sprintf("Only %s could be found that the tables do not have.", Counted(len(s.Points), "feasible point"))
+			short = fmt.Sprintf("Only %s could be found that the tables do not have.", results.Counted(len(s.Points), "feasible point"))
 		}
 	}
 	s.noteEnd(plan, rows)
 	if len(s.Points) == n {
 		return s, nil
 	}
-	if pending := rowsWhere(rows, tableRow.pending); pending != "" {
+	if pending := results.RowsWhere(rows, results.Row.Pending); pending != "" {
 		short += " Rows without results count as under way: " + pending + ". Enter their results, or delete those that you have not begun, so that they can be suggested."
 	}
 	if len(s.Points) == 0 {
@@ -105,10 +98,10 @@ func listedLeft(plan *config.Plan, runs []optimizer.Result, n int) (left []domai
 }
 
 // noteEnd tells of what would have ended the campaign. Whether to go on is the reader's choice.
-func (s *Suggested) noteEnd(plan *config.Plan, rows []tableRow) {
+func (s *Suggested) noteEnd(plan *config.Plan, rows []results.Row) {
 	spent, completed := 0, 0
-	met := rowsWhere(rows, func(row tableRow) bool {
-		if !row.file.Earlier {
+	met := results.RowsWhere(rows, func(row results.Row) bool {
+		if !row.File.Earlier {
 			if spent++; row.Status == journal.Completed {
 				completed++
 			}
@@ -117,8 +110,8 @@ func (s *Suggested) noteEnd(plan *config.Plan, rows []tableRow) {
 			return false
 		}
 		computed := *row.Run
-		computed.Values = foreseeGiven(plan, row.Inputs, row.Entered).values
-		return meetsStop(plan, &computed, completed)
+		computed.Values = plan.Forecast(row.Inputs, row.Entered).Values
+		return results.MeetsStop(plan, &computed, completed)
 	})
 	if met != "" {
 		s.note("The goal is reached: stop_when (%s) is met by %s.", plan.Stop, met)
@@ -126,8 +119,8 @@ func (s *Suggested) noteEnd(plan *config.Plan, rows []tableRow) {
 	switch left := plan.MaxRuns - spent; {
 	case plan.MaxRuns == 0:
 	case left <= 0:
-		s.note("The budget is used up: max_protocol_runs is %d, and the tables have %s.", plan.MaxRuns, Counted(spent, "run"))
+		s.note("The budget is used up: max_protocol_runs is %d, and the tables have %s.", plan.MaxRuns, results.Counted(spent, "run"))
 	case left < len(s.Points):
-		s.note("The budget has room for only %d of these: max_protocol_runs is %d, and the tables have %s.", left, plan.MaxRuns, Counted(spent, "run"))
+		s.note("The budget has room for only %d of these: max_protocol_runs is %d, and the tables have %s.", left, plan.MaxRuns, results.Counted(spent, "run"))
 	}
 }

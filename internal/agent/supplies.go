@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -17,24 +17,21 @@ const dust = 1e-9
 // unknownAmount is more than a forecast sets aside for amounts that follow from a measurement.
 const unknownAmount = 100 * dust
 
-// needs is how much of each supply a run will take.
-type needs map[*config.Supply]float64
-
-func capacity(s *config.Supply) float64 {
+func capacity(s *procedure.Supply) float64 {
 	if s.Numbered {
 		return float64(s.To-s.From) + 1
 	}
 	return s.Amount
 }
 
-func checkAmount(s *config.Supply, amount float64) error {
+func checkAmount(s *procedure.Supply, amount float64) error {
 	if amount < 0 || math.IsNaN(amount) || s.Numbered && amount != math.Trunc(amount) {
 		return fmt.Errorf("%g is no amount of %s", amount, s.Name)
 	}
 	return nil
 }
 
-func (a *Agent) stock(s *config.Supply) (stock journal.Supply, left float64) {
+func (a *Agent) stock(s *procedure.Supply) (stock journal.Supply, left float64) {
 	stock, left = journal.Supply{Name: s.Name}, capacity(s)
 	if saved := a.supplies[s.Name]; saved != nil {
 		stock = *saved
@@ -54,7 +51,7 @@ func tidy(x float64) float64 {
 }
 
 // draw takes from a supply, and returns the task's values and the row to journal.
-func (a *Agent) draw(s *config.Supply, amount float64) (spec.Values, journal.Supply, error) {
+func (a *Agent) draw(s *procedure.Supply, amount float64) (spec.Values, journal.Supply, error) {
 	stock, left := a.stock(s)
 	if amount > left+dust {
 		return nil, stock, fmt.Errorf("needs %g of %s, and %g is left", amount, s.Name, left)
@@ -72,7 +69,7 @@ func (a *Agent) draw(s *config.Supply, amount float64) (spec.Values, journal.Sup
 
 // shortage is a supply that cannot meet a run's needs.
 type shortage struct {
-	supply       *config.Supply
+	supply       *procedure.Supply
 	needed, left float64
 	reserved     float64 // the part of what is left that runs under way will take
 }
@@ -96,14 +93,14 @@ func (s *shortage) String() string {
 	return text
 }
 
-func amountOf(s *config.Supply, amount float64) string {
+func amountOf(s *procedure.Supply, amount float64) string {
 	return strings.TrimSpace(spec.Number(tidy(amount)).String() + " " + s.Unit)
 }
 
 // shortOf returns a supply that cannot meet the needs, beside those of runs under
 // way. One that no refill would help comes first.
-func (a *Agent) shortOf(n needs) (first *shortage) {
-	for _, s := range a.Bench.Supplies {
+func (a *Agent) shortOf(n procedure.Needs) (first *shortage) {
+	for _, s := range a.bench.Supplies {
 		if n[s] == 0 {
 			continue
 		}
@@ -130,7 +127,7 @@ type Refill struct {
 }
 
 // stock returns the supply as the refill leaves it.
-func (r Refill) stock(s *config.Supply) (journal.Supply, error) {
+func (r Refill) stock(s *procedure.Supply) (journal.Supply, error) {
 	stock, room := journal.Supply{Name: s.Name}, capacity(s)
 	switch {
 	case r.Next == nil:
@@ -159,18 +156,18 @@ func (r Refill) stock(s *config.Supply) (journal.Supply, error) {
 
 // Refill records how much a supply holds now, and says how that was understood.
 func (a *Agent) Refill(name string, r Refill) (said string, err error) {
-	i := slices.IndexFunc(a.Bench.Supplies, func(s *config.Supply) bool { return s.Name == name })
+	i := slices.IndexFunc(a.bench.Supplies, func(s *procedure.Supply) bool { return s.Name == name })
 	if i < 0 {
 		return "", refuse(journal.ErrNotFound, "there is no supply %q", name)
 	}
-	stock, err := r.stock(a.Bench.Supplies[i])
+	stock, err := r.stock(a.bench.Supplies[i])
 	if err != nil {
 		return "", refuse(ErrInvalid, "%w", err)
 	}
 	err = a.locked(func() error {
 		a.supplies[name] = &stock
-		view := a.viewSupply(a.Bench.Supplies[i])
-		said = fmt.Sprintf("%s is refilled: %s left", name, amountOf(a.Bench.Supplies[i], view.Left))
+		view := a.viewSupply(a.bench.Supplies[i])
+		said = fmt.Sprintf("%s is refilled: %s left", name, amountOf(a.bench.Supplies[i], view.Left))
 		if view.Next != nil {
 			said += fmt.Sprintf(", from number %d, which is next, to %d", *view.Next, *view.Next+int(view.Left)-1)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -18,12 +19,12 @@ import (
 // bench once answered. Values are returned by their short names.
 type world interface {
 	// attempt does the work of a task, with its timeout and retries.
-	attempt(ctx context.Context, t *config.Task, work step) error
+	attempt(ctx context.Context, t *procedure.Task, work step) error
 	together(ctx context.Context, branches []step) error
-	call(ctx context.Context, t *config.Task, c *config.Call, with spec.Values, known func() spec.Values) (spec.Values, error)
-	wait(ctx context.Context, t *config.Task, d time.Duration) error
-	take(ctx context.Context, t *config.Task, s *config.Supply, amount float64) (spec.Values, error)
-	ask(ctx context.Context, t *config.Task, p journal.Prompt) (spec.Values, error)
+	call(ctx context.Context, t *procedure.Task, c *procedure.Call, with spec.Values, known func() spec.Values) (spec.Values, error)
+	wait(ctx context.Context, t *procedure.Task, d time.Duration) error
+	take(ctx context.Context, t *procedure.Task, s *procedure.Supply, amount float64) (spec.Values, error)
+	ask(ctx context.Context, t *procedure.Task, p journal.Prompt) (spec.Values, error)
 }
 
 type step func(context.Context) error
@@ -44,7 +45,7 @@ type formulaError struct{ badPoint }
 
 // noValue adds what the formula read to its error, which names the formula.
 func noValue(f *spec.Formula, values spec.Values, err error) error {
-	if read := describe(values, f.Names()); len(f.Names()) > 0 && read != "" {
+	if read := values.List(f.Names()); len(f.Names()) > 0 && read != "" {
 		err = fmt.Errorf("%w (%s)", err, read)
 	}
 	return formulaError{badPoint{err}}
@@ -70,7 +71,7 @@ func newWalk(w world, plan *config.Plan, inputs, entered spec.Values) *walk {
 	return &walk{world: w, entered: entered, values: values}
 }
 
-func (w *walk) tasks(ctx context.Context, tasks []*config.Task) error {
+func (w *walk) tasks(ctx context.Context, tasks []*procedure.Task) error {
 	for _, t := range tasks {
 		if err := w.task(ctx, t); err != nil {
 			return err
@@ -79,7 +80,7 @@ func (w *walk) tasks(ctx context.Context, tasks []*config.Task) error {
 	return nil
 }
 
-func (w *walk) task(ctx context.Context, t *config.Task) error {
+func (w *walk) task(ctx context.Context, t *procedure.Task) error {
 	err := w.world.attempt(ctx, t, func(ctx context.Context) error {
 		if t.If != nil {
 			holds, err := evaluate(w, t.If, t.If.Holds)
@@ -92,32 +93,32 @@ func (w *walk) task(ctx context.Context, t *config.Task) error {
 		}
 		return w.verb(ctx, t)
 	})
-	if _, isGroup := t.Verb.(*config.Group); err != nil && !isGroup {
+	if _, isGroup := t.Verb.(*procedure.Group); err != nil && !isGroup {
 		return fmt.Errorf("%s: %w", t.Name, err)
 	}
 	return err
 }
 
-func (w *walk) verb(ctx context.Context, t *config.Task) (err error) {
+func (w *walk) verb(ctx context.Context, t *procedure.Task) (err error) {
 	var found spec.Values
 	switch v := t.Verb.(type) {
-	case *config.Call:
+	case *procedure.Call:
 		found, err = w.call(ctx, t, v)
-	case *config.Compute:
+	case *procedure.Compute:
 		err = w.assign(t.Name+".", v.Values)
-	case *config.Wait:
+	case *procedure.Wait:
 		err = w.wait(ctx, t, v)
-	case *config.Check:
+	case *procedure.Check:
 		err = w.check(v)
-	case *config.Take:
+	case *procedure.Take:
 		found, err = w.take(ctx, t, v)
-	case *config.Manual:
+	case *procedure.Manual:
 		prompt := journal.Prompt{Task: t.Name, Text: v.Prompt(w.known())}
 		for _, name := range v.Values {
 			prompt.Values = append(prompt.Values, t.Name+"."+name)
 		}
 		found, err = w.world.ask(ctx, t, prompt)
-	case *config.Group:
+	case *procedure.Group:
 		err = w.group(ctx, v)
 	}
 	for name, value := range found {
@@ -126,7 +127,7 @@ func (w *walk) verb(ctx context.Context, t *config.Task) (err error) {
 	return err
 }
 
-func (w *walk) call(ctx context.Context, t *config.Task, c *config.Call) (spec.Values, error) {
+func (w *walk) call(ctx context.Context, t *procedure.Task, c *procedure.Call) (spec.Values, error) {
 	with := make(spec.Values, len(c.With))
 	for _, a := range c.With {
 		value, err := evaluate(w, a.Formula, a.Formula.Value)
@@ -138,7 +139,7 @@ func (w *walk) call(ctx context.Context, t *config.Task, c *config.Call) (spec.V
 	return w.world.call(ctx, t, c, with, w.known)
 }
 
-func (w *walk) wait(ctx context.Context, t *config.Task, v *config.Wait) error {
+func (w *walk) wait(ctx context.Context, t *procedure.Task, v *procedure.Wait) error {
 	seconds, err := evaluate(w, v.Seconds, v.Seconds.Number)
 	if err != nil {
 		return err
@@ -149,10 +150,10 @@ func (w *walk) wait(ctx context.Context, t *config.Task, v *config.Wait) error {
 	return w.world.wait(ctx, t, time.Duration(seconds*float64(time.Second)))
 }
 
-func (w *walk) check(c *config.Check) error {
+func (w *walk) check(c *procedure.Check) error {
 	holds, err := evaluate(w, c.Condition, c.Condition.Holds)
 	if err == nil && !holds {
-		err = fmt.Errorf("%s does not hold (%s)", c.Condition, describe(w.known(), c.Condition.Names()))
+		err = fmt.Errorf("%s does not hold (%s)", c.Condition, w.known().List(c.Condition.Names()))
 	}
 	switch {
 	case err == nil || errors.Is(err, spec.ErrBound):
@@ -163,7 +164,7 @@ func (w *walk) check(c *config.Check) error {
 	return badPoint{err}
 }
 
-func (w *walk) take(ctx context.Context, t *config.Task, v *config.Take) (spec.Values, error) {
+func (w *walk) take(ctx context.Context, t *procedure.Task, v *procedure.Take) (spec.Values, error) {
 	amount, err := evaluate(w, v.Amount, v.Amount.Number)
 	if err != nil {
 		return nil, err
@@ -174,7 +175,7 @@ func (w *walk) take(ctx context.Context, t *config.Task, v *config.Take) (spec.V
 	return w.world.take(ctx, t, v.Supply, amount)
 }
 
-func (w *walk) group(ctx context.Context, g *config.Group) error {
+func (w *walk) group(ctx context.Context, g *procedure.Group) error {
 	if !g.Parallel {
 		return w.tasks(ctx, g.Tasks)
 	}
@@ -185,7 +186,7 @@ func (w *walk) group(ctx context.Context, g *config.Group) error {
 	return w.world.together(ctx, branches)
 }
 
-func (w *walk) assign(prefix string, assignments []config.Assignment) error {
+func (w *walk) assign(prefix string, assignments []procedure.Assignment) error {
 	for _, a := range assignments {
 		value, err := evaluate(w, a.Formula, a.Formula.ValueOrBound)
 		if err != nil {

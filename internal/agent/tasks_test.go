@@ -40,7 +40,7 @@ func TestBadConditionsAreLearnedAndInstrumentFaultsAreNot(t *testing.T) {
 	}
 	l := check("check: probe.value != 20")
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c"), "CFC")
+	equal(t, "runs", l.statuses("c"), "completed failed completed")
 	failed := l.runs("c")[1]
 	equal(t, "blame", failed.Blame, journal.BlameCondition)
 	equal(t, "outputs", len(failed.Outputs), 0)
@@ -57,14 +57,14 @@ func TestBadConditionsAreLearnedAndInstrumentFaultsAreNot(t *testing.T) {
 func TestAnImpossibleValueIsAnInstrumentFault(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "objective: maximize", "objective: maximize, valid: [0, 100]", "faults: []", "faults: [{device: rig, fault: wrong_value, match: READ, value: 500}]"))
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c"), "FCCC")
+	equal(t, "runs", l.statuses("c"), "failed completed completed completed")
 	equal(t, "blame", l.runs("c")[0].Blame, journal.BlameInstrument)
 }
 
 func TestATimeoutEndsTheTaskAndCleansUp(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "run: rig.read}", "run: rig.read, until: value < 25, every: 1s, timeout: 1m}", "protocol: dosing}", "protocol: dosing, max_failures_in_a_row: 1}"))
 	refused(t, l.run(), agent.ErrNeedsPerson, "value < 25", "1m0s")
-	equal(t, "runs", l.statuses("c"), "CCF")
+	equal(t, "runs", l.statuses("c"), "completed completed failed")
 	equal(t, "left in the vessel", l.state("ml"), 0)
 }
 
@@ -78,7 +78,7 @@ func TestRetriesAreExact(t *testing.T) {
 func TestALimitIsCheckedBeforeTheFirstCommand(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "      - {name: heat", "      - {name: more, run: rig.dose, with: {ml: =2 * dose.ml}}\n      - {name: heat"))
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c"), "CCF")
+	equal(t, "runs", l.statuses("c"), "completed completed failed")
 	equal(t, "doses", l.requests("DOSE"), "DOSE 1.000, DOSE 2.000, DOSE 2.000, DOSE 4.000")
 }
 
@@ -100,16 +100,16 @@ func TestARunThatCannotBeSuppliedIsNotBegun(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "protocols:", "supplies: {vials: {from: 2, to: 3}, stock: {amount: 4}}\nprotocols:",
 		"    tasks:", "    tasks:\n      - {name: vial, take: vials}", "      - {name: react", "      - {name: use, take: stock, amount: =dose.ml}\n      - {name: react"))
 	a := l.serve()
-	l.await("c", journal.CampaignSuspended, "CC")
+	l.await("c", journal.CampaignSuspended, "completed completed")
 	must(t, a.shutDown())
 	a = l.serve()
 	equal(t, "need", a.Overview().Needs[0].Supply, "vials")
 	must(t, a.refill("vials", agent.Refill{}))
-	l.await("c", journal.CampaignSuspended, "CCW")
+	l.await("c", journal.CampaignSuspended, "completed completed waiting")
 	equal(t, "doses", l.requests("DOSE"), "DOSE 1.000, DOSE 2.000")
 	refused(t, a.refill("stock", agent.Refill{Amount: new(5.0)}), agent.ErrInvalid, "at most 4")
 	must(t, a.refill("stock", agent.Refill{Amount: new(3.0)}))
-	l.await("c", journal.CampaignCompleted, "CCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed")
 	equal(t, "vial", l.runs("c")[2].Values["vial.number"].Float(), 2)
 }
 
@@ -131,7 +131,7 @@ campaigns:
   - {name: beside, protocol: slow}`))
 	began := l.Clock.Now()
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c")+l.statuses("beside"), "CCCCCC")
+	equal(t, "runs", l.statuses("c")+" "+l.statuses("beside"), "completed completed completed completed completed completed")
 	equal(t, "virtual minutes", l.Clock.Now().Sub(began).Truncate(time.Minute), 3*time.Minute)
 }
 
@@ -161,7 +161,7 @@ func TestStopWhen(t *testing.T) {
 	l := newLab(t, edit(t, square, "seed: 1", "stop_when: f.y > 11"))
 	must(t, l.run())
 	must(t, l.run())
-	equal(t, "runs", l.statuses("c"), "CC")
+	equal(t, "runs", l.statuses("c"), "completed completed")
 	mentions(t, l.campaign("c").Reason, "stop_when")
 }
 
@@ -170,7 +170,7 @@ func TestTunedParametersOutlastARestartAndAResume(t *testing.T) {
 	a := l.serve()
 	s := config.Submission{Name: "c", Protocol: "p", MaxRuns: 2, Meta: map[string]any{"optimizer_overrides": map[string]any{"descending": true}}}
 	must(t, a.Submit(s))
-	l.await("c", journal.CampaignCompleted, "CC")
+	l.await("c", journal.CampaignCompleted, "completed completed")
 	refused(t, a.Submit(s), agent.ErrConflict)
 	refused(t, a.Tune("c", optimizer.Params{"descending": false, "nonsense": 1.0}), agent.ErrInvalid, "nonsense")
 	refused(t, a.Tune("c", optimizer.Params{"descending": "false"}), agent.ErrInvalid)
@@ -180,7 +180,7 @@ func TestTunedParametersOutlastARestartAndAResume(t *testing.T) {
 
 	s.Resume, s.MaxRuns = true, 3
 	must(t, l.serve().Submit(s))
-	l.await("c", journal.CampaignCompleted, "CCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed")
 	var ys []float64
 	for _, r := range l.runs("c") {
 		ys = append(ys, r.Outputs["f.y"])
@@ -221,10 +221,10 @@ func TestAnOptimizersPanicSuspendsOnlyItsCampaign(t *testing.T) {
 		}
 	})
 	a := l.serve()
-	l.await("c", journal.CampaignSuspended, "C")
+	l.await("c", journal.CampaignSuspended, "completed")
 	mentions(t, l.campaign("c").Reason, "its bug")
 	must(t, a.Resume("c"))
-	l.await("c", journal.CampaignCompleted, "CCCC")
+	l.await("c", journal.CampaignCompleted, "completed completed completed completed")
 	equal(t, "its say in what is optimal", eventually(func() bool {
 		s, err := a.Summary("c")
 		return err == nil && fmt.Sprint(s.Best) == "[2]"

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"labagent/hal"
-	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
@@ -31,9 +31,9 @@ type timing struct {
 	matters bool          // some task on the bench is a wait
 }
 
-func newTiming(clock hal.Clock, tasks []*config.Task) *timing {
+func newTiming(clock hal.Clock, tasks []*procedure.Task) *timing {
 	t := &timing{since: hal.NewStopwatch(clock)}
-	for range config.Verbs[*config.Wait](tasks) {
+	for range procedure.Verbs[*procedure.Wait](tasks...) {
 		t.matters = true
 	}
 	return t
@@ -119,8 +119,8 @@ func pause(ctx context.Context, clock hal.Clock, d time.Duration) error {
 
 // send carries out an action whose intent is on disk, unless a wait has
 // overrun. late says that it was done, but not in time.
-func (l live) send(ctx context.Context, t *config.Task, c *config.Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
-	clock, timing := l.agent.Clock, timingOf(ctx)
+func (l live) send(ctx context.Context, t *procedure.Task, c *procedure.Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
+	clock, timing := l.agent.clock, timingOf(ctx)
 	if err := timing.checkBefore(clock.Now(), agentGrace); err != nil {
 		return nil, nil, err
 	}

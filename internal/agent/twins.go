@@ -1,39 +1,20 @@
 package agent
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/spec"
 )
 
-// fingerprint knows a run's inputs and some of its values by 12 digits, which survive a spreadsheet's 15.
-func fingerprint(r *journal.Run, values spec.Values) string {
-	if r.Blame == journal.BlameCondition {
-		values = nil
-	}
-	hash := sha256.New()
-	for _, part := range []spec.Values{r.Inputs, values} {
-		for _, key := range slices.Sorted(maps.Keys(part)) {
-			if value := part[key]; value.IsText() {
-				fmt.Fprintf(hash, "%s=%q,", key, value)
-			} else {
-				fmt.Fprintf(hash, "%s=%.12g,", key, value.Float())
-			}
-		}
-	}
-	return hex.EncodeToString(hash.Sum(nil)[:12])
-}
-
 // startMark knows a run in an export, whatever has become of its results since.
 func startMark(r *journal.Run, start time.Time) string {
-	return fmt.Sprint(start.Unix(), fingerprint(r, nil))
+	return fmt.Sprint(start.Unix(), results.Fingerprint(r, nil))
 }
 
 // twins finds the runs that imported rows repeat, each only once, so that
@@ -48,7 +29,7 @@ type twins struct {
 // fingerprints knows each run as it is now and, if imported, as it came.
 func (c *campaign) fingerprints() (twins, error) {
 	t := twins{ids: map[string][]int{}, begun: map[string]bool{}, taken: map[int]bool{}}
-	for r, err := range c.agent.Journal.Own().Runs(c.Name, 0, journal.All) {
+	for r, err := range c.agent.journal.Own().Runs(c.Name, 0, journal.All) {
 		if err != nil {
 			return t, err
 		}
@@ -58,10 +39,10 @@ func (c *campaign) fingerprints() (twins, error) {
 		if r.Origin != nil && r.Origin.Fingerprint == "" {
 			continue // its row had gone from the data file, and may come back
 		}
-		if r.Origin == nil && resultOf(c.plan.Domain, &r).Status == optimizer.Withdrawn && !r.Excluded {
+		if r.Origin == nil && results.Of(c.plan.Domain, &r).Status == optimizer.Withdrawn && !r.Excluded {
 			continue
 		}
-		mark := fingerprint(&r, r.Results())
+		mark := results.Fingerprint(&r, r.Results())
 		t.ids[mark] = append(t.ids[mark], r.ID)
 		if r.Origin != nil && r.Origin.Fingerprint != mark {
 			t.ids[r.Origin.Fingerprint] = append(t.ids[r.Origin.Fingerprint], r.ID)
@@ -76,14 +57,14 @@ func (c *campaign) fingerprints() (twins, error) {
 // take pairs a row with a run that came as it does, or has the outputs that it comes to or gives.
 func (t twins) take(row *journal.Run) bool {
 	outputs := row.Results()
-	if t.takeMark(fingerprint(row, row.Entered)) {
+	if t.takeMark(results.Fingerprint(row, row.Entered)) {
 		return true
 	} else if maps.Equal(outputs, row.Entered) {
 		return false
 	}
 	given := maps.Clone(row.Entered)
 	maps.DeleteFunc(given, func(name string, _ spec.Value) bool { _, isOutput := outputs[name]; return !isOutput })
-	return t.takeMark(fingerprint(row, outputs)) || len(given) > 0 && t.takeMark(fingerprint(row, given))
+	return t.takeMark(results.Fingerprint(row, outputs)) || len(given) > 0 && t.takeMark(results.Fingerprint(row, given))
 }
 
 func (t twins) takeMark(mark string) bool {

@@ -7,12 +7,11 @@ import (
 	"fmt"
 
 	"labagent/hal"
-	"labagent/internal/config"
 	"labagent/journal"
 )
 
 // forget keeps what happened to devices before a run from counting against it.
-func forget(devices []*config.Device) {
+func forget(devices []*hal.Named) {
 	for _, d := range devices {
 		if v, ok := d.Device.(hal.Verifier); ok {
 			v.Forget()
@@ -21,7 +20,7 @@ func forget(devices []*config.Device) {
 }
 
 // verify fails unless the devices still have all that the run has set on them.
-func verify(ctx context.Context, devices []*config.Device) error {
+func verify(ctx context.Context, devices []*hal.Named) error {
 	for _, d := range devices {
 		if v, ok := d.Device.(hal.Verifier); ok {
 			if err := v.Verify(ctx); err != nil {
@@ -35,7 +34,7 @@ func verify(ctx context.Context, devices []*config.Device) error {
 // vouch returns how the run's tasks really ended. Neither a result nor a bad
 // condition counts if a setting was lost on the way to it. That is journaled,
 // so that no later entry can complete the run.
-func (l live) vouch(ctx context.Context, devices []*config.Device, ended error) error {
+func (l live) vouch(ctx context.Context, devices []*hal.Named, ended error) error {
 	if l.stage != journal.OnBench || ended != nil && !errors.Is(ended, hal.ErrBadCondition) {
 		return ended
 	}

@@ -22,16 +22,26 @@ import (
 // maxBody is the most that a request may carry, unless it is a table of results.
 const maxBody = 1 << 20
 
+// Setup is what handlers may read beside the agent. Every change goes through the agent.
+type Setup struct {
+	Bench   *config.Bench
+	Journal *journal.Reader
+	Restore agent.Restorer
+	Version string
+	Serves  bool // the agent takes submissions
+}
+
 type server struct {
+	Setup
 	agent  *agent.Agent
 	api    huma.API
 	charts chartCache
 }
 
 // New returns the handler of the API and the dashboard.
-func New(a *agent.Agent, access Access) http.Handler {
+func New(a *agent.Agent, setup Setup, access Access) http.Handler {
 	useOwnErrors()
-	settings := huma.DefaultConfig("labagent", a.Version)
+	settings := huma.DefaultConfig("labagent", setup.Version)
 	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil // no page from the internet, no $schema in replies
 	settings.FieldsOptionalByDefault, settings.Formats = true, wholeJSON()
 	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
@@ -40,7 +50,7 @@ func New(a *agent.Agent, access Access) http.Handler {
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Parameters](), reflect.TypeFor[map[string]any]())
 
 	mux := http.NewServeMux()
-	s := &server{agent: a, api: humago.New(mux, settings)}
+	s := &server{Setup: setup, agent: a, api: humago.New(mux, settings)}
 	s.campaignRoutes()
 	s.optimizerRoutes()
 	s.runRoutes()

@@ -54,7 +54,7 @@ type Reset struct {
 }
 
 func (s *server) health(o agent.Overview) Health {
-	h := Health{Status: "ok", Version: s.agent.Version, Kind: s.agent.Journal.Kind()}
+	h := Health{Status: "ok", Version: s.Version, Kind: s.Journal.Kind()}
 	if o.Latch != nil {
 		h.Status = "stopped"
 	}
@@ -62,13 +62,13 @@ func (s *server) health(o agent.Overview) Health {
 }
 
 func (s *server) overview(context.Context, *struct{}) (Overview, error) {
-	o := Overview{Overview: s.agent.Overview(), Serves: s.agent.Serve, Protocols: []string{}, Campaigns: []Glance{}}
+	o := Overview{Overview: s.agent.Overview(), Serves: s.Serves, Protocols: []string{}, Campaigns: []Glance{}}
 	o.Health = s.health(o.Overview)
-	for _, p := range s.agent.Bench.Protocols {
+	for _, p := range s.Bench.Protocols {
 		o.Protocols = append(o.Protocols, p.Name)
 	}
 	for _, name := range s.agent.Names() {
-		g, err := GlanceAt(s.agent, name)
+		g, err := GlanceAt(s.agent, s.Journal, name)
 		if err != nil {
 			return o, err
 		}
@@ -78,13 +78,13 @@ func (s *server) overview(context.Context, *struct{}) (Overview, error) {
 }
 
 // GlanceAt returns a campaign in brief.
-func GlanceAt(a *agent.Agent, name string) (Glance, error) {
+func GlanceAt(a *agent.Agent, r *journal.Reader, name string) (Glance, error) {
 	c, err := a.Summary(name)
 	if err != nil {
 		return Glance{}, err
 	}
 	g := Glance{Name: name, Protocol: c.Protocol, Budget: c.Plan.MaxRuns, Outside: len(c.Plan.Protocol.Tasks) == 0, Progress: progressOf(c), BestCount: len(c.Best)}
-	ids, rows, err := flatRows(a.Journal.Reader, name, c.Best[:min(1, len(c.Best))])
+	ids, rows, err := flatRows(r, name, c.Best[:min(1, len(c.Best))])
 	if len(rows) > 0 {
 		g.BestRun, g.Best = ids[0], spec.Values{}
 		for _, o := range c.Plan.Domain.Objectives() {

@@ -8,6 +8,7 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -34,7 +35,7 @@ type Progress struct {
 	Reason        string                 `json:"reason" doc:"Why it is suspended, or why it ended."`
 	Paused        bool                   `json:"paused" doc:"It waits for a resume, whatever else holds it up."`
 	RunsCompleted int                    `json:"protocol_runs_completed"`
-	Counts        agent.Counts           `json:"run_counts"`
+	Counts        results.Counts         `json:"run_counts"`
 	LastRun       int                    `json:"last_run" doc:"The highest run id."`
 	SecondsLeft   int                    `json:"seconds_left,omitempty" doc:"An estimate from the runs so far."`
 	Revision      int64                  `json:"revision" doc:"Grows with every change to the campaign or its runs."`
@@ -60,7 +61,7 @@ func orNull(t time.Time) *time.Time {
 }
 
 // CampaignOf returns a campaign as the API shows it.
-func CampaignOf(a *agent.Agent, name string) (Campaign, error) {
+func CampaignOf(a *agent.Agent, r *journal.Reader, name string) (Campaign, error) {
 	s, err := a.Summary(name)
 	if err != nil {
 		return Campaign{}, err
@@ -70,7 +71,7 @@ func CampaignOf(a *agent.Agent, name string) (Campaign, error) {
 	if s.Status == journal.CampaignSuspended || s.Status == journal.CampaignFailed {
 		c.ErrorMessage = &s.Reason
 	}
-	c.BestRuns, c.Pareto, err = flatRows(a.Journal.Reader, name, s.Best)
+	c.BestRuns, c.Pareto, err = flatRows(r, name, s.Best)
 	return c, err
 }
 
@@ -100,7 +101,7 @@ func (s *server) campaignRoutes() {
 	on(s, route{pattern: "GET /campaigns", summary: "List the campaigns"}, func(context.Context, *struct{}) (Campaigns, error) {
 		all := Campaigns{[]Campaign{}}
 		for _, name := range s.agent.Names() {
-			c, err := CampaignOf(s.agent, name)
+			c, err := CampaignOf(s.agent, s.Journal, name)
 			if err != nil {
 				return all, err
 			}
@@ -109,7 +110,7 @@ func (s *server) campaignRoutes() {
 		return all, nil
 	})
 	on(s, route{pattern: "GET /campaigns/{name}", summary: "Show a campaign"}, func(_ context.Context, in *Named) (Campaign, error) {
-		return CampaignOf(s.agent, in.Name)
+		return CampaignOf(s.agent, s.Journal, in.Name)
 	})
 	on(s, route{pattern: "POST /campaigns/{name}/cancel", summary: "Abort the current run, clean up and end the campaign", status: http.StatusCreated},
 		func(_ context.Context, in *Named) (Message, error) {

@@ -59,7 +59,7 @@ func (s *server) info(_ context.Context, in *Named) (Info, error) {
 			info.Insights = append(info.Insights, insight.Text)
 		}
 	}
-	for e, err := range s.agent.Journal.Latest(in.Name, journal.Noted, maxNotes) {
+	for e, err := range s.Journal.Latest(in.Name, journal.Noted, maxNotes) {
 		if err != nil {
 			return info, err
 		}
@@ -108,7 +108,7 @@ func (s *server) optimizerRoutes() {
 		func(_ context.Context, in *struct {
 			Protocol string `path:"protocol"`
 		}) (Optimizer, error) {
-			p := s.agent.Bench.Protocol(in.Protocol)
+			p := s.Bench.Protocol(in.Protocol)
 			if p == nil {
 				return Optimizer{}, &Error{http.StatusNotFound, fmt.Sprintf("there is no protocol %q", in.Protocol)}
 			}

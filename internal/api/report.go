@@ -16,6 +16,7 @@ import (
 	"labagent/internal/agent"
 	"labagent/internal/config"
 	"labagent/internal/report"
+	"labagent/internal/results"
 	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/optimizer/bayes"
@@ -29,7 +30,7 @@ func Study(ctx context.Context, r *journal.Reader, name string, plan *config.Pla
 	if c.Runs, err = journal.Collect(r.Results(name)); err != nil {
 		return c, err
 	}
-	digest := agent.Digest(plan.Domain, c.Runs)
+	digest := results.Digest(plan.Domain, c.Runs)
 	c.Best, c.BestNote, c.PassedOver = digest.Best, digest.BestNote, digest.PassedOver
 	if model {
 		c.Analysis, _ = bayes.Analyze(ctx, plan.Setup.Domain, digest.Results) // without a model there is less to show, and that is all
@@ -150,7 +151,7 @@ func (s *server) drawCharts(ctx context.Context, in *struct {
 	if last, ok := shelf.drawn[in.Name]; ok && (last.Revision == summary.Revision || began.Before(last.restUntil) && !summary.Status.Ended()) {
 		return last.Charts, nil
 	}
-	study, err := Study(ctx, s.agent.Journal.Reader, in.Name, summary.Plan, in.Model)
+	study, err := Study(ctx, s.Journal, in.Name, summary.Plan, in.Model)
 	if err != nil {
 		return Charts{}, err
 	}
@@ -171,14 +172,14 @@ func (s *server) reportRoutes() {
 	}) (*huma.StreamResponse, error) {
 		plan, err := s.agent.Plan(in.Name)
 		return stream(exportTypes[in.Format], in.Name+"."+in.Format, func(w io.Writer) error {
-			return Export(w, in.Format, s.agent.Journal.Reader, in.Name, plan.Domain)
+			return Export(w, in.Format, s.Journal, in.Name, plan.Domain)
 		}), err
 	})
 	register(s, route{pattern: "GET /campaigns/{name}/report", summary: "Download the report, one HTML page"}.operation(),
 		func(ctx context.Context, in *Named) (*huma.StreamResponse, error) {
 			s.charts.modelled.mu.Lock()
 			defer s.charts.modelled.mu.Unlock()
-			c, err := ReportOf(ctx, s.agent.Journal.Reader, s.agent.Restore, in.Name, s.agent.Version)
+			c, err := ReportOf(ctx, s.Journal, s.Restore, in.Name, s.Version)
 			return stream("text/html; charset=utf-8", in.Name+".html", func(w io.Writer) error { return report.Write(w, c) }), err
 		})
 }

@@ -82,7 +82,7 @@ func (s *server) resultRoutes() {
 // changes says what an entry has replaced, and what it has led to.
 func changes(run agent.Entered) (text string) {
 	for _, name := range slices.Sorted(maps.Keys(run.Replaced)) {
-		text += fmt.Sprintf("; %s was %s, and is now %s", name, agent.Short(run.Replaced[name]), agent.Short(run.Values[name]))
+		text += fmt.Sprintf("; %s was %s, and is now %s", name, run.Replaced[name].Short(), run.Values[name].Short())
 	}
 	if run.Status == journal.Failed || run.Status == journal.Discarded {
 		text += ": " + run.Reason

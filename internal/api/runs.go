@@ -105,7 +105,7 @@ func (s *server) runRoutes() {
 	}) (*huma.StreamResponse, error) {
 		_, err := s.agent.Plan(in.Name)
 		return stream("application/json", "", func(w io.Writer) error {
-			return WriteRuns(w, s.agent.Journal.Reader, in.Name, in.After, in.Limit)
+			return WriteRuns(w, s.Journal, in.Name, in.After, in.Limit)
 		}), err
 	})
 	on(s, route{pattern: "GET /campaigns/{name}/runs/{id}", summary: "Show a run with its history"},
@@ -114,9 +114,9 @@ func (s *server) runRoutes() {
 			if err != nil {
 				return h, err
 			}
-			if h.Run, err = s.agent.Journal.Run(in.Name, in.ID); err == nil {
+			if h.Run, err = s.Journal.Run(in.Name, in.ID); err == nil {
 				h.Enterable, h.Place = agent.Enterable(plan, &h.Run), s.agent.Place(in.Name, in.ID)
-				h.Events, err = s.agent.Journal.RunEvents(in.Name, in.ID)
+				h.Events, err = s.Journal.RunEvents(in.Name, in.ID)
 			}
 			return h, err
 		})

@@ -13,6 +13,7 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/spec"
@@ -84,7 +85,7 @@ func (s *server) fill(in *upload) (Uploaded, error) {
 	if err != nil {
 		return Uploaded{}, err
 	}
-	count := agent.Counted
+	count := results.Counted
 	message := say("%s took results, %s said nothing new, %d still waiting", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"), filled.Waiting)
 	if in.DryRun {
 		message = say("%s would take results, %s said nothing new", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"))
@@ -119,7 +120,7 @@ func (s *server) importEarlier(in *upload, isJSON bool) (Uploaded, error) {
 		verb = "would be added"
 	}
 	message := say("%s %s (%d outside the search space), %d known already, %d without outputs",
-		agent.Counted(imported.Added, "result"), verb, imported.Outside, imported.Known, imported.Blank)
+		results.Counted(imported.Added, "result"), verb, imported.Outside, imported.Known, imported.Blank)
 	return Uploaded{Message: message, Reading: reading, Imported: &imported}, err
 }
 

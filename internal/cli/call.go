@@ -69,7 +69,7 @@ func (r *rig) aim(h *agent.HandCall, target string, settings []string) (err erro
 	for _, d := range r.Devices {
 		for _, action := range d.Actions() {
 			if known = append(known, d.Name+"."+action.Name); known[len(known)-1] == target {
-				h.Device, h.Action = d, action
+				h.Device, h.Action = d.Named, action
 			}
 		}
 	}

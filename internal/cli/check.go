@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"labagent/internal/agent"
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/internal/table"
 	"labagent/spec"
 )
@@ -58,7 +58,7 @@ func readTables(bench *config.Bench) ([]*table.Reading, error) {
 		if err != nil {
 			return nil, badInput{err}
 		}
-		_, _, reading, err := agent.ReadRuns(plan, c.DataName, c.Data)
+		_, _, reading, err := results.ReadRuns(plan, c.DataName, c.Data)
 		if err != nil {
 			return nil, badInput{err}
 		}
@@ -83,7 +83,7 @@ func (p *program) warn(warnings []error) []string {
 	return texts
 }
 
-var count = agent.Counted
+var count = results.Counted
 
 func (p *program) schemaCommand() *cobra.Command {
 	return newCommand("schema", "Print the JSON Schema of the bench file, for editors", 0, 0, func(context.Context, []string) error {

@@ -5,8 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"labagent/internal/agent"
-	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
@@ -31,9 +30,9 @@ func (s *session) rehearsed() (*rehearsal, error) {
 			return nil, err
 		}
 		r.Hours = max(r.Hours, s.rig.hardware.Clock().Now().Sub(c.CreatedAt).Hours())
-		for take, task := range config.Verbs[*config.Take](c.Plan.Protocol.Tasks) {
+		for take, task := range procedure.Verbs[*procedure.Take](c.Plan.Protocol.Tasks...) {
 			amount := task.Name + ".amount"
-			for run, err := range s.agent.Journal.Results(k.Name, amount) {
+			for run, err := range s.journal.Results(k.Name, amount) {
 				if err != nil {
 					return nil, err
 				}
@@ -50,7 +49,7 @@ func (s *session) rehearsed() (*rehearsal, error) {
 func (r *rehearsal) String() string {
 	text := "On the real bench this would take " + roughly(time.Duration(r.Hours*float64(time.Hour)))
 	for _, u := range r.Supplies {
-		text += strings.TrimRight(fmt.Sprintf("; %s: %s %s", u.Name, agent.Short(spec.Number(u.Used)), u.Unit), " ") + " used"
+		text += strings.TrimRight(fmt.Sprintf("; %s: %s %s", u.Name, spec.Number(u.Used).Short(), u.Unit), " ") + " used"
 	}
 	return text + "."
 }

@@ -27,6 +27,7 @@ type session struct {
 	*program
 	rig     *rig
 	agent   *agent.Agent
+	journal *journal.Reader
 	console *console
 	log     *slog.Logger
 	url     string
@@ -93,6 +94,7 @@ func (p *program) session(ctx context.Context, load loader, serve bool, after fu
 		return err
 	}
 	defer done()
+	s.journal = j.Reader
 	if err = s.run(ctx, j, listener, serve); after != nil && (err == nil || errors.Is(err, agent.ErrNeedsPerson)) {
 		s.console.close()
 		err = errors.Join(after(s), err)
@@ -141,7 +143,7 @@ func (s *session) run(ctx context.Context, j *journal.Journal, listener net.List
 		return err
 	}
 	if listener != nil {
-		s.startServer(background, listener)
+		s.startServer(background, listener, serve)
 	}
 	if s.console.terminal {
 		s.helpers.Go(func() { s.showProgress(background) })
@@ -156,8 +158,9 @@ func (s *session) run(ctx context.Context, j *journal.Journal, listener net.List
 	return err
 }
 
-func (s *session) startServer(ctx context.Context, listener net.Listener) {
-	server := api.NewServer(api.New(s.agent, s.access()))
+func (s *session) startServer(ctx context.Context, listener net.Listener, serve bool) {
+	setup := api.Setup{Bench: s.rig.Bench, Journal: s.journal, Restore: s.restore, Version: Version(), Serves: serve}
+	server := api.NewServer(api.New(s.agent, setup, s.access()))
 	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
 	go func() { _ = server.Serve(listener) }() // it ends with the shutdown below
 	s.url = "http://" + listener.Addr().String()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"labagent/internal/agent"
 	"labagent/internal/api"
 	"labagent/spec"
 )
@@ -84,7 +83,7 @@ func describeOverview(o api.Overview) string {
 	}
 	section("Supplies", len(o.Supplies))
 	for _, s := range o.Supplies {
-		left := fmt.Sprintf("%s of %s left", agent.Short(spec.Number(s.Left)), strings.TrimSpace(fmt.Sprintf("%g %s", s.Capacity, s.Unit)))
+		left := fmt.Sprintf("%s of %s left", spec.Number(s.Left).Short(), strings.TrimSpace(fmt.Sprintf("%g %s", s.Capacity, s.Unit)))
 		if s.Next != nil {
 			left += fmt.Sprintf("; number %d is next", *s.Next)
 		}

@@ -12,6 +12,7 @@ import (
 	"labagent/hal"
 	"labagent/internal/agent"
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/internal/table"
 	"labagent/optimizer"
 	"labagent/spec"
@@ -82,17 +83,17 @@ func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign con
 	if err != nil {
 		return badInput{err}
 	}
-	var files []agent.DataFile
+	var files []results.DataFile
 	if campaign.DataName != "" {
-		files = append(files, agent.DataFile{Name: campaign.DataName, Data: campaign.Data, Earlier: true})
+		files = append(files, results.DataFile{Name: campaign.DataName, Data: campaign.Data, Earlier: true})
 	}
 	for _, path := range tables {
 		data, err := readInput(path)
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(files, func(f agent.DataFile) bool { return f.Name == path && bytes.Equal(f.Data, data) }) {
-			files = append(files, agent.DataFile{Name: path, Data: data})
+		if !slices.ContainsFunc(files, func(f results.DataFile) bool { return f.Name == path && bytes.Equal(f.Data, data) }) {
+			files = append(files, results.DataFile{Name: path, Data: data})
 		}
 	}
 	s, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), files, n)

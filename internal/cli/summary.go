@@ -10,9 +10,9 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"labagent/internal/agent"
 	"labagent/internal/api"
 	"labagent/internal/report"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -23,7 +23,7 @@ func (s *session) showProgress(ctx context.Context) {
 	for ticker := time.NewTicker(250 * time.Millisecond); ctx.Err() == nil; {
 		var parts []string
 		for _, name := range s.agent.Names() {
-			if g, err := api.GlanceAt(s.agent, name); err == nil && !g.Status.Ended() {
+			if g, err := api.GlanceAt(s.agent, s.journal, name); err == nil && !g.Status.Ended() {
 				parts = append(parts, g.Name+": "+glanceLine(g))
 			}
 		}
@@ -59,7 +59,7 @@ func glanceLine(g api.Glance) string {
 	return line
 }
 
-func runsDone(n agent.Counts, budget int) string {
+func runsDone(n results.Counts, budget int) string {
 	text := fmt.Sprint(n.Completed + n.BadConditions)
 	if budget > 0 {
 		text += fmt.Sprint(" of ", budget)
@@ -80,7 +80,7 @@ func roughly(d time.Duration) string {
 func listValues(values spec.Values) string {
 	var parts []string
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		parts = append(parts, key+" = "+agent.Short(values[key]))
+		parts = append(parts, key+" = "+values[key].Short())
 	}
 	return strings.Join(parts, ", ")
 }
@@ -142,10 +142,10 @@ func (s *session) outcomeOf(ctx context.Context, name string, predict bool) (c c
 		return c, err
 	}
 	c.domain = plan.Domain
-	if c.Campaign, err = api.CampaignOf(s.agent, name); err != nil || !predict || plan.Protocol.Optimizer.Name != "bayes" {
+	if c.Campaign, err = api.CampaignOf(s.agent, s.journal, name); err != nil || !predict || plan.Protocol.Optimizer.Name != "bayes" {
 		return c, err
 	}
-	study, err := api.Study(ctx, s.agent.Journal.Reader, name, plan, true)
+	study, err := api.Study(ctx, s.journal, name, plan, true)
 	c.BestPredicted, c.expected = api.BestPredictedOf(study), study.Expected()
 	return c, err
 }
@@ -190,7 +190,7 @@ func cellsOf(row spec.Values, keys []string) []string {
 	for i, key := range keys {
 		cells[i] = "-"
 		if value, ok := row[key]; ok {
-			cells[i] = agent.Short(value)
+			cells[i] = value.Short()
 		}
 	}
 	return cells

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"labagent/hal"
+	"labagent/internal/procedure"
+	"labagent/internal/safety"
 	"labagent/internal/table"
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
@@ -17,8 +19,8 @@ type Bench struct {
 	Hardware   *hal.Bench
 	Devices    []*Device
 	SafeOrder  []*Device // made safe one after another, in this order; all others at once
-	Supplies   []*Supply
-	Interlocks []*Interlock
+	Supplies   []*procedure.Supply
+	Interlocks []*safety.Interlock
 	Protocols  []*Protocol
 	Campaigns  []Campaign
 	Alerts     Alerts
@@ -36,37 +38,13 @@ type Source struct {
 
 // Device is an instrument of the bench.
 type Device struct {
-	hal.Device
-	Name    string
+	*hal.Named
 	Driver  string
 	Options spec.Node // without driver and derive
 
 	resolved spec.Node // Options, over those of its profile
 	derive   spec.Node
 	defaults any // the driver's Options
-}
-
-// Supply is a stock that runs draw on: numbered items From..To, or an Amount.
-// Taking gives the task the values number (the first item taken; numbered
-// supplies only), amount and left.
-type Supply struct {
-	Name     string
-	Numbered bool
-	From, To int
-	Amount   float64
-	Unit     string
-}
-
-// Interlock is a condition on a reading that must hold at all times.
-type Interlock struct {
-	Name          string
-	Device        *Device
-	Action        hal.Action
-	With          spec.Values   // prepared
-	Require       *spec.Formula // over the action's bare result names
-	Every, MaxAge time.Duration
-	// BlamesPoint (blame: condition) has a trip mark the running point as a bad condition.
-	BlamesPoint bool
 }
 
 // Alerts says where news is sent. An address that holds a secret is named by
@@ -81,93 +59,22 @@ type Alerts struct {
 
 // Protocol is an experiment: its tasks, and the space that it is tried in.
 type Protocol struct {
-	Name           string
-	Tasks, Cleanup []*Task
-	Devices        []*Device // all that its tasks and cleanup use
-	Restartable    bool
-	Constants      spec.Values
-	Measured       []Assignment // by input key
-	Domain         *domain.Domain
-	Optimizer      optimizer.Type
-	Params         optimizer.Params
+	Name string
+	procedure.Procedure
+	Restartable bool
+	Constants   spec.Values
+	Measured    []procedure.Assignment // by input key
+	Domain      *domain.Domain
+	Optimizer   optimizer.Type
+	Params      optimizer.Params
 
 	description string
+	instruments []*Device // those of its stages
 	space       space
 	terms       table.Terms
 	feeds       []*feed
 	results     spec.Scope // the values of a finished run
 }
-
-// Task is one step of a protocol. Its values are named "Name.value"; names are
-// unique in a protocol, nested and expanded tasks included.
-type Task struct {
-	Name    string
-	Timeout time.Duration // 0 for none
-	Retries *int          // nil leaves it to the agent
-	If      *spec.Formula // nil for always
-	Else    []Assignment  // by full name: the values of a skipped task, or of a skipped group's members
-	Verb    Verb
-}
-
-// Assignment gives a name the value of a formula.
-type Assignment struct {
-	Name    string
-	Formula *spec.Formula
-}
-
-// Verb is what a task does: a *Call, *Compute, *Wait, *Check, *Take, *Manual or *Group.
-type Verb interface{ verb() }
-
-// Call is one device action. With Samples above 1, each numeric result r is a
-// mean and r_sd its standard deviation.
-type Call struct {
-	Device  *Device
-	Action  hal.Action
-	With    []Assignment // by parameter name, those fed by inputs and constants included
-	Samples int
-	Until   *spec.Formula // names the action's results as task.result
-	For     time.Duration
-	Every   time.Duration
-}
-
-// Compute derives values, in order; each may use those before it as task.name.
-type Compute struct{ Values []Assignment }
-
-// Wait pauses the run.
-type Wait struct{ Seconds *spec.Formula }
-
-// Check fails the run unless its condition holds.
-type Check struct {
-	Condition       *spec.Formula
-	BlameInstrument bool
-}
-
-// Take draws on a supply.
-type Take struct {
-	Supply *Supply
-	Amount *spec.Formula
-}
-
-// Manual waits for a person to confirm, or to enter Values.
-type Manual struct {
-	Text   string // as written
-	Prompt func(spec.Values) string
-	Values []string // without the task's name
-}
-
-// Group runs tasks in order, or all at once.
-type Group struct {
-	Tasks    []*Task
-	Parallel bool
-}
-
-func (*Call) verb()    {}
-func (*Compute) verb() {}
-func (*Wait) verb()    {}
-func (*Check) verb()   {}
-func (*Take) verb()    {}
-func (*Manual) verb()  {}
-func (*Group) verb()   {}
 
 // Submission asks for a campaign, through the API or in the file.
 type Submission struct {

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"labagent/hal"
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
-func (b *builder) call(d *draft) Verb {
+func (b *builder) call(d *draft) procedure.Verb {
 	device, action, err := b.action(d.Run)
 	if !b.ok(d.Run, err) {
 		for _, entry := range d.With { // their faults are their own
@@ -22,7 +23,7 @@ func (b *builder) call(d *draft) Verb {
 		}
 		return nil
 	}
-	call := &Call{Device: device, Action: action, Samples: *cmp.Or(d.Samples, new(1)), For: d.For, Every: d.Every}
+	call := &procedure.Call{Device: device.Named, Action: action, Samples: *cmp.Or(d.Samples, new(1)), For: d.For, Every: d.Every}
 	call.With = b.arguments(d, action)
 
 	values := map[string]spec.Kind{}
@@ -47,7 +48,7 @@ func (b *builder) call(d *draft) Verb {
 }
 
 // arguments finds the one source of each of an action's parameters.
-func (b *builder) arguments(d *draft, action hal.Action) []Assignment {
+func (b *builder) arguments(d *draft, action hal.Action) []procedure.Assignment {
 	written := d.node.Get("with")
 	misspelt := map[string]bool{}
 	for _, entry := range d.With {
@@ -58,14 +59,14 @@ func (b *builder) arguments(d *draft, action hal.Action) []Assignment {
 			misspelt[entry.Key] = true
 		}
 	}
-	var with []Assignment
+	var with []procedure.Assignment
 	var missing []error
 	for _, p := range action.Parameters {
 		switch f := b.feedOf(d, p.Name, written.Get(p.Name), kindOf(p.Text)); {
 		case f != nil && f.formula != nil:
 			f.parameter, f.target = p, d.Run.Text()
 			b.feeds = append(b.feeds, f)
-			with = append(with, Assignment{p.Name, f.formula})
+			with = append(with, procedure.Assignment{Name: p.Name, Formula: f.formula})
 		case f == nil && p.Default == nil && d.whole && len(misspelt) == 0 && !b.blind:
 			missing = append(missing, b.unfed(d, action, p))
 		}
@@ -126,7 +127,7 @@ func (b *builder) declaration(key string) spec.Node {
 }
 
 // repeatReading checks samples, until, for and every.
-func (b *builder) repeatReading(d *draft, call *Call) {
+func (b *builder) repeatReading(d *draft, call *procedure.Call) {
 	at := d.node.Get
 	switch until := d.Until.Exists(); {
 	case call.Samples < 1 || call.Samples > maxSamples:

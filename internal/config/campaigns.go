@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
@@ -59,23 +60,16 @@ func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) {
 // certainActions lists what the interlocks and the file's campaigns ask of a device under no condition.
 func (b *Bench) certainActions(d *Device) (actions []string) {
 	for _, lock := range b.Interlocks {
-		if lock.Device == d {
+		if lock.Device == d.Named {
 			actions = append(actions, lock.Action.Name)
 		}
 	}
-	var gather func([]*Task)
-	gather = func(tasks []*Task) {
-		for _, task := range tasks {
-			if call, ok := task.Verb.(*Call); ok && task.If == nil && call.Device == d {
+	for _, campaign := range b.Campaigns {
+		for call, task := range procedure.Verbs[*procedure.Call](b.Protocol(campaign.Protocol).WithCleanup()...) {
+			if call.Device == d.Named && len(task.Conditions) == 0 {
 				actions = append(actions, call.Action.Name)
-			} else if group, ok := task.Verb.(*Group); ok && task.If == nil {
-				gather(group.Tasks)
 			}
 		}
-	}
-	for _, campaign := range b.Campaigns {
-		p := b.Protocol(campaign.Protocol)
-		gather(slices.Concat(p.Tasks, p.Cleanup))
 	}
 	slices.Sort(actions)
 	return slices.Compact(actions)

@@ -11,6 +11,8 @@ import (
 
 	"labagent/devices"
 	"labagent/hal"
+	"labagent/internal/procedure"
+	"labagent/internal/safety"
 	"labagent/sim"
 	"labagent/spec"
 )
@@ -46,7 +48,7 @@ func (l *loader) build(entry spec.Entry[spec.Node]) *Device {
 	if !l.ok(entry.At, err) {
 		return nil
 	}
-	return &Device{Device: device, Name: entry.Key, Driver: driver.Name, Options: options, resolved: withProfile(options), derive: file.Derive, defaults: driver.Options}
+	return &Device{Named: &hal.Named{Name: entry.Key, Device: device}, Driver: driver.Name, Options: options, resolved: withProfile(options), derive: file.Derive, defaults: driver.Options}
 }
 
 // action finds what a scalar DEVICE.ACTION names.
@@ -98,7 +100,7 @@ func (l *loader) safeOrder(names []spec.Node) {
 	}
 }
 
-func (l *loader) supply(entry spec.Entry[spec.Node]) *Supply {
+func (l *loader) supply(entry spec.Entry[spec.Node]) *procedure.Supply {
 	var file supplyFile
 	if !l.ok(entry.At, checkWord("a supply", entry.Key)) || !l.decode(entry.Value, &file) {
 		return nil
@@ -110,11 +112,11 @@ func (l *loader) supply(entry spec.Entry[spec.Node]) *Supply {
 	case file.Amount != nil && *file.Amount <= 0:
 		l.fail(entry.Value.Get("amount"), "the amount must be above 0")
 	case file.Amount != nil:
-		return &Supply{Name: entry.Key, Amount: *file.Amount, Unit: file.Unit}
+		return &procedure.Supply{Name: entry.Key, Amount: *file.Amount, Unit: file.Unit}
 	case from < 0 || *file.To < from:
 		l.fail(entry.Value.Get("to"), "numbers count up from 0 or more, not from %d to %d", from, *file.To)
 	default:
-		return &Supply{Name: entry.Key, Numbered: true, From: from, To: *file.To, Unit: file.Unit}
+		return &procedure.Supply{Name: entry.Key, Numbered: true, From: from, To: *file.To, Unit: file.Unit}
 	}
 	return nil
 }
@@ -149,7 +151,7 @@ func (l *loader) interlock(file interlockFile, whole bool) {
 		l.fail(file.Read, "%s is not a reading, and an interlock sends it again and again", file.Read.Text())
 		return
 	}
-	lock := &Interlock{Name: file.Name, Device: device, Action: action, Every: file.Every, MaxAge: file.MaxAge, BlamesPoint: file.Blame == "condition"}
+	lock := &safety.Interlock{Name: file.Name, Device: device.Named, Action: action, Every: file.Every, MaxAge: file.MaxAge, BlamesPoint: file.Blame == "condition"}
 	clean := l.watch()
 	with := spec.Values{}
 	for _, entry := range file.With {

@@ -1,8 +1,10 @@
 package config
 
+import "labagent/internal/procedure"
+
 // checkHold refuses a task that can keep an interlock from its port until it
 // trips. At worst the step begins just as the next reading falls due.
-func (b *builder) checkHold(call *Call, task *Task) {
+func (b *builder) checkHold(call *procedure.Call, task *procedure.Task) {
 	hold := call.Action.Hold
 	for _, lock := range b.bench.Interlocks {
 		if hold.Step == "" || lock.Action.Port != call.Action.Port || lock.MaxAge <= lock.Every || hold.For <= lock.MaxAge-lock.Every {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"labagent/internal/procedure"
 	"labagent/optimizer/domain"
 )
 
@@ -22,7 +23,7 @@ func (p *Protocol) MatchKeys() []string {
 
 // ManualValues lists the full names of all that people enter.
 func (p *Protocol) ManualValues() (names []string) {
-	for manual, t := range Verbs[*Manual](p.Tasks) {
+	for manual, t := range procedure.Verbs[*procedure.Manual](p.Tasks...) {
 		for _, name := range manual.Values {
 			names = append(names, t.Name+"."+name)
 		}
@@ -34,7 +35,7 @@ func (p *Protocol) ManualValues() (names []string) {
 // the name of each item that it takes from a numbered supply.
 func (p *Protocol) Labels() []string {
 	labels := []string{}
-	for take, t := range Verbs[*Take](p.Tasks) {
+	for take, t := range procedure.Verbs[*procedure.Take](p.Tasks...) {
 		if take.Supply.Numbered {
 			labels = append(labels, t.Name+".number", t.Name+".name")
 		}

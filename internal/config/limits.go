@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 
+	"labagent/internal/procedure"
 	"labagent/optimizer/domain"
 	"labagent/spec"
 )
@@ -40,23 +41,15 @@ func (p *Protocol) searched(d *domain.Domain, constants spec.Values) (*domain.Do
 }
 
 // addComputed adds, in terms of the inputs, what tasks always compute from known values alone.
-func addComputed(known map[string]*spec.Formula, tasks []*Task) {
+func addComputed(known map[string]*spec.Formula, tasks []*procedure.Task) {
 	const longest = 10_000 // characters; a chain of formulas can double at each step
-	for _, t := range tasks {
-		if t.If != nil {
-			continue
-		}
-		switch verb := t.Verb.(type) {
-		case *Group:
-			addComputed(known, verb.Tasks)
-		case *Compute:
-			for _, a := range verb.Values {
-				if slices.ContainsFunc(a.Formula.Names(), func(name string) bool { return known[name] == nil }) {
-					continue
-				}
-				if f := a.Formula.Inline(known); len(f.String()) <= longest {
-					known[t.Name+"."+a.Name] = f
-				}
+	for compute, t := range procedure.Verbs[*procedure.Compute](tasks...) {
+		for _, a := range compute.Values {
+			if len(t.Conditions) > 0 || slices.ContainsFunc(a.Formula.Names(), func(name string) bool { return known[name] == nil }) {
+				continue
+			}
+			if f := a.Formula.Inline(known); len(f.String()) <= longest {
+				known[t.Name+"."+a.Name] = f
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"labagent/hal"
+	"labagent/internal/procedure"
 	"labagent/internal/table"
 	"labagent/optimizer"
 	"labagent/spec"
@@ -81,7 +82,7 @@ type loader struct {
 	parts     Parts
 	bench     *Bench
 	devices   catalog[Device]
-	supplies  catalog[Supply]
+	supplies  catalog[procedure.Supply]
 	protocols catalog[Protocol]
 	restored  bool // from a journal
 
@@ -105,7 +106,7 @@ func load(source Source, parts Parts, fetch func(string) ([]byte, error), restor
 	l.misplaced(root, protocolFile{}, "in a protocol")
 	whole := l.decode(root, &file)
 	l.devices = catalog[Device]{what: "device", lost: !whole && file.Devices == nil}
-	l.supplies = catalog[Supply]{what: "supply", lost: !whole && file.Supplies == nil}
+	l.supplies = catalog[procedure.Supply]{what: "supply", lost: !whole && file.Supplies == nil}
 	l.protocols = catalog[Protocol]{what: "protocol", lost: !whole && file.Protocols == nil}
 
 	l.bench.Devices = l.devices.fill(capped(l, root.Get("devices"), file.Devices, maxDevices, "devices"), l.device)

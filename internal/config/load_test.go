@@ -14,6 +14,7 @@ import (
 
 	"labagent/devices"
 	"labagent/hal"
+	"labagent/internal/procedure"
 	"labagent/optimizer"
 	"labagent/optimizer/grid"
 	"labagent/optimizer/random"
@@ -76,15 +77,15 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func taskNamed(p *Protocol, name string) *Task {
-	return must(named("task", name, slices.Collect(walk(slices.Concat(p.Tasks, p.Cleanup))), func(t *Task) string { return t.Name }))
+func taskNamed(p *Protocol, name string) *procedure.Task {
+	return must(named("task", name, slices.Collect(procedure.All(p.WithCleanup()...)), func(t *procedure.Task) string { return t.Name }))
 }
 
 func TestLoadReadsEveryPart(t *testing.T) {
 	b := fullBench()
 	equal(t, "warnings", b.Warnings, nil)
 	equal(t, "safe order", b.SafeOrder, []*Device{b.Device("oven"), b.Device("rig")})
-	equal(t, "supplies", b.Supplies, []*Supply{{Name: "vials", Numbered: true, From: 2, To: 24}, {Name: "stock", Amount: 50, Unit: "mL"}})
+	equal(t, "supplies", b.Supplies, []*procedure.Supply{{Name: "vials", Numbered: true, From: 2, To: 24}, {Name: "stock", Amount: 50, Unit: "mL"}})
 	equal(t, "alerts", b.Alerts, Alerts{WebhookEnv: "LAB_WEBHOOK", HeartbeatEvery: 10 * time.Minute})
 	lock := b.Interlocks[0]
 	equal(t, "interlock", fmt.Sprint(lock.Every, lock.MaxAge, lock.BlamesPoint, lock.Require), "2s 10s true bar < 8")
@@ -93,17 +94,17 @@ func TestLoadReadsEveryPart(t *testing.T) {
 	equal(t, "candidates", len(b.Protocol("outside").Domain.Candidates), 3)
 
 	p := b.Protocol("blend")
-	equal(t, "devices", p.Devices, b.Devices)
+	equal(t, "devices", p.instruments, b.Devices)
 	equal(t, "names", p.Domain.Inputs[3].Names, []string{"water", "010"})
 	equal(t, "descriptors", p.Domain.Inputs[3].Descriptors, [][]float64{{1, 100}, {0.65, 78}})
 	equal(t, "linear constraints", len(p.Domain.Linear), 1)
 	equal(t, "group", p.Domain.Groups[0].Members, []int{0, 1})
 	equal(t, "measured", fmt.Sprint(p.Measured), "[{nacl dose_nacl.ml} {kcl dose_kcl.ml}]")
-	equal(t, "fed by a constant", fmt.Sprint(taskNamed(p, "rinse").Verb.(*Call).With), "[{ml rinse.ml}]")
-	equal(t, "wait", must(taskNamed(p, "drain").Verb.(*Wait).Seconds.Number(nil)), 90)
-	equal(t, "until", taskNamed(p, "settle").Verb.(*Call).Until.Names(), []string{"settle.degrees", "heat.celsius"})
-	equal(t, "own values in compute", taskNamed(p, "score").Verb.(*Compute).Values[1].Formula.Names(), []string{"hplc.yield", "score.volume"})
-	prompt := taskNamed(p, "hplc").Verb.(*Manual).Prompt(spec.Values{"vial.number": spec.Number(7), "nacl": spec.Number(1.5)})
+	equal(t, "fed by a constant", fmt.Sprint(taskNamed(p, "rinse").Verb.(*procedure.Call).With), "[{ml rinse.ml}]")
+	equal(t, "wait", must(taskNamed(p, "drain").Verb.(*procedure.Wait).Seconds.Number(nil)), 90)
+	equal(t, "until", taskNamed(p, "settle").Verb.(*procedure.Call).Until.Names(), []string{"settle.degrees", "heat.celsius"})
+	equal(t, "own values in compute", taskNamed(p, "score").Verb.(*procedure.Compute).Values[1].Formula.Names(), []string{"hplc.yield", "score.volume"})
+	prompt := taskNamed(p, "hplc").Verb.(*procedure.Manual).Prompt(spec.Values{"vial.number": spec.Number(7), "nacl": spec.Number(1.5)})
 	equal(t, "prompt", prompt, "Vial 7, 1.50 mL")
 }
 
@@ -120,8 +121,8 @@ func TestEachWritesOutOneCopyPerEntry(t *testing.T) {
 	add := taskNamed(p, "add_kcl")
 	equal(t, "if", add.If.Canonical(), "kcl > 0")
 	equal(t, "else", fmt.Sprint(add.Else), "[{dose_kcl.ml 0}]")
-	equal(t, "field", fmt.Sprint(taskNamed(p, "select_kcl").Verb.(*Call).With), "[{port 3}]")
-	equal(t, "short name", taskNamed(p, "sane_kcl").Verb.(*Check).Condition.Names(), []string{"dose_kcl.ml"})
+	equal(t, "field", fmt.Sprint(taskNamed(p, "select_kcl").Verb.(*procedure.Call).With), "[{port 3}]")
+	equal(t, "short name", taskNamed(p, "sane_kcl").Verb.(*procedure.Check).Condition.Names(), []string{"dose_kcl.ml"})
 }
 
 func TestEachNestsAndKeepsTheMeaningOfFields(t *testing.T) {
@@ -140,7 +141,7 @@ protocols:
 `)}, stockParts()))
 	p := b.Protocol("p")
 	values := maps.Clone(p.Constants)
-	for compute, task := range Verbs[*Compute](p.Tasks) {
+	for compute, task := range procedure.Verbs[*procedure.Compute](p.Tasks...) {
 		values[task.Name+".v"] = must(compute.Values[0].Formula.Value(values))
 	}
 	equal(t, "base_a", values["base_a.v"].Float(), 9+4+1)
@@ -403,7 +404,7 @@ func loadsOrSaysWhere(t *testing.T, source Source) {
 		return
 	}
 	for _, p := range b.Protocols {
-		for task := range walk(slices.Concat(p.Tasks, p.Cleanup)) {
+		for task := range procedure.All(p.WithCleanup()...) {
 			facts(task) // panics on a formula that was left out
 		}
 	}

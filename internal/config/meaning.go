@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"labagent/hal"
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
@@ -40,7 +41,7 @@ func (m Meaning) Differences(now Meaning) []string {
 func (p *Plan) Meaning() Meaning {
 	m := p.Defaults()
 	m.sequence("tasks", "tasks", p.Protocol.Tasks)
-	m.sequence("cleanup", "cleanup", p.Protocol.Cleanup)
+	m.sequence("cleanup", "cleanup", p.Protocol.OnBench.Cleanup)
 	for name, v := range p.Constants {
 		m["constants."+name] = v.String()
 	}
@@ -53,12 +54,12 @@ func (p *Plan) Meaning() Meaning {
 	for _, out := range p.Domain.Outputs {
 		m["outputs."+out.Key] = strings.TrimSuffix("a number in "+out.Unit, " in ")
 	}
-	actions := map[*Device][]hal.Action{}
-	for call := range Verbs[*Call](slices.Concat(p.Protocol.Tasks, p.Protocol.Cleanup)) {
+	actions := map[*hal.Named][]hal.Action{}
+	for call := range procedure.Verbs[*procedure.Call](p.Protocol.WithCleanup()...) {
 		actions[call.Device] = append(actions[call.Device], call.Action)
 	}
-	for device, used := range actions {
-		m.device(device, used)
+	for _, device := range p.Protocol.instruments {
+		m.device(device, actions[device.Named])
 	}
 	return m
 }
@@ -67,10 +68,10 @@ func (p *Plan) Meaning() Meaning {
 // Writing a default out changes nothing.
 func (p *Plan) Defaults() Meaning {
 	m := Meaning{}
-	for section, tasks := range map[string][]*Task{"tasks": p.Protocol.Tasks, "cleanup": p.Protocol.Cleanup} {
-		for call, task := range Verbs[*Call](tasks) {
+	for section, tasks := range map[string][]*procedure.Task{"tasks": p.Protocol.Tasks, "cleanup": p.Protocol.OnBench.Cleanup} {
+		for call, task := range procedure.Verbs[*procedure.Call](tasks...) {
 			for _, parameter := range call.Action.Parameters {
-				if parameter.Default != nil && !slices.ContainsFunc(call.With, func(a Assignment) bool { return a.Name == parameter.Name }) {
+				if parameter.Default != nil && !slices.ContainsFunc(call.With, func(a procedure.Assignment) bool { return a.Name == parameter.Name }) {
 					m[section+"."+task.Name+".with."+parameter.Name] = parameter.Default.String()
 				}
 			}
@@ -80,7 +81,7 @@ func (p *Plan) Defaults() Meaning {
 }
 
 // sequence records the order of tasks at place, and each task under section.
-func (m Meaning) sequence(place, section string, tasks []*Task) {
+func (m Meaning) sequence(place, section string, tasks []*procedure.Task) {
 	var order []string
 	for _, task := range tasks {
 		order = append(order, task.Name)
@@ -88,8 +89,8 @@ func (m Meaning) sequence(place, section string, tasks []*Task) {
 		for _, fact := range facts(task) {
 			m[at+fact.key] = fact.text
 		}
-		if group, ok := task.Verb.(*Group); ok {
-			m.sequence(at+group.key(), section, group.Tasks)
+		if group, ok := task.Verb.(*procedure.Group); ok {
+			m.sequence(at+keyOf(group), section, group.Tasks)
 		}
 	}
 	if len(order) > 0 {
@@ -97,7 +98,7 @@ func (m Meaning) sequence(place, section string, tasks []*Task) {
 	}
 }
 
-func (g *Group) key() string {
+func keyOf(g *procedure.Group) string {
 	if g.Parallel {
 		return "parallel"
 	}
@@ -118,15 +119,15 @@ func canonical(f *spec.Formula) string {
 type fact struct{ key, text string }
 
 // facts lists what a task does, but not how patiently.
-func facts(task *Task) []fact {
+func facts(task *procedure.Task) []fact {
 	var all []fact
-	assign := func(prefix string, assignments []Assignment) {
+	assign := func(prefix string, assignments []procedure.Assignment) {
 		for _, a := range assignments {
 			all = append(all, fact{prefix + strings.TrimPrefix(a.Name, task.Name+"."), canonical(a.Formula)})
 		}
 	}
 	switch verb := task.Verb.(type) {
-	case *Call:
+	case *procedure.Call:
 		all = append(all, fact{"run", verb.Device.Name + "." + verb.Action.Name})
 		assign("with.", verb.With)
 		if verb.Samples > 1 {
@@ -135,18 +136,18 @@ func facts(task *Task) []fact {
 		if verb.Until != nil {
 			all = append(all, fact{"until", verb.Until.Canonical()}, fact{"for", verb.For.String()})
 		}
-	case *Compute:
+	case *procedure.Compute:
 		assign("compute.", verb.Values)
-	case *Wait:
+	case *procedure.Wait:
 		all = append(all, fact{"wait", canonical(verb.Seconds) + " seconds"})
-	case *Check:
+	case *procedure.Check:
 		all = append(all, fact{"check", verb.Condition.Canonical()})
 		if verb.BlameInstrument {
 			all = append(all, fact{"blame", "instrument"})
 		}
-	case *Take:
+	case *procedure.Take:
 		all = append(all, fact{"take", verb.Supply.Name}, fact{"amount", canonical(verb.Amount)})
-	case *Manual:
+	case *procedure.Manual:
 		all = append(all, fact{"manual", strings.Join(strings.Fields(verb.Text), " ")})
 		if len(verb.Values) > 0 {
 			all = append(all, fact{"values", strings.Join(slices.Sorted(slices.Values(verb.Values)), ", ")})
@@ -164,28 +165,20 @@ func (p *Plan) describe() string {
 	var text strings.Builder
 	fmt.Fprintln(&text, strings.TrimSpace("Protocol "+p.Protocol.Name+". "+p.Protocol.description))
 	if len(p.Constants) > 0 {
-		fmt.Fprintln(&text, "Constants:", strings.Join(describeValues(p.Constants), ", "))
+		fmt.Fprintln(&text, "Constants:", p.Constants.List(nil))
 	}
 	if len(p.Protocol.Tasks) > 0 {
 		fmt.Fprintln(&text, "Each run does these tasks in order:")
 	}
-	describeTasks(&text, p.Protocol.Tasks, "")
-	return text.String()
-}
-
-func describeTasks(text *strings.Builder, tasks []*Task, indent string) {
-	for _, task := range tasks {
+	for task := range procedure.All(p.Protocol.Tasks...) {
 		var parts []string
 		for _, fact := range facts(task) {
 			parts = append(parts, fact.key+" "+fact.text)
 		}
-		group, isGroup := task.Verb.(*Group)
-		if isGroup && group.Parallel {
+		if group, ok := task.Verb.(*procedure.Group); ok && group.Parallel {
 			parts = append(parts, "at the same time")
 		}
-		fmt.Fprintf(text, "%s- %s: %s\n", indent, task.Name, strings.Join(parts, "; "))
-		if isGroup {
-			describeTasks(text, group.Tasks, indent+"  ")
-		}
+		fmt.Fprintf(&text, "%s- %s: %s\n", strings.Repeat("  ", task.Depth), task.Name, strings.Join(parts, "; "))
 	}
+	return text.String()
 }

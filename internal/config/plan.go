@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"labagent/internal/procedure"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
 	"labagent/optimizer/domain"
@@ -209,3 +210,8 @@ func (p *Plan) listPoints(shared spec.Values, faults *fieldFaults) {
 
 // ExtraValues names the task values that the optimizer is shown beside the outputs.
 func (p *Plan) ExtraValues() []string { return p.Params.Strings(extraValuesKey) }
+
+// Forecast works out what is known of a run before it begins, with any values that were entered for it.
+func (p *Plan) Forecast(inputs, entered spec.Values) procedure.Forecast {
+	return p.Protocol.Forecast(procedure.Given{Constants: p.Constants, Inputs: inputs, Entered: entered})
+}

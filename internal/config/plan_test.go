@@ -38,7 +38,7 @@ func TestGlobalParametersReplaceConstantsInConstraints(t *testing.T) {
 func TestGlobalParametersFixInputs(t *testing.T) {
 	b := fullBench()
 	p := must(submit(b, `"global_parameters": {"solvent": "010", "nacl": 0, "heat.celsius": 85.04}, "protocol_run_parameters": [{"kcl": 0.7000000000000001, "minutes": 5}]`))
-	equal(t, "first", describeValues(p.Domain.Values(p.First[0])), []string{"heat.celsius = 85", "kcl = 0.7", "minutes = 5", "nacl = 0", "solvent = 010"})
+	equal(t, "first", p.Domain.Values(p.First[0]).Equations(nil, spec.Value.String), []string{"heat.celsius = 85", "kcl = 0.7", "minutes = 5", "nacl = 0", "solvent = 010"})
 
 	p = must(submit(b, `"protocol": "outside", "global_parameters": {"base": "DBU"}`))
 	equal(t, "candidates", p.Domain.Candidates, []domain.Point{{2, 0}, {3, 0}})

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"labagent/internal/procedure"
 	"labagent/internal/table"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
@@ -95,24 +96,24 @@ func (b *builder) readTasks() {
 	if len(b.file.Tasks) == 0 && len(cleanup) > 0 && !b.blind {
 		b.fail(b.node.Get("cleanup"), "a protocol without tasks has nothing to clean up")
 	}
-	b.Tasks = b.sequence(tasks)
+	resolved := b.sequence(tasks)
 
 	b.inCleanup = true
 	results := b.bar(b.order, func(name string) error {
 		return fmt.Errorf("cleanup cannot read %s, since it also follows a run that failed before that; use inputs and constants", name)
 	})
 	first := len(b.order)
-	b.Cleanup = b.sequence(cleanup)
+	b.Procedure = procedure.Compile(resolved, b.sequence(cleanup))
 	b.bar(b.order[first:], func(name string) error {
 		return fmt.Errorf("%s is a value of the cleanup, which is no part of a run's results", name)
 	})
 	b.unbar(results)
 
-	for call, task := range Verbs[*Call](slices.Concat(b.Tasks, b.Cleanup)) {
+	for call, task := range procedure.Verbs[*procedure.Call](b.WithCleanup()...) {
 		b.checkHold(call, task)
-		if !slices.Contains(b.Devices, call.Device) {
-			b.Devices = append(b.Devices, call.Device)
-		}
+	}
+	for _, d := range b.OnBench.Devices {
+		b.Protocol.instruments = append(b.Protocol.instruments, b.bench.Device(d.Name))
 	}
 }
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
+	"labagent/internal/procedure"
 	"labagent/internal/table"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -170,7 +170,7 @@ func (b *builder) readMeasured() {
 		case !in.measured.IsFormula():
 			b.fail(in.measured, "measured is a formula, such as =weigh.grams")
 		default:
-			b.Measured = append(b.Measured, Assignment{in.Key, b.formula(in.measured, b.scope(nil), spec.KindNumber)})
+			b.Measured = append(b.Measured, procedure.Assignment{Name: in.Key, Formula: b.formula(in.measured, b.scope(nil), spec.KindNumber)})
 		}
 	}
 }
@@ -338,16 +338,8 @@ func (s *space) domain(constants, fixed spec.Values) (*domain.Domain, error) {
 			candidates[i] = slices.Replace(slices.Clone(p), j, j+1, now)
 		}
 		if len(candidates) == 0 && len(s.candidates) > 0 {
-			return nil, fmt.Errorf("no row of the candidates has %s", strings.Join(describeValues(fixed), " and "))
+			return nil, fmt.Errorf("no row of the candidates has %s", strings.Join(fixed.Equations(nil, spec.Value.String), " and "))
 		}
 	}
 	return domain.New(inputs, s.outputs, constraints, candidates)
-}
-
-func describeValues(values spec.Values) []string {
-	var described []string
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		described = append(described, name+" = "+values[name].String())
-	}
-	return described
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"labagent/internal/procedure"
 	"labagent/internal/table"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -55,15 +56,15 @@ func (p *Plan) ReadMatches(name string, data []byte, key string, names []string)
 			label = terms.InputColumn(in)
 		}
 	}
-	for take, t := range Verbs[*Take](p.Protocol.Tasks) {
+	for take, t := range procedure.Verbs[*procedure.Take](p.Protocol.Tasks...) {
 		if take.Supply.Numbered && key == t.Name+".number" {
-			label.Outside = take.Supply.outside
+			label.Outside = func(number float64) string { return outside(take.Supply, number) }
 		}
 	}
 	return table.Matches(name, data, label, values, terms)
 }
 
-func (s *Supply) outside(number float64) string {
+func outside(s *procedure.Supply, number float64) string {
 	if float64(s.From) <= number && number <= float64(s.To) {
 		return ""
 	}

@@ -3,49 +3,20 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
 	"labagent/hal"
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
-
-// walk visits tasks in order, each group before its members.
-func walk(tasks []*Task) iter.Seq[*Task] {
-	return func(yield func(*Task) bool) {
-		for _, task := range tasks {
-			if !yield(task) {
-				return
-			}
-			if group, ok := task.Verb.(*Group); ok {
-				for member := range walk(group.Tasks) {
-					if !yield(member) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
-// Verbs visits the tasks of one verb.
-func Verbs[V Verb](tasks []*Task) iter.Seq2[V, *Task] {
-	return func(yield func(V, *Task) bool) {
-		for task := range walk(tasks) {
-			if verb, ok := task.Verb.(V); ok && !yield(verb, task) {
-				return
-			}
-		}
-	}
-}
 
 // verbSyntax is a verb's key, the keys that go only with it, and how it is built.
 type verbSyntax struct {
 	key     string
 	options []string
-	build   func(*draft) Verb
+	build   func(*draft) procedure.Verb
 }
 
 func (b *builder) syntax() []verbSyntax {
@@ -61,16 +32,16 @@ func (b *builder) syntax() []verbSyntax {
 	}
 }
 
-func (b *builder) sequence(drafts []*draft) []*Task {
-	tasks := make([]*Task, len(drafts))
+func (b *builder) sequence(drafts []*draft) []*procedure.Task {
+	tasks := make([]*procedure.Task, len(drafts))
 	for i, d := range drafts {
 		tasks[i] = b.task(d)
 	}
 	return tasks
 }
 
-func (b *builder) task(d *draft) *Task {
-	task := &Task{Name: d.Name, Timeout: d.Timeout, Retries: d.Retries}
+func (b *builder) task(d *draft) *procedure.Task {
+	task := &procedure.Task{Name: d.Name, Timeout: d.Timeout, Retries: d.Retries}
 	b.blind = b.blind || b.setbacks > manyFaults
 	first, outer := len(b.order), b.guards
 	if d.If.Exists() {
@@ -95,7 +66,7 @@ func (b *builder) task(d *draft) *Task {
 		b.fail(d.node.Get("timeout"), "timeout must be above 0; leave it out for none")
 	}
 	switch task.Verb.(type) {
-	case *Call, *Group, nil:
+	case *procedure.Call, *procedure.Group, nil:
 		b.ok(d.node.Get("retries"), checkRetries(task))
 	default:
 		if task.Retries = nil; d.Retries != nil {
@@ -111,7 +82,7 @@ func (b *builder) task(d *draft) *Task {
 }
 
 // verbOf checks that a task has one verb, and no keys of another.
-func (b *builder) verbOf(d *draft) func(*draft) Verb {
+func (b *builder) verbOf(d *draft) func(*draft) procedure.Verb {
 	var given []verbSyntax
 	var keys []string
 	for _, verb := range b.syntax() {
@@ -139,19 +110,19 @@ func (b *builder) verbOf(d *draft) func(*draft) Verb {
 	return given[0].build
 }
 
-func checkRetries(task *Task) error {
+func checkRetries(task *procedure.Task) error {
 	if task.Retries == nil || *task.Retries == 0 {
 		return nil
 	}
 	if *task.Retries < 0 || *task.Retries > maxRetries {
 		return fmt.Errorf("retries must be from 0 to %d", maxRetries)
 	}
-	for call := range Verbs[*Call]([]*Task{task}) {
+	for call := range procedure.Verbs[*procedure.Call](task) {
 		if call.Action.Repeat == hal.Never {
 			return fmt.Errorf("%s.%s must never be sent twice, so it cannot be retried", call.Device.Name, call.Action.Name)
 		}
 	}
-	for take := range Verbs[*Take]([]*Task{task}) {
+	for take := range procedure.Verbs[*procedure.Take](task) {
 		return fmt.Errorf("a retry would draw on %s twice; take from it outside the group", take.Supply.Name)
 	}
 	return nil
@@ -159,13 +130,13 @@ func checkRetries(task *Task) error {
 
 // otherwise reads the else of a task that may be skipped. Those of its values
 // that else does not give can be read only under the same if from here on.
-func (b *builder) otherwise(d *draft, condition *spec.Formula, values []string) []Assignment {
+func (b *builder) otherwise(d *draft, condition *spec.Formula, values []string) []procedure.Assignment {
 	skipped := b.bar(values, func(name string) error {
 		return fmt.Errorf("%s has no value when %s is skipped; give it one in that task's else, or read it under the same if", name, d.Name)
 	})
 	entries, err := dottedEntries(d.Else)
 	b.ok(d.Else, err)
-	var assignments []Assignment
+	var assignments []procedure.Assignment
 	given := map[string]spec.Kind{}
 	for _, entry := range entries {
 		name := d.in.valueName(entry.Key)
@@ -181,7 +152,7 @@ func (b *builder) otherwise(d *draft, condition *spec.Formula, values []string) 
 			if f != nil && f.Kind() != kind {
 				b.fail(entry.Value, "%s is a number, and %s is text", f, name)
 			}
-			assignments = append(assignments, Assignment{name, f})
+			assignments = append(assignments, procedure.Assignment{Name: name, Formula: f})
 		case b.given[name] != "":
 			b.fail(entry.At, "%s is an input or constant, and keeps its value when the task is skipped", name)
 		case b.barred[name] != nil:
@@ -246,20 +217,20 @@ func fixedValue(f *spec.Formula) (float64, bool) {
 	return x, err == nil
 }
 
-func (b *builder) group(d *draft) Verb {
+func (b *builder) group(d *draft) procedure.Verb {
 	if len(d.Tasks) == 0 && d.whole {
 		b.fail(d.node.Get("tasks"), "the group is empty")
 	}
-	return &Group{Tasks: b.sequence(d.members)}
+	return &procedure.Group{Tasks: b.sequence(d.members)}
 }
 
-func (b *builder) parallel(d *draft) Verb {
+func (b *builder) parallel(d *draft) procedure.Verb {
 	if len(d.Parallel) == 0 && d.whole {
 		b.fail(d.node.Get("parallel"), "the group is empty")
 	}
-	group := &Group{Parallel: true}
+	group := &procedure.Group{Parallel: true}
 	finished := map[string]spec.Kind{}
-	actors := map[*Device]*Task{}
+	actors := map[*hal.Named]*procedure.Task{}
 	for _, member := range d.members {
 		first := len(b.order)
 		branch := b.task(member)
@@ -267,7 +238,7 @@ func (b *builder) parallel(d *draft) Verb {
 		maps.Copy(finished, b.bar(b.order[first:], func(name string) error {
 			return fmt.Errorf("%s comes from a task that runs at the same time; read it after the group %s", name, d.Name)
 		}))
-		for call, task := range Verbs[*Call]([]*Task{branch}) {
+		for call, task := range procedure.Verbs[*procedure.Call](branch) {
 			if other := actors[call.Device]; call.Action.Repeat != hal.Reading && other != nil && other != branch {
 				b.fail(b.byName[task.Name].Run, "%s and %s would both act on %s at the same time", other.Name, branch.Name, call.Device.Name)
 			} else if call.Action.Repeat != hal.Reading {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"labagent/internal/procedure"
 	"labagent/internal/table"
 	"labagent/spec"
 )
@@ -41,7 +42,7 @@ func (b *builder) readWords(n spec.Node, names []string, measured bool) table.Wo
 // completeTerms finds what the outputs are computed from, and gives all that is measured the protocol's words.
 func (b *builder) completeTerms(common table.Words) {
 	t := &b.terms
-	b.addFormulas(b.Tasks, nil)
+	b.addFormulas()
 	needed := map[string]bool{}
 	for _, o := range b.space.outputs {
 		needed[o.Key] = true
@@ -64,19 +65,17 @@ func (b *builder) completeTerms(common table.Words) {
 }
 
 // addFormulas notes the values that follow from others, under tasks' conditions that read some more.
-func (b *builder) addFormulas(tasks []*Task, outer []string) {
-	for _, t := range tasks {
-		conditions := outer
-		if t.If != nil {
-			conditions = slices.Concat(outer, t.If.Names())
+func (b *builder) addFormulas() {
+	for t := range procedure.All(b.Tasks...) {
+		var conditions []string
+		for _, condition := range t.Conditions {
+			conditions = append(conditions, condition.Names()...)
 		}
-		var values []Assignment
+		var values []procedure.Assignment
 		switch verb := t.Verb.(type) {
-		case *Group:
-			b.addFormulas(verb.Tasks, conditions)
-		case *Compute:
+		case *procedure.Compute:
 			values = verb.Values
-		case *Call:
+		case *procedure.Call:
 			values = verb.With
 		}
 		for _, a := range values {

@@ -1,21 +1,15 @@
 package config
 
 import (
-	"errors"
-	"fmt"
 	"math"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"labagent/hal"
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
-func (b *builder) compute(d *draft) Verb {
-	compute := &Compute{}
+func (b *builder) compute(d *draft) procedure.Verb {
+	compute := &procedure.Compute{}
 	scope := b.scope(d.in)
 	resolve := scope.Resolve
 	scope.Resolve = func(written string) (string, error) {
@@ -34,7 +28,7 @@ func (b *builder) compute(d *draft) Verb {
 			err = forgottenEquals(entry.Value, scope)
 		}
 		if b.ok(entry.At, checkWord("a value", entry.Key)) && b.ok(entry.Value, err) && b.ok(entry.At, b.define(name, f.Kind())) {
-			compute.Values = append(compute.Values, Assignment{entry.Key, f})
+			compute.Values = append(compute.Values, procedure.Assignment{Name: entry.Key, Formula: f})
 		} else {
 			b.barred[name] = errFollowOn
 		}
@@ -42,8 +36,8 @@ func (b *builder) compute(d *draft) Verb {
 	return compute
 }
 
-func (b *builder) wait(d *draft) Verb {
-	wait := &Wait{}
+func (b *builder) wait(d *draft) procedure.Verb {
+	wait := &procedure.Wait{}
 	var length time.Duration
 	if d.Wait.IsFormula() {
 		wait.Seconds = b.formula(d.Wait, b.scope(d.in), spec.KindNumber)
@@ -58,11 +52,11 @@ func (b *builder) wait(d *draft) Verb {
 	return wait
 }
 
-func (b *builder) check(d *draft) Verb {
-	return &Check{Condition: b.condition(d.Check, b.scope(d.in)), BlameInstrument: d.Blame == "instrument"}
+func (b *builder) check(d *draft) procedure.Verb {
+	return &procedure.Check{Condition: b.condition(d.Check, b.scope(d.in)), BlameInstrument: d.Blame == "instrument"}
 }
 
-func (b *builder) take(d *draft) Verb {
+func (b *builder) take(d *draft) procedure.Verb {
 	if b.inCleanup {
 		b.fail(d.Take, "cleanup must always be able to run, so it cannot depend on a supply; take the amount in the tasks")
 	}
@@ -70,7 +64,7 @@ func (b *builder) take(d *draft) Verb {
 	if !b.ok(d.Take, err) {
 		return nil
 	}
-	take := &Take{Supply: supply, Amount: spec.Literal(spec.Number(1))}
+	take := &procedure.Take{Supply: supply, Amount: spec.Literal(spec.Number(1))}
 	values, holds := []string{"amount", "left"}, supply.Amount
 	if supply.Numbered {
 		values, holds = append(values, "number"), float64(supply.To-supply.From+1)
@@ -94,54 +88,4 @@ func (b *builder) take(d *draft) Verb {
 		b.ok(d.Take, b.define(d.Name+".name", spec.KindText))
 	}
 	return take
-}
-
-var promptField = regexp.MustCompile(`\{([^{}:]+)(?::\.(\d{1,2})([feg]))?\}|\{[^{}]*\}`)
-
-func (b *builder) manual(d *draft) Verb {
-	if b.inCleanup {
-		b.fail(d.Manual, "cleanup runs unattended, so it cannot wait for a person")
-	}
-	var text string
-	b.decode(d.Manual, &text)
-	var faults []error
-	fields := map[string]func(spec.Values) string{}
-	for _, match := range promptField.FindAllStringSubmatch(text, -1) {
-		if match[1] == "" {
-			faults = append(faults, fmt.Errorf("cannot read %s; write {name}, or {name:.2f} for two decimals", match[0]))
-		} else if f, err := find(b.scope(d.in), strings.TrimSpace(match[1])); err != nil {
-			faults = append(faults, err)
-		} else {
-			fields[match[0]] = formatter(f.String(), match[2], match[3])
-		}
-	}
-	b.ok(d.Manual, errors.Join(faults...))
-	for i, value := range d.Values {
-		at := d.node.Get("values")
-		if slices.Contains(d.Values[:i], value) {
-			b.fail(at, "%s is listed twice", value)
-		} else if b.ok(at, checkWord("a value", value)) {
-			b.ok(at, b.define(d.Name+"."+value, spec.KindNumber))
-		}
-	}
-	return &Manual{Text: text, Values: d.Values, Prompt: func(values spec.Values) string {
-		return promptField.ReplaceAllStringFunc(text, func(field string) string { return fields[field](values) })
-	}}
-}
-
-// formatter writes a named value as a prompt asks.
-func formatter(name, digits, format string) func(spec.Values) string {
-	precision, _ := strconv.Atoi(digits) // the pattern admits only digits
-	return func(values spec.Values) string {
-		switch v, ok := values[name]; {
-		case !ok:
-			return "?"
-		case v.IsText():
-			return v.String()
-		case format == "":
-			return spec.Number(hal.Tidy(v.Float())).String()
-		default:
-			return strconv.FormatFloat(v.Float(), format[0], precision, 64)
-		}
-	}
 }

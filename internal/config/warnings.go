@@ -4,9 +4,9 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"labagent/hal"
+	"labagent/internal/procedure"
 	"labagent/optimizer/domain"
 	"labagent/spec"
 )
@@ -15,24 +15,24 @@ func (l *loader) warnOfUnusedParts(file benchFile) {
 	if len(l.bench.Protocols) == 0 {
 		return // the file is for trying devices by hand
 	}
-	used := map[*Device]bool{}
+	used := map[*hal.Named]bool{}
 	drawn := map[string]bool{}
 	for _, device := range l.bench.SafeOrder {
-		used[device] = true
+		used[device.Named] = true
 	}
 	for _, lock := range l.bench.Interlocks {
 		used[lock.Device] = true
 	}
 	for _, p := range l.bench.Protocols {
-		for _, device := range p.Devices {
+		for _, device := range p.OnBench.Devices {
 			used[device] = true
 		}
-		for take := range Verbs[*Take](p.Tasks) {
+		for take := range procedure.Verbs[*procedure.Take](p.Tasks...) {
 			drawn[take.Supply.Name] = true
 		}
 	}
 	for _, entry := range file.Devices {
-		if !used[l.devices.parts[entry.Key]] {
+		if !used[l.devices.parts[entry.Key].Named] {
 			l.warn(entry.At, "no task or interlock uses the device %s", entry.Key)
 		}
 	}
@@ -66,7 +66,7 @@ func (l *loader) warnOfLimits(at spec.Node, p *Protocol, d *domain.Domain, const
 }
 
 func (b *builder) warnOfUnusedNames() {
-	for range Verbs[*Manual](b.Tasks) {
+	for range procedure.Verbs[*procedure.Manual](b.Tasks...) {
 		return // a person may act on any of them
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.given)) {
@@ -109,19 +109,11 @@ func (b *builder) warnOfTrialPoints() {
 		computed = slices.DeleteFunc(computed, func(f *feed) bool {
 			err := f.checkFixed(values)
 			if err != nil {
-				b.warn(f.at, "some runs will fail, such as with %s: %v", strings.Join(describeValues(pick(values, f.formula.Names())), ", "), err)
+				b.warn(f.at, "some runs will fail, such as with %s: %v", values.List(slices.Sorted(slices.Values(f.formula.Names()))), err)
 			}
 			return err != nil
 		})
 	}
-}
-
-func pick(values spec.Values, names []string) spec.Values {
-	picked := spec.Values{}
-	for _, name := range names {
-		picked[name] = values[name]
-	}
-	return picked
 }
 
 func (l *loader) warnOfCampaign(n spec.Node, p *Plan) {
@@ -137,7 +129,7 @@ func (l *loader) warnOfCampaign(n spec.Node, p *Plan) {
 	case p.MaxRuns == 0 && p.Stop == nil && (p.Repeat || *p.Optimize && size > endless) && len(p.Protocol.Tasks) > 0:
 		l.warn(budget, "with no max_protocol_runs and no stop_when, the campaign runs until it is cancelled")
 	}
-	for call, task := range Verbs[*Call](p.Protocol.Cleanup) {
+	for call, task := range procedure.Verbs[*procedure.Call](p.Protocol.OnBench.Cleanup...) {
 		if call.Action.Repeat == hal.Never && p.OnInterrupt == "retry" {
 			l.warn(n.Get("on_interrupt"), "a cut in the cleanup task %s will still wait for a person, since %s.%s is never sent twice; if twice is harmless, declare it repeat: safe", task.Name, call.Device.Name, call.Action.Name)
 			break
@@ -151,8 +143,9 @@ func (l *loader) warnOfCampaign(n spec.Node, p *Plan) {
 
 func (l *loader) warnOfConcurrency(n spec.Node, p *Plan) {
 	concurrency := n.Get("max_concurrent_protocol_runs")
-	onBench, after := p.Protocol.manualTasks()
+	onBench, after := procedure.First[*procedure.Manual](p.Protocol.OnBench.Tasks...), procedure.First[*procedure.Manual](p.Protocol.OffBench.Tasks...)
 	switch {
+	case !p.Protocol.UsesBench():
 	case after != nil && p.MaxConcurrentRuns == 1 && p.MaxRuns != 1:
 		l.warn(concurrency, "the bench will stand idle while %s waits for a person; raise max_concurrent_protocol_runs to the number of samples that may wait", after.Name)
 	case onBench != nil && after == nil && p.MaxConcurrentRuns > 1:
@@ -163,21 +156,4 @@ func (l *loader) warnOfConcurrency(n spec.Node, p *Plan) {
 			l.warn(concurrency, "same_in_batch: %s does nothing in batches of one; raise max_concurrent_protocol_runs", c.SameInBatch)
 		}
 	}
-}
-
-// manualTasks returns a manual task that keeps the devices waiting, and one
-// that comes after the last device task.
-func (p *Protocol) manualTasks() (onBench, after *Task) {
-	if len(p.Devices) == 0 {
-		return nil, nil
-	}
-	before, rest := p.Split()
-	return firstManual(before), firstManual(rest)
-}
-
-func firstManual(tasks []*Task) *Task {
-	for _, task := range Verbs[*Manual](tasks) {
-		return task
-	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/internal/testing/soak/lab"
 	"labagent/optimizer"
 	"labagent/spec"
@@ -55,7 +56,7 @@ func (w *weekend) reset(a *lab.Life) {
 func (w *weekend) refill(a *lab.Life, name string) {
 	var refill agent.Refill
 	used := 0
-	if s := w.bench.Supplies[slices.IndexFunc(w.bench.Supplies, func(s *config.Supply) bool { return s.Name == name })]; s.Numbered {
+	if s := w.bench.Supplies[slices.IndexFunc(w.bench.Supplies, func(s *procedure.Supply) bool { return s.Name == name })]; s.Numbered {
 		used = w.dice.IntN(3)
 		refill = pick(w.dice, []agent.Refill{{Next: new(s.From + used)}, {Amount: new(float64(s.To - s.From + 1 - used))}})
 	}

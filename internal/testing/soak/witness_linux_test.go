@@ -12,6 +12,7 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 	"labagent/spec"
@@ -174,7 +175,7 @@ func (w *witness) follow() {
 	holders := map[string]runID{}
 	for id, r := range w.runs {
 		if r.HoldsDevices() {
-			for _, d := range w.protocol(id.campaign).Devices {
+			for _, d := range w.protocol(id.campaign).OnBench.Devices {
 				other, taken := holders[d.Name]
 				w.require(!taken, "runs %v and %v are both on %s", id, other, d.Name)
 				holders[d.Name] = id
@@ -220,7 +221,7 @@ func (w *witness) event(e journal.Event, c journal.Change) {
 		w.intents = slices.DeleteFunc(w.intents, func(i *intent) bool { return i.Campaign == e.Campaign && i.Task == e.Task })
 		r.done[e.Task] = true
 		if number, numbered := e.Values["number"]; numbered && len(c.Supplies) > 0 {
-			from := w.bench.Supplies[slices.IndexFunc(w.bench.Supplies, func(s *config.Supply) bool { return s.Numbered })].From
+			from := w.bench.Supplies[slices.IndexFunc(w.bench.Supplies, func(s *procedure.Supply) bool { return s.Numbered })].From
 			w.require(number.Float() == float64(from)+w.used[c.Supplies[0].Name], "vial %v is not the next", number)
 		}
 	case journal.RunChanged:

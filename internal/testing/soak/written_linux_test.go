@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 )
 
@@ -45,9 +45,9 @@ func (w *witness) watchSettings(request string) {
 func (w *witness) frozen() {
 	w.note("the agent is frozen")
 	for id, r := range w.onBench() {
-		tasks, _ := w.protocol(id.campaign).Split()
+		tasks := w.protocol(id.campaign).OnBench.Tasks
 		for i, t := range tasks {
-			if _, isWait := t.Verb.(*config.Wait); isWait && i > 0 && r.done[tasks[i-1].Name] && !r.done[t.Name] {
+			if _, isWait := t.Verb.(*procedure.Wait); isWait && i > 0 && r.done[tasks[i-1].Name] && !r.done[t.Name] {
 				r.spoilt = t.Name + " overran"
 			}
 		}

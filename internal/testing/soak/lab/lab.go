@@ -64,10 +64,11 @@ func (l *Lab) Restore(b journal.Bench) (*config.Bench, error) {
 // Life is one agent, from its start to its end.
 type Life struct {
 	*agent.Agent // nil until it has read the journal
+	Bench        *config.Bench
+	Journal      *journal.Journal
 
 	lab      *Lab
 	hardware *hal.Bench
-	journal  *journal.Journal
 	dead     atomic.Bool
 }
 
@@ -85,27 +86,27 @@ func (l *Lab) Boot(clock hal.Clock, serve bool) (*Life, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Life{lab: l, hardware: parts.Hardware}
-	if a.journal, err = journal.Open(l.Path, journal.Simulated); err != nil {
+	a := &Life{Bench: bench, lab: l, hardware: parts.Hardware}
+	if a.Journal, err = journal.Open(l.Path, journal.Simulated); err != nil {
 		return nil, err
 	}
 	if l.OnOpen != nil {
-		l.OnOpen(a.journal)
+		l.OnOpen(a.Journal)
 	}
 	a.hardware.Connect(wires{l.Physics, a})
 	a.Agent, err = agent.New(agent.Options{
-		Bench: bench, Journal: a.journal, Commit: a.commit, Clock: clock, Log: slog.New(slog.DiscardHandler),
+		Bench: bench, Journal: a.Journal, Commit: a.commit, Clock: clock, Log: slog.New(slog.DiscardHandler),
 		Restore: l.Restore, Serve: serve, Unattended: !serve, Notify: l.Notify,
 	})
 	if err != nil {
-		return nil, errors.Join(err, a.journal.Close())
+		return nil, errors.Join(err, a.Journal.Close())
 	}
 	return a, nil
 }
 
 // Live runs the agent to its end, and lets go of the ports and the journal.
 func (a *Life) Live() error {
-	return errors.Join(a.Run(context.Background()), a.hardware.Close(), a.journal.Close())
+	return errors.Join(a.Run(context.Background()), a.hardware.Close(), a.Journal.Close())
 }
 
 // Start is Live in the background. The function that it returns waits for the end.
@@ -144,5 +145,5 @@ func (a *Life) commit(c journal.Change) error {
 			return nil
 		}
 		return a.lab.OnCommit(a, c, written)
-	}, func() error { return a.journal.Commit(c) })
+	}, func() error { return a.Journal.Commit(c) })
 }

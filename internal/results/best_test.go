@@ -1,9 +1,9 @@
-package agent_test
+package results_test
 
 import (
 	"testing"
 
-	"labagent/internal/agent"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -48,7 +48,7 @@ func TestWhichRunsMayBeBest(t *testing.T) {
 		{run(2, 60, done, bound("<", 99), number(0)), "yield is known only as a bound", ""},
 		{run(2, 60, done, bound(">", 80), number(1)), "tar does not keep its limit", ""},
 	} {
-		got, best := agent.Digest(d, []journal.Run{run(1, 20, done, number(80), number(0)), c.rival}), 1
+		got, best := results.Digest(d, []journal.Run{run(1, 20, done, number(80), number(0)), c.rival}), 1
 		if c.why == "" {
 			best = 2
 		}

@@ -1,4 +1,4 @@
-package agent
+package results
 
 import (
 	"fmt"
@@ -11,18 +11,26 @@ import (
 	"labagent/spec"
 )
 
-// tableRow is a run that only a table holds.
-type tableRow struct {
+// DataFile is a table of experiments.
+type DataFile struct {
+	Name string
+	Data []byte
+	// Earlier marks a campaign's own data, which uses none of its budget.
+	Earlier bool
+}
+
+// Row is a run that only a table holds.
+type Row struct {
 	*journal.Run
-	file    *DataFile
+	File    *DataFile
 	reading *table.Reading
 	line    int
 }
 
-func (r tableRow) pending() bool { return r.Status == journal.Waiting }
+func (r Row) Pending() bool { return r.Status == journal.Waiting }
 
-// readRows reads tables as one list of runs.
-func readRows(plan *config.Plan, files []DataFile) (rows []tableRow, readings []*table.Reading, err error) {
+// ReadRows reads tables as one list of runs.
+func ReadRows(plan *config.Plan, files []DataFile) (rows []Row, readings []*table.Reading, err error) {
 	for i, file := range files {
 		results, runs, reading, err := ReadRuns(plan, file.Name, file.Data)
 		if err != nil {
@@ -30,7 +38,7 @@ func readRows(plan *config.Plan, files []DataFile) (rows []tableRow, readings []
 		}
 		readings = append(readings, reading)
 		for j := range runs {
-			rows = append(rows, tableRow{&runs[j], &files[i], reading, results[j].Line})
+			rows = append(rows, Row{&runs[j], &files[i], reading, results[j].Line})
 		}
 	}
 	for later := range files {
@@ -51,17 +59,17 @@ func readRows(plan *config.Plan, files []DataFile) (rows []tableRow, readings []
 
 // checkVersions refuses a table that repeats most of an earlier one but not all:
 // adding them up would bring back what was corrected or excluded.
-func checkVersions(rows []tableRow, earlier, later *DataFile) error {
-	marks := func(row tableRow) (whole string, parts []string) {
+func checkVersions(rows []Row, earlier, later *DataFile) error {
+	marks := func(row Row) (whole string, parts []string) {
 		for key, value := range row.Results() {
-			parts = append(parts, fingerprint(row.Run, spec.Values{key: value}))
+			parts = append(parts, Fingerprint(row.Run, spec.Values{key: value}))
 		}
-		whole = fingerprint(row.Run, row.Results())
+		whole = Fingerprint(row.Run, row.Results())
 		return whole, append(parts, whole)
 	}
 	wholes, parts := map[string]bool{}, map[string]bool{}
 	for _, row := range rows {
-		if row.file == later && !row.pending() {
+		if row.File == later && !row.Pending() {
 			whole, its := marks(row)
 			for _, part := range its {
 				wholes[whole], parts[part] = true, true
@@ -69,8 +77,8 @@ func checkVersions(rows []tableRow, earlier, later *DataFile) error {
 		}
 	}
 	finished, repeated := 0, 0
-	changed := rowsWhere(rows, func(row tableRow) bool {
-		if row.file != earlier || row.pending() {
+	changed := RowsWhere(rows, func(row Row) bool {
+		if row.File != earlier || row.Pending() {
 			return false
 		}
 		whole, its := marks(row)
@@ -88,44 +96,44 @@ func checkVersions(rows []tableRow, earlier, later *DataFile) error {
 // withoutOverlap counts an experiment once, however many tables have it: a table
 // may be a copy of another, or that one with more rows and results. Equal rows
 // within one table are replicates.
-func withoutOverlap(rows []tableRow) []tableRow {
+func withoutOverlap(rows []Row) []Row {
 	type inFile struct {
 		mark string
 		file *DataFile
 	}
 	finished, finishedIn := map[string]*DataFile{}, map[inFile]bool{} // by inputs
 	for _, row := range rows {
-		if point := fingerprint(row.Run, nil); !row.pending() {
-			finished[point], finishedIn[inFile{point, row.file}] = row.file, true
+		if point := Fingerprint(row.Run, nil); !row.Pending() {
+			finished[point], finishedIn[inFile{point, row.File}] = row.File, true
 		}
 	}
 	kept, seen := map[string][]*DataFile{}, map[inFile]int{} // by inputs and results
-	return slices.DeleteFunc(rows, func(row tableRow) bool {
-		if point := fingerprint(row.Run, nil); finished[point] != nil && !finishedIn[inFile{point, row.file}] {
+	return slices.DeleteFunc(rows, func(row Row) bool {
+		if point := Fingerprint(row.Run, nil); finished[point] != nil && !finishedIn[inFile{point, row.File}] {
 			row.reading.PassOver(row.line, "the result is in "+finished[point].Name)
 			return true
 		}
-		mark := string(row.Status) + fingerprint(row.Run, row.Results())
-		nth := seen[inFile{mark, row.file}]
-		if seen[inFile{mark, row.file}]++; nth < len(kept[mark]) {
+		mark := string(row.Status) + Fingerprint(row.Run, row.Results())
+		nth := seen[inFile{mark, row.File}]
+		if seen[inFile{mark, row.File}]++; nth < len(kept[mark]) {
 			row.reading.PassOver(row.line, "counted already in "+kept[mark][nth].Name)
 			return true
 		}
-		kept[mark] = append(kept[mark], row.file)
+		kept[mark] = append(kept[mark], row.File)
 		return false
 	})
 }
 
-// rowsWhere names some rows, as "rows 2 to 5 of a.csv and row 3 of b.csv". It tests each, in order.
-func rowsWhere(rows []tableRow, test func(tableRow) bool) string {
+// RowsWhere names some rows, as "rows 2 to 5 of a.csv and row 3 of b.csv". It tests each, in order.
+func RowsWhere(rows []Row, test func(Row) bool) string {
 	var parts []string
 	var lines []int
 	for i, row := range rows {
 		if test(row) {
 			lines = append(lines, row.line)
 		}
-		if lines != nil && (i+1 == len(rows) || rows[i+1].file != row.file) {
-			parts, lines = append(parts, table.Numbered("row", lines)+" of "+row.file.Name), nil
+		if lines != nil && (i+1 == len(rows) || rows[i+1].File != row.File) {
+			parts, lines = append(parts, table.Numbered("row", lines)+" of "+row.File.Name), nil
 		}
 	}
 	return strings.Join(parts, " and ")

@@ -1,4 +1,4 @@
-package agent
+package results
 
 import (
 	"fmt"
@@ -13,8 +13,8 @@ import (
 	"labagent/spec"
 )
 
-// ranking decides which runs are the best, for everything that names them.
-type ranking struct {
+// Ranking decides which runs are the best, for everything that names them.
+type Ranking struct {
 	domain *domain.Domain
 	front  *domain.Front
 	// bounded holds the runs that would compete, if an objective were not a bound.
@@ -26,13 +26,13 @@ type boundedRun struct {
 	bounds  spec.Values
 }
 
-func newRanking(d *domain.Domain) *ranking {
-	return &ranking{d, domain.NewFront(d), map[int]boundedRun{}}
+func NewRanking(d *domain.Domain) *Ranking {
+	return &Ranking{d, domain.NewFront(d), map[int]boundedRun{}}
 }
 
-// offer lets a run compete, in place of any earlier state of it, or says why it
+// Offer lets a run compete, in place of any earlier state of it, or says why it
 // cannot. One that only waits for a person need not have its other values yet.
-func (k *ranking) offer(r *journal.Run, result optimizer.Result) (whyNot string) {
+func (k *Ranking) Offer(r *journal.Run, result optimizer.Result) (whyNot string) {
 	delete(k.bounded, r.ID)
 	var outputs map[string]float64
 	switch waits := r.Stage == journal.OffBench && r.Status == journal.Waiting; {
@@ -57,7 +57,7 @@ func (k *ranking) offer(r *journal.Run, result optimizer.Result) (whyNot string)
 
 // atWorst returns a run's outputs, with each bound as the worst value that it
 // allows, if they give every objective and keep every limit.
-func (k *ranking) atWorst(r *journal.Run) (outputs map[string]float64, whyNot string) {
+func (k *Ranking) atWorst(r *journal.Run) (outputs map[string]float64, whyNot string) {
 	outputs = r.Outputs
 	for _, o := range k.domain.Outputs {
 		if !o.Judged() {
@@ -68,7 +68,7 @@ func (k *ranking) atWorst(r *journal.Run) (outputs map[string]float64, whyNot st
 			if !ok {
 				return nil, o.Key + " is known only as a bound"
 			}
-			outputs = merged(outputs, map[string]float64{o.Key: y})
+			outputs = Merged(outputs, map[string]float64{o.Key: y})
 		}
 		if y, ok := outputs[o.Key]; !ok {
 			return nil, o.Key + " has no value"
@@ -96,8 +96,8 @@ func worstWithin(o domain.Output, bound spec.Value) (y float64, ok bool) {
 	return y, ok && o.Keeps(y) && o.Keeps(far) && (o.Objective == "" || o.Objective == good)
 }
 
-// note names the runs whose bounds show that they beat the best, if any do.
-func (k *ranking) note() string {
+// Note names the runs whose bounds show that they beat the best, if any do.
+func (k *Ranking) Note() string {
 	const mostNamed = 5
 	var named []string
 	more := 0
@@ -107,7 +107,7 @@ func (k *ranking) note() string {
 		case len(named) == mostNamed:
 			more++
 		default:
-			named = append(named, fmt.Sprintf("run %d (%s)", id, strings.ReplaceAll(describe(run.bounds, nil), " = ", " ")))
+			named = append(named, fmt.Sprintf("run %d (%s)", id, strings.ReplaceAll(run.bounds.List(nil), " = ", " ")))
 		}
 	}
 	runs := strings.Join(named, ", ")
@@ -137,13 +137,16 @@ type Digested struct {
 
 // Digest ranks runs as their campaign does.
 func Digest(d *domain.Domain, runs []journal.Run) Digested {
-	all, best := Digested{PassedOver: map[int]string{}}, newRanking(d)
+	all, best := Digested{PassedOver: map[int]string{}}, NewRanking(d)
 	for i := range runs {
-		all.Results = append(all.Results, resultOf(d, &runs[i]))
-		if why := best.offer(&runs[i], all.Results[i]); why != "" {
+		all.Results = append(all.Results, Of(d, &runs[i]))
+		if why := best.Offer(&runs[i], all.Results[i]); why != "" {
 			all.PassedOver[runs[i].ID] = why
 		}
 	}
-	all.Best, all.BestNote = best.front.IDs(), best.note()
+	all.Best, all.BestNote = best.IDs(), best.Note()
 	return all
 }
+
+// IDs lists the tied best runs, or the Pareto front.
+func (k *Ranking) IDs() []int { return k.front.IDs() }

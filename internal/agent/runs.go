@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"slices"
+
+	"labagent/journal"
+	"labagent/spec"
+)
+
+func (c *campaign) search(id int) (int, bool) {
+	return slices.BinarySearchFunc(c.open, id, func(r *run, id int) int { return r.ID - id })
+}
+
+func (c *campaign) openRun(id int) *run {
+	if i, found := c.search(id); found {
+		return c.open[i]
+	}
+	return nil
+}
+
+// track keeps a run in memory for as long as it is unfinished.
+func (c *campaign) track(r *run) {
+	switch i, found := c.search(r.ID); {
+	case r.Stage != "" && !found:
+		c.open = slices.Insert(c.open, i, r)
+	case r.Stage == "" && found:
+		c.open = slices.Delete(c.open, i, i+1)
+	}
+}
+
+// run returns a run of the campaign, finished or not.
+func (c *campaign) run(id int) (*run, error) {
+	if r := c.openRun(id); r != nil {
+		return r, nil
+	}
+	saved, err := c.agent.journal.Own().Run(c.Name, id)
+	if err != nil {
+		return nil, err
+	}
+	events, err := c.agent.journal.Own().RunEvents(c.Name, saved.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &run{Run: saved, agent: c.agent, campaign: c, saved: &saved.State, record: newRecord(events)}, nil
+}
+
+// newRun makes a run that waits its turn or, without tasks, its results.
+func (c *campaign) newRun(source string, inputs spec.Values) *run {
+	c.lastID++
+	r := &run{agent: c.agent, campaign: c, record: newRecord(nil), Run: journal.Run{
+		ID: c.lastID, Source: source, Inputs: inputs,
+		State:  journal.State{Status: journal.Waiting, Stage: journal.Queued, Outputs: map[string]float64{}},
+		Detail: journal.Detail{CreatedAt: c.agent.now()},
+	}}
+	if c.drivenFromOutside() && source != journal.SourceImported {
+		r.StartTime = r.CreatedAt
+		r.settle()
+	}
+	return r
+}
+
+// repeat makes a new run of the same point.
+func (c *campaign) repeat(r *run, source string) *run {
+	again := c.newRun(source, r.Inputs)
+	again.Repeats = r.ID
+	return again
+}

@@ -1,0 +1,46 @@
+// Package results reads the runs of a campaign or a table: their outputs, the
+// best of them, summaries, analysis and exports. Commands and routes both call it.
+package results
+
+import (
+	"fmt"
+
+	"labagent/journal"
+)
+
+// Counts sums up a campaign's runs.
+type Counts struct {
+	Completed     int `json:"completed"`
+	BadConditions int `json:"bad_conditions"`
+	Pending       int `json:"pending"`
+	Faults        int `json:"instrument_faults"`
+	Dropped       int `json:"dropped" doc:"Discarded or cancelled."`
+	Imported      int `json:"imported"`
+}
+
+// Spent is what counts against the budget.
+func (n Counts) Spent() int { return n.Completed + n.BadConditions + n.Pending }
+
+func (n *Counts) Of(source string, s journal.State) *int {
+	switch verdict := s.Verdict(); {
+	case source == journal.SourceImported:
+		return &n.Imported
+	case verdict == journal.Completed:
+		return &n.Completed
+	case verdict == journal.Failed && s.Blame == journal.BlameCondition:
+		return &n.BadConditions
+	case verdict == journal.Failed:
+		return &n.Faults
+	case verdict == journal.Discarded || verdict == journal.Cancelled:
+		return &n.Dropped
+	}
+	return &n.Pending
+}
+
+// Counted gives a number with its noun, as "1 run" or "2 runs".
+func Counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

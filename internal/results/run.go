@@ -1,0 +1,98 @@
+package results
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+
+	"labagent/internal/config"
+	"labagent/journal"
+	"labagent/optimizer"
+	"labagent/optimizer/domain"
+	"labagent/spec"
+)
+
+// MeetsStop reports whether a run meets stop_when, with so many completed.
+func MeetsStop(plan *config.Plan, r *journal.Run, completed int) bool {
+	if plan.Stop == nil {
+		return false
+	}
+	values := spec.Values{"runs": spec.Number(float64(completed))}
+	maps.Copy(values, plan.Constants)
+	maps.Copy(values, r.Inputs)
+	maps.Copy(values, r.Values)
+	meets, _ := plan.Stop.Holds(values) // a value that is missing stops nothing
+	return meets
+}
+
+// ForOptimizer is what an optimizer hears of a run.
+func ForOptimizer(plan *config.Plan, r *journal.Run) optimizer.Result {
+	result := Of(plan.Domain, r)
+	for _, name := range plan.ExtraValues() {
+		if value, ok := r.Values[name]; ok && result.Status == optimizer.Measured {
+			result.Values = Merged(result.Values, spec.Values{name: value})
+		}
+	}
+	return result
+}
+
+func Of(d *domain.Domain, r *journal.Run) optimizer.Result {
+	result := optimizer.Result{ID: r.ID, Status: optimizer.Withdrawn, Source: r.Source}
+	var err error
+	if result.Point, err = d.Point(r.Inputs); err != nil || r.Excluded {
+		return result
+	}
+	switch r.Verdict() {
+	case journal.Completed:
+		result.Status, result.Outputs = optimizer.Measured, r.Outputs
+	case journal.Failed:
+		if r.Blame == journal.BlameCondition {
+			result.Status, result.Reason = optimizer.Failed, r.Reason
+		}
+	case journal.Running, journal.Waiting, journal.Interrupted:
+		result.Status, result.Outputs = optimizer.Pending, r.Outputs
+	}
+	if len(r.Actual) > 0 {
+		actual := maps.Clone(r.Inputs)
+		maps.Copy(actual, r.Actual)
+		result.Actual, _ = d.Point(actual) // nil, if a formula gave text for a number
+	}
+	return result
+}
+
+// Outputs picks the outputs from a run's values, as numbers and as bounds.
+// The error is for the first that cannot be a measurement.
+func Outputs(d *domain.Domain, values spec.Values) (outputs map[string]float64, bounds spec.Values, err error) {
+	outputs = map[string]float64{}
+	for _, o := range d.Outputs {
+		value, known := values[o.Key]
+		switch _, _, isBound := value.Bound(); {
+		case isBound && o.Valid != nil && (value.Range().Lo > o.Valid[1] || value.Range().Hi < o.Valid[0]):
+			err = cmp.Or(err, fmt.Errorf("%s is %v, outside its valid range %g to %g", o.Key, value, o.Valid[0], o.Valid[1]))
+		case isBound:
+			bounds = Merged(bounds, spec.Values{o.Key: value})
+		case !known || value.IsText():
+		case o.CheckValue(value.Float()) != nil:
+			err = cmp.Or(err, o.CheckValue(value.Float()))
+		default:
+			outputs[o.Key] = value.Float()
+		}
+	}
+	return outputs, bounds, err
+}
+
+func OutputKeys(d *domain.Domain) []string {
+	keys := make([]string, len(d.Outputs))
+	for i, o := range d.Outputs {
+		keys[i] = o.Key
+	}
+	return keys
+}
+
+// Merged returns a new map, since the old one may be shared with a reader.
+func Merged[M ~map[string]V, V any](old, more M) M {
+	all := make(M, len(old)+len(more))
+	maps.Copy(all, old)
+	maps.Copy(all, more)
+	return all
+}

@@ -1,0 +1,118 @@
+package results
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"labagent/internal/config"
+	"labagent/internal/table"
+	"labagent/journal"
+	"labagent/optimizer/domain"
+	"labagent/spec"
+)
+
+// ReadRuns reads a table of experiments, and gives each row as a run too.
+func ReadRuns(plan *config.Plan, name string, data []byte) (rows []table.Result, runs []journal.Run, reading *table.Reading, err error) {
+	if rows, reading, err = plan.ReadResults(name, data); err == nil {
+		runs, err = RunsOf(plan, rows, reading)
+	}
+	return rows, runs, reading, err
+}
+
+// RunsOf returns the rows of a table as runs, which no journal holds, with the
+// outputs that are computed from them. A row without values is waiting. The
+// reading hears what is worth knowing of them.
+func RunsOf(plan *config.Plan, rows []table.Result, reading *table.Reading) ([]journal.Run, error) {
+	const mostFaults = 20
+	runs := make([]journal.Run, len(rows))
+	var faults []error
+	for i, row := range rows {
+		r := &runs[i]
+		r.ID, r.Source, r.Inputs, r.Actual, r.Entered = i+1, journal.SourceImported, row.Inputs, row.Actual, row.Values
+		point, err := plan.Domain.Point(row.Inputs)
+		if err = cmp.Or(err, CompleteImported(plan, r)); err != nil {
+			if faults = append(faults, fmt.Errorf("%s, row %d: %w", reading.File, row.Line, err)); len(faults) == mostFaults {
+				break
+			}
+			continue
+		}
+		switch {
+		case row.Failed != "":
+			r.State = journal.State{Status: journal.Failed, Blame: journal.BlameCondition, Reason: row.Failed, Actual: row.Actual, Outputs: map[string]float64{}}
+		case row.Pending || len(row.Values) == 0:
+			r.Status = journal.Waiting
+			continue
+		default:
+			remarkOnMissing(plan.Domain, r, row.Line, reading)
+			remarkOnOverrides(plan, r, row.Line, reading)
+		}
+		if why := plan.Domain.Outside(point); why != "" {
+			reading.Remark(row.Line, "learned from, but never named best: "+why)
+		}
+	}
+	return runs, errors.Join(faults...)
+}
+
+func remarkOnMissing(d *domain.Domain, r *journal.Run, line int, reading *table.Reading) {
+	for _, o := range d.Outputs {
+		_, given := r.Entered[o.Key]
+		if _, known := r.Outputs[o.Key]; o.Judged() && !known && !given {
+			reading.Remark(line, "no number for "+o.Key+", so never named best")
+		}
+	}
+}
+
+// remarkOnOverrides tells where a row gives an output that its formula puts
+// elsewhere, by more than rounding explains.
+func remarkOnOverrides(plan *config.Plan, r *journal.Run, line int, reading *table.Reading) {
+	const rounding = 0.05
+	for _, o := range plan.Domain.Outputs {
+		key := o.Key
+		given, entered := r.Entered[key]
+		if !entered || given.IsText() || !plan.Protocol.Computes(key) {
+			continue
+		}
+		others := maps.Clone(r.Entered)
+		delete(others, key)
+		if computed, known := plan.Forecast(r.Inputs, others).Values[key]; known && !computed.IsText() && math.Abs(computed.Float()-given.Float()) > rounding*math.Abs(given.Float()) {
+			reading.Remark(line, "the table's "+key+" is taken, though its formula gives another value")
+		}
+	}
+}
+
+// CompleteImported gives an imported run the outputs that were entered for it, or are computed from those.
+func CompleteImported(plan *config.Plan, r *journal.Run) (err error) {
+	r.Status, r.Blame, r.Reason, r.Values = journal.Completed, "", "", r.Entered
+	if len(plan.Protocol.Tasks) > 0 {
+		known := plan.Forecast(r.Inputs, r.Entered).Values
+		outputs := OutputKeys(plan.Domain)
+		maps.DeleteFunc(known, func(name string, _ spec.Value) bool { return !slices.Contains(outputs, name) })
+		r.Values = Merged(known, r.Entered)
+	}
+	r.Outputs, r.Bounds, err = Outputs(plan.Domain, r.Values)
+	return err
+}
+
+// Fingerprint knows a run's inputs and some of its values by 12 digits, which survive a spreadsheet's 15.
+func Fingerprint(r *journal.Run, values spec.Values) string {
+	if r.Blame == journal.BlameCondition {
+		values = nil
+	}
+	hash := sha256.New()
+	for _, part := range []spec.Values{r.Inputs, values} {
+		for _, key := range slices.Sorted(maps.Keys(part)) {
+			if value := part[key]; value.IsText() {
+				fmt.Fprintf(hash, "%s=%q,", key, value)
+			} else {
+				fmt.Fprintf(hash, "%s=%.12g,", key, value.Float())
+			}
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:12])
+}
