@@ -116,7 +116,7 @@ func (e Evidence) eligible(r optimizer.Result) bool {
 // promising reports whether the models expect p to keep the limits.
 func (e Evidence) promising(p domain.Point) bool {
 	for _, o := range e.Domain.Outputs {
-		if model := e.Models[o.Key]; model != nil && (o.Min != nil || o.Max != nil) {
+		if model := e.Models[o.Key]; model != nil && o.Limited() {
 			if mean, _ := model.Predict(p); !o.Keeps(mean) {
 				return false
 			}

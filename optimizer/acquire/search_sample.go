@@ -58,15 +58,7 @@ func (h *hunt) samples() []scored {
 
 // counted reports whether p keeps the counts of every group.
 func (h *hunt) counted(p domain.Point) bool {
-	return !slices.ContainsFunc(h.Domain.Groups, func(g domain.Group) bool {
-		n := 0
-		for _, j := range g.Members {
-			if p[j] != 0 {
-				n++
-			}
-		}
-		return n > g.Max || n < g.Min && (n > 0 || !g.NoneAlsoValid)
-	})
+	return !slices.ContainsFunc(h.Domain.Groups, func(g domain.Group) bool { return !g.Holds(p) })
 }
 
 // squeeze maps a point of the whole domain into the region.

@@ -15,6 +15,7 @@ package acquire
 import (
 	"hash/crc32"
 	"math/rand/v2"
+	"slices"
 
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
@@ -84,13 +85,7 @@ func Reduce[T any](f func(T, T) T, first Step[T], rest ...Step[T]) Step[T] {
 
 // Objectives returns the objectives that have a model.
 func (e Evidence) Objectives() []domain.Output {
-	var modelled []domain.Output
-	for _, o := range e.Domain.Outputs {
-		if o.Objective != "" && e.Models[o.Key] != nil {
-			modelled = append(modelled, o)
-		}
-	}
-	return modelled
+	return slices.DeleteFunc(e.Domain.Objectives(), func(o domain.Output) bool { return e.Models[o.Key] == nil })
 }
 
 // Made returns the conditions at which a run really took place.

@@ -50,7 +50,7 @@ func newRecord(d *domain.Domain, runs []optimizer.Result) record {
 		for _, o := range d.Outputs {
 			if y, ok := outputs[o.Key]; ok {
 				add(o.Key, p, y)
-			} else if steers(o) {
+			} else if o.Judged() {
 				rec.lacking[o.Key], awaited = append(rec.lacking[o.Key], p), true
 			}
 		}
@@ -68,9 +68,6 @@ func newRecord(d *domain.Domain, runs []optimizer.Result) record {
 	}
 	return rec
 }
-
-// steers reports whether an output has a say in the search.
-func steers(o domain.Output) bool { return o.Objective != "" || limited(o) }
 
 // usable returns the outputs that can be learned from.
 func usable(r optimizer.Result) map[string]float64 {
@@ -122,7 +119,7 @@ func (b *bayes) learn(rec record) (acquire.Evidence, error) {
 	}
 	for _, o := range b.domain.Outputs {
 		// A limit that all results break alike is still worth moving away from.
-		if data := rec.data[o.Key]; o.Objective != "" && data.Varies() || o.Objective == "" && limited(o) && len(data.Y) > 0 {
+		if data := rec.data[o.Key]; o.Objective != "" && data.Varies() || o.Objective == "" && o.Limited() && len(data.Y) > 0 {
 			model, err := b.fit(o.Key, data, assumptions(b.domain, o))
 			if err != nil {
 				return acquire.Evidence{Domain: b.domain, Tried: rec.tried}, err

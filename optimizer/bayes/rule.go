@@ -52,14 +52,12 @@ func improvement(p optimizer.Params, objectives []domain.Output) builder {
 func feasibly(d *domain.Domain, score builder) builder {
 	var limits []builder
 	for _, o := range d.Outputs {
-		if limited(o) {
+		if o.Limited() {
 			limits = append(limits, acquire.PoF(o))
 		}
 	}
 	return acquire.Safely(acquire.Reduce(acquire.Product, score, limits...))
 }
-
-func limited(o domain.Output) bool { return o.Min != nil || o.Max != nil }
 
 func region(p optimizer.Params) acquire.Step[acquire.Region] {
 	switch p.Text("trust_region") {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"labagent/optimizer/acquire"
+	"labagent/optimizer/domain"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 // looks like this.
 func stalled(e acquire.Evidence) bool {
 	objectives := e.Objectives()
-	if len(objectives) != 1 || slices.ContainsFunc(e.Domain.Outputs, limited) {
+	if len(objectives) != 1 || slices.ContainsFunc(e.Domain.Outputs, domain.Output.Limited) {
 		return false // the best value alone does not show progress
 	}
 	var losses []float64

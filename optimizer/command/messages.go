@@ -17,35 +17,19 @@ type setupMessage struct {
 	Seed    uint64 `json:"seed"`
 	Options any    `json:"options"`
 	domain.Description
-	Linear     []linear      `json:"linear"`
-	Choose     []choose      `json:"choose"`
-	Candidates []spec.Values `json:"candidates"`
-}
-
-type linear struct {
-	Coefficients []float64 `json:"coefficients"`
-	Bound        float64   `json:"bound"`
-	Equal        bool      `json:"equal"`
-}
-
-type choose struct {
-	Keys          []string `json:"keys"`
-	Min           int      `json:"min_count"`
-	Max           int      `json:"max_count"`
-	NoneAlsoValid bool     `json:"none_also_valid"`
+	Linear     []domain.Linear `json:"linear"`
+	Choose     []domain.Choose `json:"choose"`
+	Candidates []spec.Values   `json:"candidates"`
 }
 
 func newSetup(s optimizer.Setup) setupMessage {
 	d := s.Domain
 	m := setupMessage{Type: "setup", Seed: s.Seed, Options: s.Params["options"],
-		Description: d.Describe(), Linear: []linear{}, Choose: []choose{}, Candidates: []spec.Values{}}
+		Description: d.Describe(), Linear: append([]domain.Linear{}, d.Linear...), Choose: []domain.Choose{}, Candidates: []spec.Values{}}
 	for _, c := range d.Constraints {
-		if g := c.Choose; g != nil {
-			m.Choose = append(m.Choose, choose{g.Keys, g.Min, g.Max, g.NoneAlsoValid})
+		if c.Choose != nil {
+			m.Choose = append(m.Choose, *c.Choose)
 		}
-	}
-	for _, row := range d.Linear {
-		m.Linear = append(m.Linear, linear{row.Coefficients, row.Bound, row.Equal})
 	}
 	for _, p := range d.Candidates {
 		m.Candidates = append(m.Candidates, d.Values(p))

@@ -20,9 +20,10 @@ type Constraint struct {
 
 // Choose limits how many of some ingredients are present, that is, not 0.
 type Choose struct {
-	Keys          []string
-	Min, Max      int
-	NoneAlsoValid bool
+	Keys          []string `json:"keys"`
+	Min           int      `json:"min_count"`
+	Max           int      `json:"max_count"`
+	NoneAlsoValid bool     `json:"none_also_valid"`
 }
 
 // String returns the constraint as a bench file has it.

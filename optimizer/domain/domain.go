@@ -115,6 +115,15 @@ func (d *Domain) addCandidates(rows []Point) error {
 	return nil
 }
 
+// InputKeys returns the keys of the inputs, in order.
+func (d *Domain) InputKeys() []string {
+	keys := make([]string, len(d.Inputs))
+	for j, in := range d.Inputs {
+		keys[j] = in.Key
+	}
+	return keys
+}
+
 // Objectives returns the outputs that have an objective.
 func (d *Domain) Objectives() []Output {
 	return slices.DeleteFunc(slices.Clone(d.Outputs), func(o Output) bool { return o.Objective == "" })

@@ -12,7 +12,7 @@ import (
 	"labagent/spec"
 )
 
-func ExampleDomain_Round() {
+func ExampleDomain_Nearest() {
 	part := domain.Input{Type: domain.Continuous, Lo: 0, Hi: 1, Step: 0.1}
 	a, b, c := part, part, part
 	a.Key, b.Key, c.Key = "a", "b", "c"
@@ -22,7 +22,7 @@ func ExampleDomain_Round() {
 	d, _ := domain.New([]domain.Input{a, b, c}, nil, []domain.Constraint{{Condition: whole}}, nil)
 
 	fmt.Println(d.Check(domain.Point{0.3, 0.3, 0.3}))
-	fmt.Println(d.Round(domain.Point{0.33, 0.33, 0.34}))
+	fmt.Println(d.Nearest(domain.Point{0.33, 0.33, 0.34}, nil))
 	// Output:
 	// the constraint a + b + c == 1 does not hold with a = 0.3, b = 0.3, c = 0.3; it is off by 0.1
 	// [0.3 0.3 0.4] true
@@ -148,7 +148,7 @@ func TestResolutionIsAFineStep(t *testing.T) {
 	if got := fmt.Sprint(d.Tidy(measured)); got != "[0.123 0.321 0.0001]" {
 		t.Errorf("tidied to %s", got)
 	}
-	if p, _ := d.Round(Point{0.1667, 0.1667, 0.1666}); fmt.Sprint(p) != "[0.167 0.167 0.166]" {
+	if p, _ := d.Nearest(Point{0.1667, 0.1667, 0.1666}, nil); fmt.Sprint(p) != "[0.167 0.167 0.166]" {
 		t.Errorf("rounded to %v", p)
 	}
 }

@@ -108,7 +108,7 @@ func BenchmarkRecipes(b *testing.B) {
 				for j := range u {
 					u[j] = rng.Float64()
 				}
-				d.Round(d.FromUnit(u))
+				d.Nearest(d.FromUnit(u), nil)
 			}
 		})
 	}

@@ -44,7 +44,10 @@ func (o Output) Loss(y float64) float64 {
 }
 
 // Judged reports whether a run is judged by the output: it has an objective or a limit.
-func (o Output) Judged() bool { return o.Objective != "" || o.Min != nil || o.Max != nil }
+func (o Output) Judged() bool { return o.Objective != "" || o.Limited() }
+
+// Limited reports whether the output has a Min or a Max.
+func (o Output) Limited() bool { return o.Min != nil || o.Max != nil }
 
 // Keeps reports whether y is within Min and Max. Like a constraint it overlooks
 // rounding error, so that a cost of 0.1 + 0.2 keeps a Max of 0.3.

@@ -92,11 +92,7 @@ func (d *Domain) find(key string) (int, error) {
 	if j := slices.IndexFunc(d.Inputs, func(in Input) bool { return in.Key == key }); j >= 0 {
 		return j, nil
 	}
-	keys := make([]string, len(d.Inputs))
-	for j, in := range d.Inputs {
-		keys[j] = in.Key
-	}
-	return 0, fmt.Errorf("%q is not an input; the inputs are %s", key, list(keys))
+	return 0, fmt.Errorf("%q is not an input; the inputs are %s", key, list(d.InputKeys()))
 }
 
 func show(x float64) string { return spec.Number(x).String() }

@@ -6,12 +6,10 @@ import (
 	"slices"
 )
 
-// Round returns a feasible point near p: on the steps and values, with its sums,
-// counts and minimum doses kept. It keeps p's categories, and leaves absent
-// ingredients absent, where it can. If it finds none it returns p and false.
-func (d *Domain) Round(p Point) (Point, bool) { return d.Nearest(p, nil) }
-
-// Nearest is [Domain.Round] among the points that have the fixed values, by input.
+// Nearest returns a feasible point near p that has the fixed values, by input: on
+// the steps and values, with its sums, counts and minimum doses kept. It keeps p's
+// categories, and leaves absent ingredients absent, where it can. If it finds none
+// it returns p and false.
 func (d *Domain) Nearest(p Point, fixed map[int]float64) (Point, bool) {
 	b := newBox(d.axes, fixed)
 	if len(p) != len(d.axes) || !finite(p...) || b.empty {
@@ -83,7 +81,7 @@ func (d *Domain) nearestCandidate(p Point, b *box) (Point, bool) {
 
 // FromUnit maps the unit cube evenly onto each input's values, for designs such
 // as Sobol's. An allowed 0 gets half of its side. Constraints are left to
-// [Domain.Round].
+// [Domain.Nearest].
 func (d *Domain) FromUnit(u []float64) Point {
 	p := make(Point, len(d.axes))
 	for j := range p {

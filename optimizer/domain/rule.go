@@ -22,11 +22,11 @@ type group struct{ Group }
 
 func (g *group) inputs() []int { return g.Members }
 
-func (g *group) allows(count int) bool {
+func (g Group) allows(count int) bool {
 	return count >= g.Min && count <= g.Max || count == 0 && g.NoneAlsoValid
 }
 
-func (g *group) count(p Point) (present int) {
+func (g Group) count(p Point) (present int) {
 	for _, j := range g.Members {
 		if p[j] != 0 {
 			present++
@@ -35,7 +35,10 @@ func (g *group) count(p Point) (present int) {
 	return present
 }
 
-func (g *group) holds(p Point) bool { return g.allows(g.count(p)) }
+// Holds reports whether p has an allowed number of the members.
+func (g Group) Holds(p Point) bool { return g.allows(g.count(p)) }
+
+func (g *group) holds(p Point) bool { return g.Holds(p) }
 
 func (g *group) explain(p Point) string {
 	if n := g.count(p); n > g.Max {

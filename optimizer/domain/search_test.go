@@ -45,7 +45,7 @@ func TestRoundFindsTheNearestRecipe(t *testing.T) {
 		"a product is met on the steps": {
 			build(t, amounts(2, domain.Input{Lo: 1, Hi: 100, Step: 1}), "x0 * x1 == 91"), Point{8, 12}, "[7 13]"},
 	} {
-		if p, ok := c.d.Round(c.from); !ok || fmt.Sprint(p) != c.want {
+		if p, ok := c.d.Nearest(c.from, nil); !ok || fmt.Sprint(p) != c.want {
 			t.Errorf("%s: got %v, %v; want %s", name, p, ok, c.want)
 		}
 	}
@@ -59,7 +59,7 @@ func TestRandomProblemsAreRoundedAndDrawnFeasibly(t *testing.T) {
 		if err != nil {
 			t.Fatalf("a satisfiable problem is refused: %v\n%v", err, problem)
 		}
-		if p, _ := d.Round(problem.Witness); !slices.Equal(p, problem.Witness) {
+		if p, _ := d.Nearest(problem.Witness, nil); !slices.Equal(p, problem.Witness) {
 			t.Fatalf("the feasible %v is rounded to %v\n%v", problem.Witness, p, problem)
 		}
 		for range 5 {
@@ -67,7 +67,7 @@ func TestRandomProblemsAreRoundedAndDrawnFeasibly(t *testing.T) {
 			for j := range u {
 				u[j] = rng.Float64()
 			}
-			rounded, ok := d.Round(d.FromUnit(u))
+			rounded, ok := d.Nearest(d.FromUnit(u), nil)
 			drawn, err := d.Draw(rng, d.Shared(problem.Witness))
 			if !ok || err != nil {
 				t.Fatalf("problem %d: rounded %v: %v; draw: %v\n%v", seed, rounded, ok, err, problem)

@@ -27,9 +27,9 @@ type Polytope struct {
 
 // Row says that Coefficients·x is at most Bound, or equal to it.
 type Row struct {
-	Coefficients []float64
-	Bound        float64
-	Equal        bool
+	Coefficients []float64 `json:"coefficients"`
+	Bound        float64   `json:"bound"`
+	Equal        bool      `json:"equal"`
 }
 
 // excess returns by how much x exceeds the bound, and how much of that could
