@@ -25,20 +25,20 @@ type frontier struct {
 var margins = [...]float64{2, 0.2, 0.2}
 
 func (e Evidence) frontier(s State) (frontier, State) {
-	rivals, s := e.rivals(s)
+	incumbents, s := e.incumbents(s)
 	f := frontier{objectives: e.Objectives()}
 	if len(f.objectives) == 0 {
 		return f, s
 	}
 	var points []domain.Point
-	for _, p := range rivals {
+	for _, p := range incumbents {
 		loss := make([]float64, len(f.objectives))
 		for i, o := range f.objectives {
 			loss[i] = e.predictedLoss(o, p)
 		}
 		points, f.losses = admit(points, f.losses, p, loss)
 	}
-	if len(rivals) == 0 {
+	if len(incumbents) == 0 {
 		f.losses = [][]float64{nil}
 		for _, o := range f.objectives {
 			f.losses[0] = append(f.losses[0], min(o.Loss(e.worst(o)), allowedLoss(o)))

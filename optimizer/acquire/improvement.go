@@ -18,7 +18,7 @@ func PI(o domain.Output) Step[Acquisition] { return improvement(o, logBeats) }
 
 func improvement(o domain.Output, measure func(o domain.Output, mean, sd, loss float64) tail) Step[Acquisition] {
 	return func(e Evidence, s State) (Acquisition, State) {
-		rivals, s := e.rivals(s)
+		incumbents, s := e.incumbents(s)
 		model := e.Models[o.Key]
 		if model == nil {
 			return One, s
@@ -28,12 +28,12 @@ func improvement(o domain.Output, measure func(o domain.Output, mean, sd, loss f
 		for _, target := range model.Warped(o.Target) {
 			warped, best = append(warped, domain.Output{Objective: o.Objective, Target: target}), append(best, math.Inf(1))
 		}
-		if len(rivals) == 0 {
+		if len(incumbents) == 0 {
 			for i, z := range model.Warped(e.worst(o)) {
 				best[i] = warped[i].Loss(z)
 			}
 		}
-		for _, p := range rivals {
+		for _, p := range incumbents {
 			b := model.At(p)
 			for i, n := range b.Members {
 				best[i] = min(best[i], warped[i].Loss(n.Mean))
@@ -51,10 +51,10 @@ func PoF(o domain.Output) Step[Acquisition] {
 	}
 }
 
-// PoS is the log probability that a run will safely work, with a steep penalty
+// likelyToWork is the log probability that a run will safely work, with a steep penalty
 // below three chances in four. The best conditions often lie at the edge of those
 // that work, and a search that took any odds would keep crossing it.
-func PoS(e Evidence, s State) (Acquisition, State) {
+func likelyToWork(e Evidence, s State) (Acquisition, State) {
 	const safe, odds, steepness = 0.5, 0.75, 1e4
 	return through(between(e.Success, new(safe), nil), func(v float64) (float64, float64) {
 		short := max(math.Log(odds)-v, 0)
@@ -62,7 +62,7 @@ func PoS(e Evidence, s State) (Acquisition, State) {
 	}), s
 }
 
-// Safely multiplies a score by [PoS]. Once the best safe conditions are known,
+// Safely multiplies a score by likelyToWork. Once the best safe conditions are known,
 // the logarithm of the gain left there falls to minus thousands, against which any
 // risk would seem worth taking. So asinh draws in its tail, and keeps its order.
 func Safely(score Step[Acquisition]) Step[Acquisition] {
@@ -71,7 +71,7 @@ func Safely(score Step[Acquisition]) Step[Acquisition] {
 		if e.Success == nil {
 			return score(e, s)
 		}
-		return Map2(score, PoS, func(gain, works Acquisition) Acquisition {
+		return Map2(score, likelyToWork, func(gain, works Acquisition) Acquisition {
 			return Product(works, through(gain, func(v float64) (float64, float64) {
 				return linear * math.Asinh(v/linear), 1 / math.Hypot(1, v/linear)
 			}))

@@ -178,9 +178,9 @@ func (e Evidence) predictedLoss(o domain.Output, p domain.Point) float64 {
 	return o.Loss(mean)
 }
 
-// rivals returns the points that a new one has to beat: the leaders, and the
+// incumbents returns the points that a new one has to beat: the leaders, and the
 // pending points that are expected to keep the limits.
-func (e Evidence) rivals(s State) ([]domain.Point, State) {
+func (e Evidence) incumbents(s State) ([]domain.Point, State) {
 	leaders, s := Leaders(e, s)
 	var points []domain.Point
 	for _, r := range leaders {

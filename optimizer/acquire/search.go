@@ -51,10 +51,10 @@ type Found struct {
 func (s Search) Maximize(ctx context.Context, a Acquisition) (Found, error) {
 	s.Samples, s.Starts, s.Evaluations = cmp.Or(s.Samples, 400), cmp.Or(s.Starts, 8), cmp.Or(s.Evaluations, 40)
 	s.Pruning = cmp.Or(s.Pruning, pruning.Defaults())
-	h := &hunt{Search: s, chart: newChart(s.Domain), ctx: ctx, acquisition: a, rng: rand.New(rand.NewPCG(s.Seed, 1))}
-	found := h.search(s.Region)
+	m := &maximizer{Search: s, scaling: newScaling(s.Domain), ctx: ctx, acquisition: a, rng: rand.New(rand.NewPCG(s.Seed, 1))}
+	found := m.search(s.Region)
 	if found.Point == nil && s.Region.Lo != nil {
-		found = h.search(Region{})
+		found = m.search(Region{})
 	}
 	if err := ctx.Err(); err != nil {
 		return Found{}, err
@@ -62,21 +62,21 @@ func (s Search) Maximize(ctx context.Context, a Acquisition) (Found, error) {
 	if found.Point != nil {
 		return found, nil
 	}
-	p, err := s.Domain.Fresh(h.rng, h.taken, s.Fixed)
+	p, err := s.Domain.Fresh(m.rng, m.taken, s.Fixed)
 	if err != nil {
 		return Found{}, err
 	}
-	return Found{Point: p, Value: h.score(p, nil)}, nil
+	return Found{Point: p, Value: m.score(p, nil)}, nil
 }
 
-// hunt is one call of Maximize.
-type hunt struct {
+// maximizer is the state of one call of Maximize.
+type maximizer struct {
 	Search
-	chart
+	scaling
 	ctx         context.Context
 	acquisition Acquisition
 	rng         *rand.Rand
-	asking      sync.Mutex // Taken need not be safe for concurrent use
+	takenMu     sync.Mutex // Taken need not be safe for concurrent use
 	// recipe has each input's range within the region, and the groups.
 	recipe pruning.Problem
 }
@@ -99,25 +99,25 @@ func bestFirst(all []scored) []scored {
 }
 
 // search returns no point if it finds none in the region.
-func (h *hunt) search(r Region) Found {
-	if !h.confine(r) {
+func (m *maximizer) search(r Region) Found {
+	if !m.confine(r) {
 		return Found{}
 	}
-	if rows, listed := h.list(); listed {
-		best := h.bestListed(rows)
+	if rows, listed := m.list(); listed {
+		best := m.bestListed(rows)
 		return Found{Point: slices.Clone(best.point), Value: best.value}
 	}
-	samples := h.samples()
-	starts := h.apart(samples)
-	starts = h.rank(len(starts), func(i int) scored { return h.sprint(starts[i]) })
-	finalists := starts[:min(len(starts), (h.Starts+2)/3)]
+	samples := m.samples()
+	starts := m.separated(samples)
+	starts = m.rank(len(starts), func(i int) scored { return m.shortClimb(starts[i]) })
+	finalists := starts[:min(len(starts), (m.Starts+2)/3)]
 
-	found := h.prune(finalists, slices.Concat(starts, samples))
-	if found.Point != nil && !h.entangled() {
+	found := m.prune(finalists, slices.Concat(starts, samples))
+	if found.Point != nil && !m.nonconvex() {
 		return found
 	}
 	for _, group := range [][]scored{finalists, starts[len(finalists):]} {
-		ends := h.rank(len(group), func(i int) scored { return h.refine(group[i].point) })
+		ends := m.rank(len(group), func(i int) scored { return m.refine(group[i].point) })
 		if len(ends) == 0 {
 			continue
 		}
@@ -130,33 +130,33 @@ func (h *hunt) search(r Region) Found {
 }
 
 // score is the acquisition, but −Inf where that is NaN and once the context ends.
-func (h *hunt) score(p, grad []float64) float64 {
-	if h.ctx.Err() == nil {
-		if v := h.acquisition(p, grad); !math.IsNaN(v) {
+func (m *maximizer) score(p, grad []float64) float64 {
+	if m.ctx.Err() == nil {
+		if v := m.acquisition(p, grad); !math.IsNaN(v) {
 			return v
 		}
 	}
 	return math.Inf(-1)
 }
 
-func (h *hunt) at(p domain.Point) scored { return scored{p, h.score(p, nil)} }
+func (m *maximizer) at(p domain.Point) scored { return scored{p, m.score(p, nil)} }
 
-func (h *hunt) taken(p domain.Point) bool {
-	h.asking.Lock()
-	defer h.asking.Unlock()
-	return h.Taken != nil && h.Taken(p)
+func (m *maximizer) taken(p domain.Point) bool {
+	m.takenMu.Lock()
+	defer m.takenMu.Unlock()
+	return m.Taken != nil && m.Taken(p)
 }
 
 // rank makes n points on all cores, and returns them best first.
-func (h *hunt) rank(n int, build func(i int) scored) []scored {
+func (m *maximizer) rank(n int, build func(i int) scored) []scored {
 	all := make([]scored, n)
-	h.each(n, func(i int) { all[i] = build(i) })
+	m.each(n, func(i int) { all[i] = build(i) })
 	return bestFirst(all)
 }
 
 // each calls do(0) to do(n-1) on all cores. A panic is raised again in the
 // caller's goroutine, where it can be recovered.
-func (h *hunt) each(n int, do func(i int)) {
+func (m *maximizer) each(n int, do func(i int)) {
 	var (
 		next     atomic.Int64
 		workers  sync.WaitGroup
@@ -169,7 +169,7 @@ func (h *hunt) each(n int, do func(i int)) {
 				once.Do(func() { panicked = r })
 			}
 		}()
-		for i := next.Add(1); i <= int64(n) && h.ctx.Err() == nil; i = next.Add(1) {
+		for i := next.Add(1); i <= int64(n) && m.ctx.Err() == nil; i = next.Add(1) {
 			do(int(i - 1))
 		}
 	}

@@ -9,21 +9,21 @@ import (
 )
 
 const (
-	// nudge is the share of its range by which a continuous input steps off a
+	// leastMove is the share of its range by which a continuous input steps off a
 	// point that is taken. Steps finer than this count as continuous.
-	nudge = 0.005
+	leastMove = 0.005
 	// fewLevels is the most values that an input tries all of in one move.
 	fewLevels = 16
 )
 
-// sprint climbs a few steps, to tell which starts are worth more.
-func (h *hunt) sprint(start scored) scored {
-	top := h.climb(start.point, h.support(start.point), h.Evaluations/5+1)
-	if h.logical(top.point) {
+// shortClimb climbs a few steps, to tell which starts are worth more.
+func (m *maximizer) shortClimb(start scored) scored {
+	top := m.climb(start.point, m.support(start.point), m.Evaluations/5+1)
+	if m.keepsLogic(top.point) {
 		return top
 	}
-	if p, ok := h.round(top.point, h.Fixed); ok {
-		if top = h.at(p); top.beats(start) {
+	if p, ok := m.round(top.point, m.Fixed); ok {
+		if top = m.at(p); top.beats(start) {
 			return top
 		}
 	}
@@ -31,19 +31,19 @@ func (h *hunt) sprint(start scored) scored {
 }
 
 // refine alternates climbs and discrete moves for as long as that pays.
-func (h *hunt) refine(p domain.Point) (best scored) {
+func (m *maximizer) refine(p domain.Point) (best scored) {
 	for range 4 {
-		top := h.climb(p, h.support(p), h.Evaluations)
-		made := h.settle(top.point, top.point, true)
-		if !h.logical(top.point) { // rounding may have taken the wrong side of an "or"
-			if other := h.settle(p, top.point, true); other.beats(made) {
+		top := m.climb(p, m.support(p), m.Evaluations)
+		made := m.makeRunnable(top.point, top.point, true)
+		if !m.keepsLogic(top.point) { // rounding may have taken the wrong side of an "or"
+			if other := m.makeRunnable(p, top.point, true); other.beats(made) {
 				made = other
 			}
 		}
 		if !made.beats(best) {
 			break
 		}
-		if best, p = made, made.point; !h.rearranged(top.point, p) {
+		if best, p = made, made.point; !m.rearranged(top.point, p) {
 			break
 		}
 	}
@@ -51,67 +51,67 @@ func (h *hunt) refine(p domain.Point) (best scored) {
 }
 
 // rearranged reports whether two points differ in a category or an ingredient.
-func (h *hunt) rearranged(p, q domain.Point) bool {
-	for j, r := range h.rulers {
-		if r.nominal && p[j] != q[j] || h.optional(j) && (p[j] == 0) != (q[j] == 0) {
+func (m *maximizer) rearranged(p, q domain.Point) bool {
+	for j, r := range m.scales {
+		if r.nominal && p[j] != q[j] || m.optional(j) && (p[j] == 0) != (q[j] == 0) {
 			return true
 		}
 	}
 	return false
 }
 
-// settle turns the top of a climb into the best point nearby that can be run:
+// makeRunnable turns the top of a climb into the best point nearby that can be run:
 // rounded, feasible and not taken. It sets out from the top itself or from a
 // point on the way there. Ingredients come and go only if free.
-func (h *hunt) settle(from, top domain.Point, free bool) scored {
+func (m *maximizer) makeRunnable(from, top domain.Point, free bool) scored {
 	pins := map[int]float64{}
-	maps.Copy(pins, h.Fixed)
+	maps.Copy(pins, m.Fixed)
 	for j, x := range top {
-		if !free && h.optional(j) && x == 0 {
+		if !free && m.optional(j) && x == 0 {
 			pins[j] = 0
 		}
 	}
-	p, ok := h.round(from, pins)
+	p, ok := m.round(from, pins)
 	if !ok {
 		return scored{}
 	}
-	if !h.logical(top) {
-		if q, ok := h.round(h.approach(p, top), pins); ok {
+	if !m.keepsLogic(top) {
+		if q, ok := m.round(m.approach(p, top), pins); ok {
 			p = q
 		}
 	}
-	start := h.at(p)
+	start := m.at(p)
 	// The other inputs make up for those that rounding or logic has moved.
-	b, moved, movable := h.support(p), false, false
+	b, moved, movable := m.support(p), false, false
 	for j := range p {
-		shifted := math.Abs(p[j]-top[j]) > 1e-6*h.rulers[j].slope(p[j])
-		if h.stepped(j) || shifted && h.inLogic(j) {
+		shifted := math.Abs(p[j]-top[j]) > 1e-6*m.scales[j].slope(p[j])
+		if m.stepped(j) || shifted && m.inLogic(j) {
 			b.Lo[j], b.Hi[j], moved = p[j], p[j], moved || shifted
 		}
 		movable = movable || b.Lo[j] < b.Hi[j]
 	}
 	if moved && movable {
-		if q, ok := h.round(h.climb(p, b, h.Evaluations/2+1).point, pins); ok {
-			if again := h.at(q); again.beats(start) {
+		if q, ok := m.round(m.climb(p, b, m.Evaluations/2+1).point, pins); ok {
+			if again := m.at(q); again.beats(start) {
 				start = again
 			}
 		}
 	}
-	return h.wander(start, pins, free)
+	return m.localSearch(start, pins, free)
 }
 
 // approach moves each number of p in turn towards top, by bisection, as far as
 // p stays feasible.
-func (h *hunt) approach(p, top domain.Point) domain.Point {
+func (m *maximizer) approach(p, top domain.Point) domain.Point {
 	p = slices.Clone(p)
-	for j, r := range h.rulers {
-		if r.nominal || h.optional(j) && p[j] == 0 {
+	for j, r := range m.scales {
+		if r.nominal || m.optional(j) && p[j] == 0 {
 			continue
 		}
-		good, bad := p[j], max(top[j], h.recipe.Features[j].Lo)
+		good, bad := p[j], max(top[j], m.recipe.Features[j].Lo)
 		for range 30 {
 			middle := (good + bad) / 2
-			if p[j] = h.level(j, middle); h.Domain.Feasible(p) {
+			if p[j] = m.level(j, middle); m.Domain.Feasible(p) {
 				good = p[j]
 			} else {
 				bad = middle
@@ -122,57 +122,57 @@ func (h *hunt) approach(p, top domain.Point) domain.Point {
 	return p
 }
 
-func (h *hunt) round(p domain.Point, pins map[int]float64) (domain.Point, bool) {
-	p, ok := h.Domain.Nearest(p, pins)
-	return p, ok && h.inside(p)
+func (m *maximizer) round(p domain.Point, pins map[int]float64) (domain.Point, bool) {
+	p, ok := m.Domain.Nearest(p, pins)
+	return p, ok && m.inside(p)
 }
 
-func (h *hunt) stepped(j int) bool {
-	in := &h.Domain.Inputs[j]
-	return in.Type != domain.Continuous || in.Step > 0 || in.Resolution > nudge*h.rulers[j].span
+func (m *maximizer) stepped(j int) bool {
+	in := &m.Domain.Inputs[j]
+	return in.Type != domain.Continuous || in.Step > 0 || in.Resolution > leastMove*m.scales[j].span
 }
 
-// logical reports whether p keeps the conditions that a climb cannot follow.
-func (h *hunt) logical(p domain.Point) bool {
-	return !slices.ContainsFunc(h.Domain.Nonlinear, func(n domain.Nonlinear) bool { return len(n.Curves) == 0 && !n.Holds(p) })
+// keepsLogic reports whether p keeps the conditions that a climb cannot follow.
+func (m *maximizer) keepsLogic(p domain.Point) bool {
+	return !slices.ContainsFunc(m.Domain.Nonlinear, func(n domain.Nonlinear) bool { return len(n.Curves) == 0 && !n.Holds(p) })
 }
 
 // inLogic reports whether input j is in such a condition.
-func (h *hunt) inLogic(j int) bool {
-	return slices.ContainsFunc(h.Domain.Nonlinear, func(n domain.Nonlinear) bool {
+func (m *maximizer) inLogic(j int) bool {
+	return slices.ContainsFunc(m.Domain.Nonlinear, func(n domain.Nonlinear) bool {
 		return len(n.Curves) == 0 && slices.Contains(n.Inputs, j)
 	})
 }
 
-// wander is a best-first search by discrete moves. It passes through taken
+// localSearch is a best-first search by discrete moves. It passes through taken
 // points, and ends when the best that is not taken has no better neighbour.
-func (h *hunt) wander(start scored, pins map[int]float64, free bool) (best scored) {
-	if !h.taken(start.point) {
+func (m *maximizer) localSearch(start scored, pins map[int]float64, free bool) (best scored) {
+	if !m.taken(start.point) {
 		best = start
 	}
 	seen := map[string]bool{start.point.Key(): true}
-	for open := []scored{start}; len(open) > 0 && !best.beats(open[0]) && h.ctx.Err() == nil; open = bestFirst(open) {
-		from, blocked := open[0].point, h.taken(open[0].point)
-		if len(seen) > h.Samples && (best.point != nil || len(seen) > 10*h.Samples) {
+	for open := []scored{start}; len(open) > 0 && !best.beats(open[0]) && m.ctx.Err() == nil; open = bestFirst(open) {
+		from, blocked := open[0].point, m.taken(open[0].point)
+		if len(seen) > m.Samples && (best.point != nil || len(seen) > 10*m.Samples) {
 			break
 		}
 		open = open[1:]
 		for j := range from {
-			if _, pinned := pins[j]; pinned || !blocked && !h.stepped(j) && (!free || !h.optional(j)) {
+			if _, pinned := pins[j]; pinned || !blocked && !m.stepped(j) && (!free || !m.optional(j)) {
 				continue
 			}
-			for _, x := range h.alternatives(j, from[j], blocked) {
-				if h.optional(j) && !free && x == 0 {
+			for _, x := range m.alternatives(j, from[j], blocked) {
+				if m.optional(j) && !free && x == 0 {
 					continue
 				}
-				for _, p := range h.moves(from, j, x, pins, blocked) {
+				for _, p := range m.moves(from, j, x, pins, blocked) {
 					key := p.Key()
 					if seen[key] {
 						continue
 					}
 					seen[key] = true
-					if next := h.at(p); next.beats(best) {
-						if open = append(open, next); !h.taken(p) {
+					if next := m.at(p); next.beats(best) {
+						if open = append(open, next); !m.taken(p) {
 							best = next
 						}
 					}
@@ -184,9 +184,9 @@ func (h *hunt) wander(start scored, pins map[int]float64, free bool) (best score
 }
 
 // alternatives lists the values that input j may move to from x.
-func (h *hunt) alternatives(j int, x float64, blocked bool) (values []float64) {
-	in, r, f := &h.Domain.Inputs[j], h.rulers[j], h.recipe.Features[j]
-	below, above := h.Domain.Adjacent(j, x)
+func (m *maximizer) alternatives(j int, x float64, blocked bool) (values []float64) {
+	in, r, f := &m.Domain.Inputs[j], m.scales[j], m.recipe.Features[j]
+	below, above := m.Domain.Adjacent(j, x)
 	switch {
 	case r.nominal:
 		for k := range in.Names {
@@ -194,10 +194,10 @@ func (h *hunt) alternatives(j int, x float64, blocked bool) (values []float64) {
 		}
 	case in.Type == domain.Discrete && len(in.Values) <= fewLevels:
 		values = slices.Clone(in.Values)
-	case h.stepped(j):
+	case m.stepped(j):
 		values = []float64{below, above}
 	case blocked:
-		values = []float64{h.level(j, r.real(r.unit(x)-nudge)), h.level(j, r.real(r.unit(x)+nudge))}
+		values = []float64{m.level(j, r.real(r.unit(x)-leastMove)), m.level(j, r.real(r.unit(x)+leastMove))}
 	}
 	if f.Optional {
 		values = append(values, 0, min(max(x, f.Lo), f.Hi))
@@ -208,8 +208,8 @@ func (h *hunt) alternatives(j int, x float64, blocked bool) (values []float64) {
 // moves lists feasible points like from, but with input j at x. Where that
 // breaks a linear constraint, each other input in it tries to make up the
 // difference. The domain's costlier rounding is the last resort.
-func (h *hunt) moves(from domain.Point, j int, x float64, pins map[int]float64, blocked bool) (points []domain.Point) {
-	d, p := h.Domain, slices.Clone(from)
+func (m *maximizer) moves(from domain.Point, j int, x float64, pins map[int]float64, blocked bool) (points []domain.Point) {
+	d, p := m.Domain, slices.Clone(from)
 	if p[j] = x; d.Feasible(p) {
 		return []domain.Point{d.Tidy(p)}
 	}
@@ -219,7 +219,7 @@ func (h *hunt) moves(from domain.Point, j int, x float64, pins map[int]float64, 
 				continue
 			}
 			q := slices.Clone(p)
-			if q[k] = h.level(k, q[k]-(x-from[j])*row.Coefficients[j]/c); h.inside(q) && d.Feasible(q) {
+			if q[k] = m.level(k, q[k]-(x-from[j])*row.Coefficients[j]/c); m.inside(q) && d.Feasible(q) {
 				points = append(points, d.Tidy(q))
 			}
 		}
@@ -229,7 +229,7 @@ func (h *hunt) moves(from domain.Point, j int, x float64, pins map[int]float64, 
 	}
 	pins = maps.Clone(pins)
 	pins[j] = x
-	if p, ok := h.round(p, pins); ok {
+	if p, ok := m.round(p, pins); ok {
 		points = append(points, p)
 	}
 	return points

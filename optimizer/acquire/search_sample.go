@@ -10,64 +10,64 @@ import (
 
 // samples scores points spread over the region, and points near those of
 // Around. They keep the counts, but may lie between steps.
-func (h *hunt) samples() []scored {
+func (m *maximizer) samples() []scored {
 	near := 0
-	if len(h.Around) > 0 {
-		near = h.Samples / 3
+	if len(m.Around) > 0 {
+		near = m.Samples / 3
 	}
-	d, spread := h.Domain, h.Samples-near
+	d, spread := m.Domain, m.Samples-near
 	var strata [][]int // of a Latin hypercube, which constraints would undo
 	if len(d.Linear)+len(d.Groups)+len(d.Nonlinear) == 0 {
 		for range d.Inputs {
-			strata = append(strata, h.rng.Perm(spread))
+			strata = append(strata, m.rng.Perm(spread))
 		}
 	}
-	seed := h.rng.Uint64()
-	return h.rank(h.Samples, func(i int) scored {
+	seed := m.rng.Uint64()
+	return m.rank(m.Samples, func(i int) scored {
 		rng := rand.New(rand.NewPCG(seed, uint64(i)*0x9e3779b97f4a7c15))
 		var p domain.Point
 		switch {
 		case i >= spread:
-			p = h.perturb(rng, i-spread)
+			p = m.perturb(rng, i-spread)
 		case strata != nil:
 			u := make([]float64, len(strata))
 			for j := range u {
 				u[j] = (float64(strata[j][i]) + rng.Float64()) / float64(spread)
 			}
-			p = h.squeeze(d.FromUnit(u))
+			p = m.intoRegion(d.FromUnit(u))
 		default:
-			drawn, err := d.Draw(rng, h.Fixed)
+			drawn, err := d.Draw(rng, m.Fixed)
 			if err != nil {
 				return scored{}
 			}
-			p = h.squeeze(drawn)
+			p = m.intoRegion(drawn)
 		}
 		for j := range p {
-			p[j] = h.level(j, p[j])
+			p[j] = m.level(j, p[j])
 		}
-		for j, x := range h.Fixed {
+		for j, x := range m.Fixed {
 			p[j] = x
 		}
-		p, ok := h.project(p, h.support(p))
-		if !ok || !h.counted(p) || !h.logical(p) {
+		p, ok := m.project(p, m.support(p))
+		if !ok || !m.keepsCounts(p) || !m.keepsLogic(p) {
 			return scored{}
 		}
-		return h.at(p)
+		return m.at(p)
 	})
 }
 
-// counted reports whether p keeps the counts of every group.
-func (h *hunt) counted(p domain.Point) bool {
-	return !slices.ContainsFunc(h.Domain.Groups, func(g domain.Group) bool { return !g.Holds(p) })
+// keepsCounts reports whether p keeps the counts of every group.
+func (m *maximizer) keepsCounts(p domain.Point) bool {
+	return !slices.ContainsFunc(m.Domain.Groups, func(g domain.Group) bool { return !g.Holds(p) })
 }
 
-// squeeze maps a point of the whole domain into the region.
-func (h *hunt) squeeze(p domain.Point) domain.Point {
-	for j, f := range h.recipe.Features {
-		r := h.rulers[j]
-		lo, hi := h.Domain.Range(j)
+// intoRegion maps a point of the whole domain into the region.
+func (m *maximizer) intoRegion(p domain.Point) domain.Point {
+	for j, f := range m.recipe.Features {
+		r := m.scales[j]
+		lo, hi := m.Domain.Range(j)
 		if f.Optional {
-			lo = h.Domain.Dose(j)
+			lo = m.Domain.Dose(j)
 		}
 		if (f.Lo > lo || f.Hi < hi) && (!f.Optional || p[j] != 0) {
 			share := (r.unit(p[j]) - r.unit(lo)) / (r.unit(hi) - r.unit(lo))
@@ -79,49 +79,49 @@ func (h *hunt) squeeze(p domain.Point) domain.Point {
 
 // perturb returns the ith point near Around. The better ones are used more.
 // With many inputs only a few move, as a step in all at once goes astray.
-func (h *hunt) perturb(rng *rand.Rand, i int) domain.Point {
+func (m *maximizer) perturb(rng *rand.Rand, i int) domain.Point {
 	pick := rng.Float64()
 	if i == 0 {
 		pick = 0
 	}
-	p := slices.Clone(h.Around[int(pick*pick*float64(len(h.Around)))])
+	p := slices.Clone(m.Around[int(pick*pick*float64(len(m.Around)))])
 	reach, moving := 0.3*math.Pow(0.03, rng.Float64()), 6/float64(len(p))
 	var present, absent []int
-	for j, r := range h.rulers {
+	for j, r := range m.scales {
 		switch {
 		case r.nominal:
 			if p[j] < 0 || rng.Float64() < 0.25 {
-				p[j] = float64(rng.IntN(len(h.Domain.Inputs[j].Names)))
+				p[j] = float64(rng.IntN(len(m.Domain.Inputs[j].Names)))
 			}
-		case h.optional(j) && p[j] == 0:
+		case m.optional(j) && p[j] == 0:
 			absent = append(absent, j)
 		default:
 			if rng.Float64() < moving {
-				f := h.recipe.Features[j]
+				f := m.recipe.Features[j]
 				p[j] = min(max(r.real(r.unit(p[j])+reach*rng.NormFloat64()), f.Lo), f.Hi)
 			}
-			if h.optional(j) {
+			if m.optional(j) {
 				present = append(present, j)
 			}
 		}
 	}
 	if len(present) > 0 && len(absent) > 0 && rng.IntN(2) == 0 {
 		out, in := present[rng.IntN(len(present))], absent[rng.IntN(len(absent))]
-		p[out], p[in] = 0, max(p[out], h.recipe.Features[in].Lo)
+		p[out], p[in] = 0, max(p[out], m.recipe.Features[in].Lo)
 	}
 	return p
 }
 
-// apart picks the best samples that are not so close as to share a peak.
-func (h *hunt) apart(samples []scored) (starts []scored) {
+// separated picks the best samples that are not so close as to share a peak.
+func (m *maximizer) separated(samples []scored) (starts []scored) {
 	const near = 0.1
 	var places [][]float64
 	for _, s := range samples {
-		u := h.unit(s.point)
-		if !slices.ContainsFunc(places, func(v []float64) bool { return h.distance(u, v) < near*near }) {
+		u := m.unit(s.point)
+		if !slices.ContainsFunc(places, func(v []float64) bool { return m.distance(u, v) < near*near }) {
 			starts, places = append(starts, s), append(places, u)
 		}
-		if len(starts) == h.Starts {
+		if len(starts) == m.Starts {
 			break
 		}
 	}

@@ -20,8 +20,8 @@ const (
 	effectSteps = 25
 )
 
-// ErrTooFew means that no output has enough differing results to be modelled.
-var ErrTooFew = errors.New("too few differing results for a model")
+// errTooFew means that no output has enough differing results to be modelled.
+var errTooFew = errors.New("too few differing results for a model")
 
 // Analysis is a model's view of a campaign.
 type Analysis struct {
@@ -75,7 +75,7 @@ func Analyze(ctx context.Context, d *domain.Domain, results []optimizer.Result) 
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		data, ids := core(rec, o)
+		data, ids := analyzedData(rec, o)
 		if len(ids) < minAnalyzed || !data.Varies() {
 			continue
 		}
@@ -89,7 +89,7 @@ func Analyze(ctx context.Context, d *domain.Domain, results []optimizer.Result) 
 		analysis.Outputs = append(analysis.Outputs, validate(o.Key, model, data, ids))
 	}
 	if len(analysis.Outputs) == 0 {
-		return nil, ErrTooFew
+		return nil, errTooFew
 	}
 	through := acquire.Made(rec.results[len(rec.results)-1])
 	if analysis.Best = recommend(ctx, e); analysis.Best != nil {
@@ -107,8 +107,8 @@ func Analyze(ctx context.Context, d *domain.Domain, results []optimizer.Result) 
 	return analysis, nil
 }
 
-// core returns the measurements of an output that are analysed, and their runs.
-func core(rec record, o domain.Output) (data gp.Dataset, ids []int) {
+// analyzedData returns the measurements of an output that are analysed, and their runs.
+func analyzedData(rec record, o domain.Output) (data gp.Dataset, ids []int) {
 	var all []int
 	for _, r := range rec.results {
 		if _, ok := r.Outputs[o.Key]; ok {

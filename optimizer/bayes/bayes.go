@@ -69,7 +69,7 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 	}
 	return b.Batch(ctx, n, func(slot optimizer.Slot) (s optimizer.Suggestion, err error) {
 		if len(slot.Earlier) > 0 {
-			e = expecting(e, slot.Earlier[len(slot.Earlier)-1].Point)
+			e = withPending(e, slot.Earlier[len(slot.Earlier)-1].Point)
 		}
 		switch {
 		case len(e.Tried) < initial.size || len(rec.data[successKey].Y) == 0:
@@ -86,8 +86,8 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 				s, err = b.spread(e, slot, rng, fmt.Sprintf("The search failed (%v), so this point fills a gap between the others.", err))
 			}
 		}
-		if rec.absurd != 0 {
-			s.Note = strings.TrimSpace(fmt.Sprintf("%s A result of run %d is too large to learn from, and is passed over.", s.Note, rec.absurd))
+		if rec.tooLarge != 0 {
+			s.Note = strings.TrimSpace(fmt.Sprintf("%s A result of run %d is too large to learn from, and is passed over.", s.Note, rec.tooLarge))
 		}
 		if err == nil {
 			s.Predicted = predict(b.fitted, e.Models, s.Point)

@@ -408,7 +408,7 @@ func TestDesignsPutOnePointInEachSlice(t *testing.T) {
 func TestAnalysisFindsTheOptimumAndWhatMatters(t *testing.T) {
 	for _, n := range []int{40, 5000} {
 		c, rng := start(t, cube(2, 0, 1), loss, nil), rand.New(rand.NewPCG(2, 2))
-		if _, err := Analyze(context.Background(), c.domain, nil); !errors.Is(err, ErrTooFew) {
+		if _, err := Analyze(context.Background(), c.domain, nil); !errors.Is(err, errTooFew) {
 			t.Errorf("without results: %v", err)
 		}
 		for range n {

@@ -22,12 +22,12 @@ const successKey = ""
 
 // record is the runs of a campaign, sorted for modelling.
 type record struct {
-	results []optimizer.Result // those with measurements
-	tried   []domain.Point     // every run
-	pending []domain.Point     // those within the domain that lack a value and did not fail
-	data    map[string]gp.Dataset
-	lacking map[string][]domain.Point // by output: runs with no value, failed ones too
-	absurd  int                       // the last run with a result that is too large, or 0
+	results  []optimizer.Result // those with measurements
+	tried    []domain.Point     // every run
+	pending  []domain.Point     // those within the domain that lack a value and did not fail
+	data     map[string]gp.Dataset
+	lacking  map[string][]domain.Point // by output: runs with no value, failed ones too
+	tooLarge int                       // the last run with a result that is too large, or 0
 }
 
 func newRecord(d *domain.Domain, runs []optimizer.Result) record {
@@ -44,7 +44,7 @@ func newRecord(d *domain.Domain, runs []optimizer.Result) record {
 		p, outputs := acquire.Made(r), usable(r)
 		rec.tried = append(rec.tried, p)
 		if r.Status != optimizer.Failed && len(outputs) < len(r.Outputs) {
-			rec.absurd = r.ID
+			rec.tooLarge = r.ID
 		}
 		awaited := false
 		for _, o := range d.Outputs {
@@ -144,8 +144,8 @@ func (b *bayes) fit(key string, data gp.Dataset, o gp.Options) (*gp.Model, error
 	return model, nil
 }
 
-// expecting returns the evidence with one more run under way.
-func expecting(e acquire.Evidence, p domain.Point) acquire.Evidence {
+// withPending returns the evidence with one more run under way.
+func withPending(e acquire.Evidence, p domain.Point) acquire.Evidence {
 	e.Tried, e.Pending = append(slices.Clip(e.Tried), p), append(slices.Clip(e.Pending), p)
 	e.Models = maps.Clone(e.Models)
 	for key, model := range e.Models {

@@ -68,12 +68,12 @@ type session struct {
 	program *Program
 	setup   optimizer.Setup
 	history *optimizer.History
-	unheard []optimizer.Result
+	unsent  []optimizer.Result
 }
 
 func (s *session) Report(results ...optimizer.Result) {
 	s.history.Report(results...)
-	s.unheard = append(s.unheard, results...)
+	s.unsent = append(s.unsent, results...)
 }
 
 // attempts is how many children may fail over one sample.
@@ -105,14 +105,14 @@ func (s *session) ask(ctx context.Context, n int) (line []byte, err error) {
 	}
 	var messages []any
 	if p.serving != s {
-		p.serving, s.unheard = s, s.history.All()
+		p.serving, s.unsent = s, s.history.All()
 		messages = append(messages, newSetup(s.setup))
 	}
 	report := reportMessage{Type: "report"}
-	for _, r := range s.unheard {
+	for _, r := range s.unsent {
 		report.Results = append(report.Results, newResult(s.setup.Domain, r))
 	}
-	if s.unheard = nil; len(report.Results) > 0 {
+	if s.unsent = nil; len(report.Results) > 0 {
 		messages = append(messages, report)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, p.Timeout, fmt.Errorf("no answer within %v", p.Timeout))

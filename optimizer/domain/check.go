@@ -101,7 +101,7 @@ func (d *Domain) CheckBatch(batch []Point) error {
 	return errors.Join(faults...)
 }
 
-// Tidy removes floating-point dust from a point that came from a person or a
+// Tidy removes rounding error from a point that came from a person or a
 // program, and rounds it to each Resolution. It repairs nothing else, and never
 // turns an amount into 0.
 func (d *Domain) Tidy(p Point) Point {
@@ -118,7 +118,7 @@ func (d *Domain) Tidy(p Point) Point {
 	return tidy
 }
 
-// has forgives dust between the ends of the axis, but none beyond them.
+// has allows for rounding error between the ends of the axis, but none beyond them.
 func (a *axis) has(x float64) bool {
 	if !(a.Lo <= x && x <= a.Hi) {
 		return x == 0 && a.AllowZero

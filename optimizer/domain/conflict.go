@@ -37,7 +37,7 @@ func (p *part) impossible() bool {
 	return !s.find(b, make(Point, len(p.axes))) && !s.unsure
 }
 
-// countsFit settles at a stroke what would take a search through every support. It
+// countsFit decides in one step what would take a search through every support. It
 // gives each member a presence y between 0 and 1, with dose·y ≤ amount ≤ hi·y, and
 // asks whether the counts and the rows can hold even then.
 func (p *part) countsFit(b *box) bool {

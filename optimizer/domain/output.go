@@ -52,7 +52,7 @@ func (o Output) Limited() bool { return o.Min != nil || o.Max != nil }
 // Keeps reports whether y is within Min and Max. Like a constraint it overlooks
 // rounding error, so that a cost of 0.1 + 0.2 keeps a Max of 0.3.
 func (o Output) Keeps(y float64) bool {
-	const rounding = 5 * dust
+	const rounding = 5 * sumError
 	return (o.Min == nil || y >= *o.Min-rounding*math.Abs(*o.Min)) && (o.Max == nil || y <= *o.Max+rounding*math.Abs(*o.Max))
 }
 

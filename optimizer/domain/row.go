@@ -9,8 +9,8 @@ import (
 const (
 	// equalWithin is how far apart the two sides of an equality may be.
 	equalWithin = 1e-9
-	// dust is the relative error that a sum may gather from rounding.
-	dust = 2e-12
+	// sumError is the relative error that a sum may gather from rounding.
+	sumError = 2e-12
 	// grainScale turns amounts of up to nine decimals into whole numbers.
 	grainScale = 1e9
 )
@@ -62,9 +62,9 @@ func (r *row) tolerance(size float64) float64 {
 	case r.Equal:
 		return min(r.slack, 1e-6*size) // or any two nanomolar amounts would be equal
 	case r.strict:
-		return -dust*size - math.SmallestNonzeroFloat64
+		return -sumError*size - math.SmallestNonzeroFloat64
 	}
-	return dust * size
+	return sumError * size
 }
 
 // margin is how far within a strict bound a solver should aim.

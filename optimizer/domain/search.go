@@ -76,7 +76,7 @@ func (s *search) split(b *box, p, x Point, feasible bool) bool {
 		if k := s.ingredient(b, x); k >= 0 {
 			return s.splitPresence(b, p, k, s.wantsPresent(b, x, k))
 		}
-		if k := s.culprit(b, x, true); k >= 0 && (j < 0 || s.axes[j].Type != Categorical) {
+		if k := s.inputOfBroken(b, x, true); k >= 0 && (j < 0 || s.axes[j].Type != Categorical) {
 			return s.halve(b, p, k, x[k])
 		}
 	}
@@ -86,7 +86,7 @@ func (s *search) split(b *box, p, x Point, feasible bool) bool {
 	if feasible {
 		return false
 	}
-	if k := s.culprit(b, p, false); k >= 0 {
+	if k := s.inputOfBroken(b, p, false); k >= 0 {
 		return s.halve(b, p, k, x[k])
 	}
 	s.unsure = s.unsure || slices.ContainsFunc(s.inputs, b.free)
@@ -131,7 +131,7 @@ func (s *search) wantsPresent(b *box, x Point, j int) bool {
 	})
 }
 
-// countable returns the input with levels to settle next, or -1. Categories
+// countable returns the input with levels to fix next, or -1. Categories
 // come first, so that they change last. Then those of nonlinear equalities, which
 // few levels meet. Coarse inputs go before fine ones, which can make up for their
 // rounding, and among equals the one that rounding moved least.
@@ -186,7 +186,7 @@ func (s *search) splitPresence(b *box, p Point, j int, present bool) bool {
 
 // splitLevels tries a few levels one by one, from p's outwards, and then the rest
 // on either side. If there is only one side it is halved, so that a long run of
-// infeasible levels falls in few blows.
+// infeasible levels is ruled out in a few steps.
 func (s *search) splitLevels(b *box, p Point, j int, x float64) bool {
 	a, lo, hi := &s.axes[j], b.lo[j], b.hi[j]
 	below, above := p[j], p[j] // the nearest levels not yet tried
@@ -214,8 +214,8 @@ func (s *search) splitLevels(b *box, p Point, j int, x float64) bool {
 	return !b.empty && s.halve(b, p, j, x)
 }
 
-// culprit returns the widest input of a condition that x breaks, or -1.
-func (s *search) culprit(b *box, x Point, onlyLogic bool) int {
+// inputOfBroken returns the widest input of a condition that x breaks, or -1.
+func (s *search) inputOfBroken(b *box, x Point, onlyLogic bool) int {
 	i := slices.IndexFunc(s.conditions, func(c *condition) bool { return (c.logic || !onlyLogic) && !c.holds(x) })
 	if i < 0 {
 		return -1

@@ -24,11 +24,11 @@ func TestRoundFindsTheNearestRecipe(t *testing.T) {
 			build(t, amounts(3, domain.Input{Lo: 1, Hi: 10, Step: 1}), sum(3)+" <= 10"), Point{3.7, 3.7, 2.6}, "[4 4 2]"},
 		"thirds keep their sum": {
 			build(t, amounts(3, domain.Input{Hi: 1, Step: 0.1}), sum(3)+" == 1"), Point{0.3333, 0.3333, 0.3334}, "[0.3 0.3 0.4]"},
-		"a bound is not passed by dust": {
+		"a bound is not passed by rounding error": {
 			build(t, amounts(1, domain.Input{Hi: 0.32121})), Point{math.Nextafter(0.32121, 1)}, "[0.32121]"},
 		"the last step is below the bound": {
 			build(t, amounts(1, domain.Input{Lo: 0.05, Hi: 1, Step: 0.3})), Point{1}, "[0.95]"},
-		"a limit is met without dust": {
+		"a limit is met without rounding error": {
 			build(t, amounts(2, domain.Input{Lo: 0.1, Hi: 1, AllowZero: true}), "x0 + x1 <= 0.7", "x0 <= 0.4"), Point{0.9, 0.5}, "[0.4 0.3]"},
 		"logic is met at its border": {
 			build(t, append(amounts(1, domain.Input{Hi: 120}), solvent), `solvent != "water" or x0 <= 95`), Point{110, 0}, "[95 0]"},

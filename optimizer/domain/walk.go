@@ -68,7 +68,7 @@ func (w *walker) eliminate(movers []int) []int {
 		// The input with most levels, then most reach, can make up most moves.
 		j := w.best(func(j int) (float64, bool) {
 			reach := math.Abs(rate[j]) * (w.box.hi[j] - w.box.lo[j])
-			eligible := math.Abs(rate[j]) > dust*floats.Norm(r.Coefficients, 1) && slices.Contains(movers, j)
+			eligible := math.Abs(rate[j]) > sumError*floats.Norm(r.Coefficients, 1) && slices.Contains(movers, j)
 			if a := &w.axes[j]; a.countable() {
 				return -math.Abs(rate[j]) * (a.hi - a.lo) / (a.count - 1) * (1 + 1e-6/(1+reach)), eligible
 			}
@@ -99,7 +99,7 @@ func (w *walker) chord(j int) (lo, hi float64) {
 		}
 	}
 	for _, p := range w.pivots {
-		if rate := p.rate[j]; math.Abs(rate)*a.width() > dust*w.axes[p.input].width() {
+		if rate := p.rate[j]; math.Abs(rate)*a.width() > sumError*w.axes[p.input].width() {
 			keep(rate, w.at[p.input]-w.box.lo[p.input])
 			keep(-rate, w.box.hi[p.input]-w.at[p.input])
 		}
@@ -115,9 +115,9 @@ func (w *walker) chord(j int) (lo, hi float64) {
 		}
 	}
 	if a.countable() {
-		return a.ceil(lo - dust*a.width()), a.floor(hi + dust*a.width())
+		return a.ceil(lo - sumError*a.width()), a.floor(hi + sumError*a.width())
 	}
-	if hi-lo < 1e3*dust*max(-lo, hi) {
+	if hi-lo < 1e3*sumError*max(-lo, hi) {
 		return x, x // a move within rounding error would pass for a new point
 	}
 	return lo, hi

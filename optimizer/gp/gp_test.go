@@ -220,7 +220,7 @@ func TestSamplerAgreesWithImportanceSampling(t *testing.T) {
 		prior := randomHyper(mixed, rng)
 		floats.Scale(1/0.7, prior)
 		drawn, weights = append(drawn, prior[atShared]), append(weights, math.Exp(l.at(prior)))
-		h = l.wander(h, 1, rng)
+		h = l.sliceSample(h, 1, rng)
 		chain = append(chain, h[atShared])
 	}
 	near(t, "posterior mean", stat.Mean(chain, nil), stat.Mean(drawn, weights), 0.1)

@@ -14,8 +14,8 @@ import (
 const (
 	// maxLearned bounds the results that hyperparameters are learned from.
 	maxLearned = 200
-	// Beyond plenty results, one setting of the hyperparameters will do.
-	plenty = 128
+	// Beyond manyResults, one setting of the hyperparameters will do.
+	manyResults = 128
 	// hyperLimit bounds each hyperparameter, in deviations of its prior.
 	hyperLimit = 5
 	// coldStart is the number of new results beyond which a chain of draws is
@@ -39,7 +39,7 @@ func moves(n int) int { return min(max(400/n, 3), 10) }
 
 // ensembleSize shrinks as the results pin the hyperparameters down.
 func ensembleSize(n int) int {
-	if n > plenty {
+	if n > manyResults {
 		return 1
 	}
 	return min(max(240/n, 2), 5)
@@ -54,7 +54,7 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 		from = Ensemble{} // of other inputs, or of another version's model
 	}
 	grown := len(from.Members) > 0 && from.Results <= n && from.Digest == data.digest(from.Results)
-	if grown && n-from.Results <= grace(from.Results) {
+	if grown && n-from.Results <= relearnAfter(from.Results) {
 		return from
 	}
 	l := newLikelihood(s, data.pick(spread(n, maxLearned)), o)
@@ -78,16 +78,16 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 	for m := range next.Members {
 		chains.Go(func() {
 			rng := rand.New(rand.NewPCG(seed+uint64(m), next.Digest))
-			next.Members[m] = rounded(l.fork().wander(starts[m%len(starts)], moves(n)*min(max(n-from.Results, 1), 4), rng))
+			next.Members[m] = rounded(l.fork().sliceSample(starts[m%len(starts)], moves(n)*min(max(n-from.Results, 1), 4), rng))
 		})
 	}
 	chains.Wait()
 	return next
 }
 
-// grace is how many results may be added to n before learning again.
-func grace(n int) int {
-	if n > plenty {
+// relearnAfter is how many results may be added to n before learning again.
+func relearnAfter(n int) int {
+	if n > manyResults {
 		return n / 10
 	}
 	return n / 40
@@ -102,7 +102,7 @@ func rounded(h Hyper) Hyper {
 }
 
 // resample draws n of the members, each in proportion to exp(−surprise): to how
-// well it foretold the new results. A chain is slow to leave an explanation that
+// well it predicted the new results. A chain is slow to leave an explanation that
 // has just failed, and this way it sets out from a better one.
 func resample(members []Hyper, n int, surprise func(Hyper) float64, rng *rand.Rand) []Hyper {
 	shares := make([]float64, len(members))
@@ -147,9 +147,9 @@ func (l *likelihood) mode(start Hyper) Hyper {
 	return found
 }
 
-// wander takes steps of elliptical slice sampling (Murray, Adams and MacKay,
+// sliceSample takes steps of elliptical slice sampling (Murray, Adams and MacKay,
 // 2010), which leave the posterior invariant and have nothing to tune.
-func (l *likelihood) wander(start Hyper, steps int, rng *rand.Rand) Hyper {
+func (l *likelihood) sliceSample(start Hyper, steps int, rng *rand.Rand) Hyper {
 	h, trial, direction := slices.Clone(start), make(Hyper, len(start)), make(Hyper, len(start))
 	value := l.at(h)
 	for range steps {

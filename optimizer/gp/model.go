@@ -125,7 +125,7 @@ func (m *Model) Draw(anchors []domain.Point, rng *rand.Rand) *Model {
 
 // extend adds points, each with a value given by its whitened residual: its
 // surprise in view of all the points before it.
-func (m *Model) extend(members []member, points []domain.Point, surprise func(*member) float64) *Model {
+func (m *Model) extend(members []member, points []domain.Point, residual func(*member) float64) *Model {
 	next := &Model{space: m.space, points: slices.Concat(m.points, points), members: slices.Clone(members)}
 	next.features = m.space.encode(next.points)
 	for i := range next.members {
@@ -134,7 +134,7 @@ func (m *Model) extend(members []member, points []domain.Point, surprise func(*m
 		next.complete(mb, assumedNoise)
 		whitened := slices.Clip(mb.whitened)
 		for range points {
-			whitened = append(whitened, surprise(mb))
+			whitened = append(whitened, residual(mb))
 		}
 		mb.solve(whitened)
 	}

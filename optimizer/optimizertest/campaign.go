@@ -54,20 +54,20 @@ func closeOptimizer(o optimizer.Optimizer) error {
 
 // restarted returns a copy of the campaign with a new optimizer, brought up to date.
 func (c *campaign) restarted() (*campaign, error) {
-	twin := *c
-	twin.results = slices.Clone(c.results)
-	if err := twin.start(); err != nil {
+	second := *c
+	second.results = slices.Clone(c.results)
+	if err := second.start(); err != nil {
 		return nil, err
 	}
-	if s, ok := twin.optimizer.(optimizer.Stateful); ok && c.state != nil {
+	if s, ok := second.optimizer.(optimizer.Stateful); ok && c.state != nil {
 		if err := s.Restore(c.state); err != nil {
-			return nil, errors.Join(err, closeOptimizer(twin.optimizer))
+			return nil, errors.Join(err, closeOptimizer(second.optimizer))
 		}
 	}
-	for _, i := range twin.rng.Perm(len(c.results)) {
-		twin.report(i + 1)
+	for _, i := range second.rng.Perm(len(c.results)) {
+		second.report(i + 1)
 	}
-	return &twin, nil
+	return &second, nil
 }
 
 // sample takes a batch, and reports it as pending.

@@ -137,19 +137,19 @@ func withdraw(c *campaign) error {
 // order, to propose what the old one does.
 func restart(c *campaign) error {
 	for range 7 {
-		twin, err := c.restarted()
+		second, err := c.restarted()
 		if err != nil {
 			return err
 		}
 		ids, err := c.sample(2)
 		if err != nil {
-			return errors.Join(err, closeOptimizer(twin.optimizer))
+			return errors.Join(err, closeOptimizer(second.optimizer))
 		}
-		_, err = twin.sample(2)
-		if err = errors.Join(err, closeOptimizer(twin.optimizer)); err != nil {
+		_, err = second.sample(2)
+		if err = errors.Join(err, closeOptimizer(second.optimizer)); err != nil {
 			return fmt.Errorf("after a restart: %w", err)
 		}
-		if was, is := c.points(ids[0]), twin.points(ids[0]); was != is && !c.external && !twin.external {
+		if was, is := c.points(ids[0]), second.points(ids[0]); was != is && !c.external && !second.external {
 			return fmt.Errorf("the next points are %s, but %s after a restart", was, is)
 		}
 		c.finish(ids[len(ids)-1])
