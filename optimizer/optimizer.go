@@ -54,6 +54,12 @@ type Type struct {
 	Params Schema
 	// New does no I/O.
 	New func(Setup) (Optimizer, error)
+	// External says that all its answers come from outside the process. A replay
+	// takes them from the journal, and never asks it.
+	External bool
+	// ModelBased says that it follows a model of the results. A campaign's
+	// summary then gives the best predicted point beside the best measured.
+	ModelBased bool
 }
 
 // Setup is what an optimizer is built from.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"reflect"
 	"sync"
 
 	"labagent/internal/config"
@@ -27,7 +26,6 @@ const (
 type advisor struct {
 	turn   sync.Mutex // taken before the agent's lock
 	beacon *beacon.Beacon
-	params optimizer.Params
 }
 
 // briefing is all that an optimizer is told before it is asked.
@@ -43,28 +41,21 @@ type briefing struct {
 	asOf     int64
 }
 
-func (ad *advisor) hear(b briefing) error {
-	kind := b.plan.Protocol.Optimizer
+// hear passes a briefing on to Beacon, which brings the optimizer up to date.
+func (ad *advisor) hear(b briefing) (err error) {
 	if b.afresh {
 		ad.dismiss()
-		setup := b.plan.Setup
+		kind, setup := b.plan.Protocol.Optimizer, b.plan.Setup
 		setup.Seed, setup.Params = b.seed, b.params
-		fresh, err := beacon.New(kind, setup)
-		if err != nil {
-			return err
+		if b.state.Type != kind.Name {
+			b.state.State = nil // of an optimizer that the campaign no longer uses
 		}
-		ad.beacon, ad.params = fresh, b.params
-		if b.state.Type == kind.Name && len(b.state.State) > 0 {
-			if err := fresh.Restore(b.state.State); err != nil {
-				return err
-			}
+		if ad.beacon, err = beacon.Resume(kind, setup, b.state.State); err != nil {
+			return err
 		}
 	}
-	if !reflect.DeepEqual(b.params, ad.params) {
-		if err := ad.beacon.Tune(b.params); err != nil {
-			return err
-		}
-		ad.params = b.params
+	if err := ad.beacon.Tune(b.params); err != nil {
+		return err
 	}
 	ad.beacon.Advise(b.insights)
 	ad.beacon.Report(b.news...)

@@ -79,7 +79,7 @@ func (p *replayer) follow(ctx context.Context, e journal.Event) error {
 		return fmt.Errorf("of the runs %v that were sampled together, some are missing", e.Sample.Runs)
 	}
 	p.Samples++
-	if e.Sample.External || p.next.plan.Protocol.Optimizer.Name == "command" {
+	if e.Sample.External || p.next.plan.Protocol.Optimizer.External {
 		return p.takeRecorded(e.Sample, made)
 	}
 	return p.sample(ctx, e.Sample, made)

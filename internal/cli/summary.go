@@ -142,7 +142,7 @@ func (s *session) outcomeOf(ctx context.Context, name string, predict bool) (c c
 		return c, err
 	}
 	c.domain = plan.Domain
-	if c.Campaign, err = api.CampaignOf(s.agent, s.journal, name); err != nil || !predict || plan.Protocol.Optimizer.Name != "bayes" {
+	if c.Campaign, err = api.CampaignOf(s.agent, s.journal, name); err != nil || !predict || !plan.Protocol.Optimizer.ModelBased {
 		return c, err
 	}
 	study, err := api.Study(ctx, s.journal, name, plan, true)

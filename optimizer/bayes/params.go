@@ -8,7 +8,7 @@ import (
 // Type returns the optimizer that bench files call "bayes".
 func Type() optimizer.Type {
 	return optimizer.Type{
-		Name: "bayes", Params: append(schema(), acquire.PruningParams()...),
+		Name: "bayes", ModelBased: true, Params: append(schema(), acquire.PruningParams()...),
 		New: func(s optimizer.Setup) (optimizer.Optimizer, error) { return newBayes(s), nil },
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"labagent/spec"
 )
 
-// SourceAI is the Source of a point that the language model chose.
-const SourceAI = "ai"
+// sourceAI is the Source of a point that the language model chose.
+const sourceAI = "ai"
 
 // sampleAI lets the model improve on the inner optimizer's proposal, which
 // stands if the model fails in any way.
@@ -26,7 +26,7 @@ func (b *Beacon) sampleAI(ctx context.Context, n int) ([]optimizer.Suggestion, e
 	if err != nil {
 		return nil, err
 	}
-	batch, err := b.consult(ctx, proposal)
+	batch, err := b.askModel(ctx, proposal)
 	if err != nil && ctx.Err() == nil {
 		for i, s := range proposal {
 			proposal[i].Note = strings.TrimSpace(fmt.Sprintf("Fell back to %s: %v. %s", s.Source, err, s.Note))
@@ -44,13 +44,13 @@ func (b *Beacon) sampleAI(ctx context.Context, n int) ([]optimizer.Suggestion, e
 	return batch, nil
 }
 
-// consult asks the model for as many points as the proposal has. Its error is
+// askModel asks the model for as many points as the proposal has. Its error is
 // fit for the journal.
-func (b *Beacon) consult(ctx context.Context, proposal []optimizer.Suggestion) ([]optimizer.Suggestion, error) {
+func (b *Beacon) askModel(ctx context.Context, proposal []optimizer.Suggestion) ([]optimizer.Suggestion, error) {
 	params := b.setup.Params
 	model := params.Text(keyModel)
-	if time.Now().Before(b.rest.until) {
-		return nil, fmt.Errorf("%s is left alone until %s, after: %s", model, b.rest.until.Format("15:04:05 MST"), b.rest.cause)
+	if time.Now().Before(b.backoff.until) {
+		return nil, fmt.Errorf("%s is left alone until %s, after: %s", model, b.backoff.until.Format("15:04:05 MST"), b.backoff.cause)
 	}
 	settings, _ := params[keySettings].(map[string]any)
 	c, err := newChat(model, settings, answerSchema(b.setup.Domain))
@@ -59,10 +59,10 @@ func (b *Beacon) consult(ctx context.Context, proposal []optimizer.Suggestion) (
 	}
 	limited, cancel := context.WithTimeout(ctx, params.Duration(keyTimeout))
 	defer cancel()
-	batch, err := b.converse(limited, c, proposal)
+	batch, err := b.askUntilValid(limited, c, proposal)
 	switch {
 	case err == nil:
-		b.rest = rest{}
+		b.backoff = backoff{}
 		return batch, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err() // not the provider's fault
@@ -70,15 +70,15 @@ func (b *Beacon) consult(ctx context.Context, proposal []optimizer.Suggestion) (
 		err = fmt.Errorf("no usable answer within %s", params.Text(keyTimeout))
 	}
 	cause := clip(strings.Join(strings.Fields(c.redact(err.Error())), " "), 500)
-	b.rest.failed(time.Now(), cause, c.retryAfter)
+	b.backoff.failed(time.Now(), cause, c.retryAfter)
 	return nil, fmt.Errorf("%s failed: %s", model, cause)
 }
 
-// converse sends the prompt, then each answer's faults, until an answer passes.
-func (b *Beacon) converse(ctx context.Context, c *chat, proposal []optimizer.Suggestion) ([]optimizer.Suggestion, error) {
+// askUntilValid sends the prompt, then each answer's faults, until an answer passes.
+func (b *Beacon) askUntilValid(ctx context.Context, c *chat, proposal []optimizer.Suggestion) ([]optimizer.Suggestion, error) {
 	message := b.prompt(proposal)
 	for attempt := 1; ; attempt++ {
-		reply, err := c.say(ctx, message)
+		reply, err := c.send(ctx, message)
 		if err != nil {
 			return nil, err
 		}
@@ -129,7 +129,7 @@ func (b *Beacon) read(reply string, n int) (batch []optimizer.Suggestion, reason
 	if len(a.Suggestions) != n {
 		miscount = fmt.Errorf("it has %d suggestions, and needs exactly %d", len(a.Suggestions), n)
 	}
-	v := b.newVetting(SourceAI)
+	v := b.newBatchCheck(sourceAI)
 	for _, s := range a.Suggestions[:min(n, len(a.Suggestions))] {
 		p, err := b.setup.Domain.Point(s.Parameters)
 		v.add(optimizer.Suggestion{Point: p}, err)
@@ -145,23 +145,23 @@ func clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit], "") + "..."
 }
 
-// rest keeps Beacon away from a provider that keeps failing, or asks for a pause.
-type rest struct {
+// backoff keeps Beacon away from a provider that keeps failing, or asks for a pause.
+type backoff struct {
 	failures int // in a row
 	until    time.Time
 	cause    string
 }
 
 const (
-	failuresBeforeRest = 3
-	firstRest          = 5 * time.Minute // doubled by each further failure
-	longestRest        = 2 * time.Hour
+	failuresBeforePause = 3
+	firstPause          = 5 * time.Minute // doubled by each further failure
+	longestPause        = 2 * time.Hour
 )
 
-func (r *rest) failed(now time.Time, cause string, asked time.Duration) {
-	r.failures++
-	if beyond := r.failures - failuresBeforeRest; beyond >= 0 {
-		asked = max(asked, firstRest<<min(beyond, 8))
+func (b *backoff) failed(now time.Time, cause string, asked time.Duration) {
+	b.failures++
+	if beyond := b.failures - failuresBeforePause; beyond >= 0 {
+		asked = max(asked, firstPause<<min(beyond, 8))
 	}
-	r.until, r.cause = now.Add(min(asked, longestRest)), cause
+	b.until, b.cause = now.Add(min(asked, longestPause)), cause
 }

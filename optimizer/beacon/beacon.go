@@ -23,15 +23,19 @@ import (
 // for concurrent use.
 type Beacon struct {
 	setup    optimizer.Setup
-	inner    guard
+	inner    supervisor
 	judges   bool
 	history  *optimizer.History
 	insights []string
-	rest     rest
+	backoff  backoff
 }
 
 // New builds an optimizer of type t inside a Beacon. It does no I/O.
-func New(t optimizer.Type, s optimizer.Setup) (*Beacon, error) {
+func New(t optimizer.Type, s optimizer.Setup) (*Beacon, error) { return Resume(t, s, nil) }
+
+// Resume is [New] for a campaign under way, given what [Beacon.State] returned
+// after its last sample. The caller then reports every run again.
+func Resume(t optimizer.Type, s optimizer.Setup, state json.RawMessage) (*Beacon, error) {
 	schema, err := Schema(t)
 	if err != nil {
 		return nil, err
@@ -41,19 +45,16 @@ func New(t optimizer.Type, s optimizer.Setup) (*Beacon, error) {
 	}
 	// Another seed, or the draw for AI would bias the inner optimizer's own first draw.
 	b := &Beacon{setup: s, history: optimizer.NewHistory(optimizer.Setup{Domain: s.Domain, Seed: ^s.Seed})}
-	b.inner = guard{kind: t, setup: s, reports: b.history.All}
-	if err := b.inner.rebuild(innerParams(t, s.Params), nil); err != nil {
+	b.inner = supervisor{kind: t, setup: s, state: state, history: b.history}
+	if err := b.inner.rebuild(innerParams(t, s.Params)); err != nil {
 		return nil, err
 	}
-	_, b.judges = b.inner.live.(optimizer.Judge)
+	_, b.judges = b.inner.instance.(optimizer.Judge)
 	return b, nil
 }
 
 // Report notes the results. The inner optimizer hears them before its next call.
-func (b *Beacon) Report(results ...optimizer.Result) {
-	b.history.Report(results...)
-	b.inner.report(results)
-}
+func (b *Beacon) Report(results ...optimizer.Result) { b.inner.report(results) }
 
 // Sample returns up to n checked points. It returns as soon as ctx ends,
 // whatever the inner optimizer or the model is doing.
@@ -68,40 +69,40 @@ func (b *Beacon) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, err
 }
 
 func (b *Beacon) sampleInner(ctx context.Context, n int) ([]optimizer.Suggestion, error) {
-	type sample struct {
-		batch []optimizer.Suggestion
-		state json.RawMessage
-	}
-	got, err := call(ctx, &b.inner, func(o optimizer.Optimizer) (s sample, err error) {
-		s.batch, err = o.Sample(ctx, n)
-		if len(s.batch) > 0 && errors.Is(err, optimizer.ErrExhausted) {
-			err = nil // the last points, delivered with the news
+	var batch []optimizer.Suggestion
+	var state json.RawMessage
+	err := b.inner.call(ctx, func(o optimizer.Optimizer) (err error) {
+		batch, err = o.Sample(ctx, n)
+		if len(batch) > 0 && errors.Is(err, optimizer.ErrExhausted) {
+			err = nil // these are the last points, and still good
 		}
 		if stateful, ok := o.(optimizer.Stateful); ok && err == nil {
-			s.state, err = stateful.State()
+			state, err = stateful.State()
 		}
-		return s, err
+		return err
 	})
 	if errors.Is(err, optimizer.ErrExhausted) || err != nil && ctx.Err() != nil {
 		return nil, err
 	}
 	if err == nil {
-		got.batch, err = b.vet(got.batch, n)
+		batch, err = b.checkInner(batch, n)
 	}
 	if err != nil {
 		_ = b.inner.release() // what it did on the way to failing is in no journal
 		return nil, fmt.Errorf("optimizer %q: %w", b.inner.kind.Name, err)
 	}
-	b.inner.state = got.state
-	return got.batch, nil
+	b.inner.state = state
+	return batch, nil
 }
 
-func (b *Beacon) vet(batch []optimizer.Suggestion, n int) ([]optimizer.Suggestion, error) {
+// checkInner checks the inner optimizer's answer to a request for n points.
+func (b *Beacon) checkInner(batch []optimizer.Suggestion, n int) ([]optimizer.Suggestion, error) {
 	if len(batch) == 0 || len(batch) > n {
 		return nil, fmt.Errorf("it gave %d suggestions when asked for %d", len(batch), n)
 	}
-	v := b.newVetting(b.inner.kind.Name)
+	v := b.newBatchCheck(b.inner.kind.Name)
 	for _, s := range batch {
+		s.External = s.External || b.inner.kind.External
 		v.add(s, nil)
 	}
 	return v.finish()
@@ -136,24 +137,21 @@ func (b *Beacon) Advise(insights []string) { b.insights = slices.Clone(insights)
 // State returns the inner optimizer's state as of the last Sample, or nil.
 func (b *Beacon) State() (json.RawMessage, error) { return b.inner.state, nil }
 
-// Restore goes back to a state that [Beacon.State] returned. Reports are kept.
-func (b *Beacon) Restore(state json.RawMessage) error {
-	if len(state) == 0 {
-		state = nil
-	}
-	return b.inner.rebuild(b.inner.setup.Params, state)
-}
-
 // Optimal returns the runs that the inner optimizer holds to be optimal, if it
 // is an [optimizer.Judge] and can say.
-func (b *Beacon) Optimal() (ids []int, ok bool) {
+func (b *Beacon) Optimal() ([]int, bool) {
 	if !b.judges {
 		return nil, false
 	}
-	ids, err := patiently(&b.inner, func(o optimizer.Optimizer) ([]int, error) {
-		return o.(optimizer.Judge).Optimal(), nil
+	var ids []int
+	err := b.inner.callWithTimeout(func(o optimizer.Optimizer) error {
+		ids = o.(optimizer.Judge).Optimal()
+		return nil
 	})
-	return ids, err == nil
+	if err != nil {
+		return nil, false
+	}
+	return ids, true
 }
 
 // Close releases what the inner optimizer holds.

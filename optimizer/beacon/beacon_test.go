@@ -143,10 +143,7 @@ func TestAnOptimizerWithoutTuneIsRebuiltWithItsStateAndReports(t *testing.T) {
 func TestARestartContinuesFromTheState(t *testing.T) {
 	first := must(beacon.New(counterType(calm), optimizer.Setup{Domain: line(9)}))
 	step(t, first, 1)
-	second := must(beacon.New(counterType(calm), optimizer.Setup{Domain: line(9)}))
-	if err := second.Restore(must(first.State())); err != nil {
-		t.Fatal(err)
-	}
+	second := must(beacon.Resume(counterType(calm), optimizer.Setup{Domain: line(9)}, must(first.State())))
 	if s := step(t, second, 2); s.Point[0] != 1 {
 		t.Errorf("got %v", s.Point)
 	}

@@ -8,12 +8,12 @@ import (
 	"labagent/optimizer/domain"
 )
 
-func TestRestsGrowToALimit(t *testing.T) {
-	var r rest
+func TestPausesGrowToALimit(t *testing.T) {
+	var r backoff
 	now := time.Now()
 	for i, minutes := range []time.Duration{0, 0, 5, 10, 20, 40, 80, 120, 120} {
 		if r.failed(now, "", 0); r.until.Sub(now) != minutes*time.Minute {
-			t.Errorf("after failure %d the rest is %v", i+1, r.until.Sub(now))
+			t.Errorf("after failure %d the pause is %v", i+1, r.until.Sub(now))
 		}
 	}
 }

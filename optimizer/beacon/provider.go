@@ -119,8 +119,8 @@ func (c *chat) add(role, text string) {
 	c.request.Messages = append(c.request.Messages, openai.ChatCompletionMessage{Role: role, Content: text})
 }
 
-// say sends text and returns the model's reply.
-func (c *chat) say(ctx context.Context, text string) (string, error) {
+// send adds a message to the conversation, and returns the model's reply.
+func (c *chat) send(ctx context.Context, text string) (string, error) {
 	c.add(openai.ChatMessageRoleUser, text)
 	response, err := c.client.CreateChatCompletion(ctx, c.request)
 	if err != nil {

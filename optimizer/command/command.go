@@ -15,7 +15,7 @@ import (
 // Type returns the optimizer type "command".
 func Type() optimizer.Type {
 	return optimizer.Type{
-		Name: "command",
+		Name: "command", External: true,
 		Params: optimizer.Schema{
 			{Key: "command", Type: optimizer.JSON, FileOnly: true, Check: optimizer.IsList, Label: "Command",
 				Description: "The program and its arguments, as a list. It runs in the bench file's folder, with no shell."},

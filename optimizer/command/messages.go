@@ -98,7 +98,7 @@ func parseReply(d *domain.Domain, line []byte) ([]optimizer.Suggestion, error) {
 		if err != nil {
 			return nil, fmt.Errorf("suggestion %d: %w", i+1, err)
 		}
-		batch = append(batch, optimizer.Suggestion{Point: p, Predicted: s.Predicted, Note: s.Note, Replicate: s.Replicate, External: true})
+		batch = append(batch, optimizer.Suggestion{Point: p, Predicted: s.Predicted, Note: s.Note, Replicate: s.Replicate})
 	}
 	return batch, nil
 }

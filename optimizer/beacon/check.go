@@ -9,8 +9,8 @@ import (
 	"labagent/optimizer/domain"
 )
 
-// vetting tidies and signs the points of one batch, and gathers all its faults.
-type vetting struct {
+// batchCheck checks the points of one batch, sets their Source, and gathers all its faults.
+type batchCheck struct {
 	*Beacon
 	source string
 	batch  []optimizer.Suggestion
@@ -18,12 +18,12 @@ type vetting struct {
 	faults []error
 }
 
-func (b *Beacon) newVetting(source string) *vetting {
-	return &vetting{Beacon: b, source: source, seen: map[string]bool{}}
+func (b *Beacon) newBatchCheck(source string) *batchCheck {
+	return &batchCheck{Beacon: b, source: source, seen: map[string]bool{}}
 }
 
 // add takes the next suggestion, or the reason why it could not be read.
-func (v *vetting) add(s optimizer.Suggestion, err error) {
+func (v *batchCheck) add(s optimizer.Suggestion, err error) {
 	if err == nil {
 		s.Point, err = v.check(s)
 	}
@@ -34,7 +34,7 @@ func (v *vetting) add(s optimizer.Suggestion, err error) {
 	}
 }
 
-func (v *vetting) check(s optimizer.Suggestion) (domain.Point, error) {
+func (v *batchCheck) check(s optimizer.Suggestion) (domain.Point, error) {
 	d := v.setup.Domain
 	if len(s.Point) != len(d.Inputs) {
 		return nil, fmt.Errorf("it has %d values for %d inputs", len(s.Point), len(d.Inputs))
@@ -51,7 +51,7 @@ func (v *vetting) check(s optimizer.Suggestion) (domain.Point, error) {
 	return p, nil
 }
 
-func (v *vetting) finish() ([]optimizer.Suggestion, error) {
+func (v *batchCheck) finish() ([]optimizer.Suggestion, error) {
 	if len(v.faults) > 0 {
 		return nil, errors.Join(v.faults...)
 	}
