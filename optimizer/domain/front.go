@@ -1,21 +1,30 @@
 package domain
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
+
+// blockSize is how many consecutive ids share a block.
+const blockSize = 256
 
 // Front keeps the best results as they come in: those that keep every output's
 // limits and that no other beats in one objective without losing in another.
 // With one objective these are the results tied for first place.
 type Front struct {
 	outputs []Output // those with an objective or a limit
-	losses  map[int][]float64
-	ties    []*tie // in lexical order of loss, so a tie can only beat later ones
-	stale   bool   // a result on the front was replaced, so others may return
+	best    ties
+	// blocks are by their first id. When a best result is taken back, its successors
+	// are among the best of the blocks, so only its own block is searched in full.
+	blocks map[int]*block
 }
 
-// tie is the results that share one point of the front.
+type block struct {
+	losses map[int][]float64
+	best   ties
+}
+
+// ties is a front in lexical order of loss, so a tie can only beat later ones.
+type ties []*tie
+
+// tie is the results that share one point of a front.
 type tie struct {
 	loss []float64
 	ids  []int
@@ -24,31 +33,50 @@ type tie struct {
 // NewFront returns an empty front over the domain's outputs.
 func NewFront(d *Domain) *Front {
 	onlyRecorded := func(o Output) bool { return o.Objective == "" && o.Min == nil && o.Max == nil }
-	return &Front{outputs: slices.DeleteFunc(slices.Clone(d.Outputs), onlyRecorded), losses: map[int][]float64{}}
+	return &Front{outputs: slices.DeleteFunc(slices.Clone(d.Outputs), onlyRecorded), blocks: map[int]*block{}}
 }
 
 // Add enters a result, in place of any earlier one with its id. A result counts
 // once every objective and limit is measured, so nil outputs take one back.
 func (f *Front) Add(id int, outputs map[string]float64) {
-	loss, counts := f.loss(outputs)
-	if old, known := f.losses[id]; known {
-		if counts && slices.Equal(old, loss) {
-			return
-		}
-		_, onFront := f.search(old)
-		f.stale = f.stale || onFront
-		delete(f.losses, id)
+	first := id - id%blockSize
+	if f.blocks[first] == nil {
+		f.blocks[first] = &block{losses: map[int][]float64{}}
 	}
-	if counts {
-		f.losses[id] = loss
-		f.insert(id, loss)
+	b := f.blocks[first]
+	f.takeBack(b, id)
+	if loss, counts := f.loss(outputs); counts {
+		b.losses[id] = loss
+		b.best.insert(loss, id)
+		f.best.insert(loss, id)
+	}
+}
+
+// takeBack removes a result, and lets those return that only it had beaten.
+func (f *Front) takeBack(b *block, id int) {
+	old, known := b.losses[id]
+	if delete(b.losses, id); known && b.best.remove(old, id) {
+		for other, loss := range b.losses {
+			if noWorse(old, loss) {
+				b.best.insert(loss, other)
+			}
+		}
+	}
+	if known && f.best.remove(old, id) {
+		for _, b := range f.blocks {
+			for _, t := range b.best {
+				if noWorse(old, t.loss) {
+					f.best.insert(t.loss, t.ids...)
+				}
+			}
+		}
 	}
 }
 
 // IDs returns the results on the front, in ascending order.
 func (f *Front) IDs() []int {
 	var ids []int
-	for _, t := range f.current() {
+	for _, t := range f.best {
 		ids = append(ids, t.ids...)
 	}
 	slices.Sort(ids)
@@ -59,18 +87,7 @@ func (f *Front) IDs() []int {
 // result on the front is as good in every objective.
 func (f *Front) Matches(outputs map[string]float64) bool {
 	loss, counts := f.loss(outputs)
-	return !counts || slices.ContainsFunc(f.current(), func(t *tie) bool { return noWorse(t.loss, loss) })
-}
-
-func (f *Front) current() []*tie {
-	if f.stale {
-		f.ties, f.stale = nil, false
-		byLoss := func(a, b int) int { return slices.Compare(f.losses[a], f.losses[b]) }
-		for _, id := range slices.SortedFunc(maps.Keys(f.losses), byLoss) {
-			f.insert(id, f.losses[id])
-		}
-	}
-	return f.ties
+	return !counts || slices.ContainsFunc(f.best, func(t *tie) bool { return noWorse(t.loss, loss) })
 }
 
 func (f *Front) loss(outputs map[string]float64) (loss []float64, counts bool) {
@@ -86,29 +103,43 @@ func (f *Front) loss(outputs map[string]float64) (loss []float64, counts bool) {
 	return loss, len(f.outputs) > 0
 }
 
-func (f *Front) search(loss []float64) (int, bool) {
-	return slices.BinarySearchFunc(f.ties, loss, func(t *tie, loss []float64) int { return slices.Compare(t.loss, loss) })
+func (ts ties) search(loss []float64) (int, bool) {
+	return slices.BinarySearchFunc(ts, loss, func(t *tie, loss []float64) int { return slices.Compare(t.loss, loss) })
 }
 
-func (f *Front) insert(id int, loss []float64) {
-	at, tied := f.search(loss)
+// remove reports whether the result was the last at a point of the front.
+func (ts *ties) remove(loss []float64, id int) bool {
+	at, found := ts.search(loss)
+	if !found {
+		return false
+	}
+	t := (*ts)[at]
+	if t.ids = slices.DeleteFunc(t.ids, func(other int) bool { return other == id }); len(t.ids) == 0 {
+		*ts = slices.Delete(*ts, at, at+1)
+	}
+	return len(t.ids) == 0
+}
+
+func (ts *ties) insert(loss []float64, ids ...int) {
+	front := *ts
+	at, tied := front.search(loss)
 	if tied {
-		f.ties[at].ids = append(f.ties[at].ids, id)
+		front[at].ids = append(front[at].ids, ids...)
 		return
 	}
-	from, to := 0, len(f.ties)
+	from, to := 0, len(front)
 	if len(loss) <= 2 {
 		// The front is a staircase, on which only neighbours can beat or be beaten.
 		from, to = max(at-1, 0), at
-		for to < len(f.ties) && noWorse(loss, f.ties[to].loss) {
+		for to < len(front) && noWorse(loss, front[to].loss) {
 			to++
 		}
 	}
-	if slices.ContainsFunc(f.ties[from:at], func(t *tie) bool { return noWorse(t.loss, loss) }) {
+	if slices.ContainsFunc(front[from:at], func(t *tie) bool { return noWorse(t.loss, loss) }) {
 		return
 	}
-	kept := slices.DeleteFunc(f.ties[at:to], func(t *tie) bool { return noWorse(loss, t.loss) })
-	f.ties = slices.Replace(f.ties, at, to, append([]*tie{{loss, []int{id}}}, kept...)...)
+	kept := slices.DeleteFunc(front[at:to], func(t *tie) bool { return noWorse(loss, t.loss) })
+	*ts = slices.Replace(front, at, to, append([]*tie{{loss, slices.Clone(ids)}}, kept...)...)
 }
 
 func noWorse(a, b []float64) bool {

@@ -25,7 +25,7 @@ func TestFrontAgreesWithComparingAllPairs(t *testing.T) {
 			return slices.Min(gains) >= 0 && slices.Max(gains) > 0
 		}
 		for range 600 {
-			id, outputs := rng.IntN(40), map[string]float64{} // most are corrections
+			id, outputs := 50*rng.IntN(40), map[string]float64{} // most are corrections, over several blocks
 			for _, o := range scores {
 				outputs[o.Key] = float64(rng.IntN(7))
 			}
@@ -54,5 +54,18 @@ func BenchmarkFrontOf100000(b *testing.B) {
 			front.Add(id, map[string]float64{"cost": y, "yield": y})
 		}
 		front.IDs()
+	}
+}
+
+func BenchmarkTakingBackTheBestOf100000(b *testing.B) {
+	front, rng := domain.NewFront(&domain.Domain{Outputs: scores[1:4]}), seeded()
+	result := func() map[string]float64 {
+		return map[string]float64{"cost": rng.Float64(), "yield": rng.Float64(), "ph": rng.Float64()}
+	}
+	for id := range 100_000 {
+		front.Add(id, result())
+	}
+	for b.Loop() {
+		front.Add(front.IDs()[0], result())
 	}
 }
