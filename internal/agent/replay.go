@@ -22,7 +22,7 @@ type Replayed struct {
 // Replay derives a campaign again from the journal, with no hardware: each
 // sample from what the optimizer had been told, and each run from what its
 // devices answered. The error names the first difference.
-func Replay(ctx context.Context, r *journal.Reader, restore Restorer, name string) (Replayed, error) {
+func Replay(ctx context.Context, r *journal.Reader, restore results.Restorer, name string) (Replayed, error) {
 	r, release, err := r.Snapshot()
 	if err != nil {
 		return Replayed{}, err
@@ -52,7 +52,7 @@ const maxSeq = 1<<63 - 1
 type replayer struct {
 	Replayed
 	journal *journal.Reader
-	restore Restorer
+	restore results.Restorer
 	name    string
 
 	unheard []journal.Event      // since the last sample's briefing
@@ -90,7 +90,7 @@ func (p *replayer) catchUp(seq int64) error {
 	for ; len(p.unheard) > 0 && p.unheard[0].Seq <= seq; p.unheard = p.unheard[1:] {
 		switch e := p.unheard[0]; e.Kind {
 		case journal.CampaignTerms:
-			plan, _, err := PlanOf(p.journal, p.restore, *e.Terms)
+			plan, _, err := results.PlanOf(p.journal, p.restore, *e.Terms)
 			if err != nil {
 				return err
 			}

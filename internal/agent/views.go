@@ -6,24 +6,7 @@ import (
 	"labagent/internal/config"
 	"labagent/internal/results"
 	"labagent/journal"
-	"labagent/optimizer"
 )
-
-// Summary is a campaign at one moment.
-type Summary struct {
-	journal.Campaign
-	Plan   *config.Plan
-	Params optimizer.Params // with the changes made while it ran
-	Counts results.Counts
-	Best   []int // ids of the tied best runs, or of the Pareto front
-	// BestNote names the runs whose bounds show that they beat the best.
-	BestNote string
-	LastRun  int
-	// TimeLeft is an estimate from the runs so far; 0 if there is none.
-	TimeLeft time.Duration
-	// Revision grows with each change to the campaign or its runs.
-	Revision int64
-}
 
 // Names lists the campaigns, oldest first.
 func (a *Agent) Names() []string {
@@ -43,7 +26,7 @@ func (a *Agent) Plan(name string) (plan *config.Plan, err error) {
 }
 
 // Summary returns a campaign as it is now.
-func (a *Agent) Summary(name string) (s Summary, err error) {
+func (a *Agent) Summary(name string) (s results.Summary, err error) {
 	var judged *campaign
 	if err := a.view(name, func(c *campaign) {
 		if c.judged {
@@ -61,12 +44,12 @@ func (a *Agent) Summary(name string) (s Summary, err error) {
 		if fresh {
 			c.optimal = optimal
 		}
-		s = Summary{
+		s = results.Summary{
 			Campaign: c.Campaign, Plan: c.plan, Params: tunedParams(c.plan, c.Tuned), Counts: c.counts,
-			Best: c.optimal, BestNote: c.best.Note(), LastRun: c.lastID, TimeLeft: c.timeLeft(), Revision: c.revision,
+			LastRun: c.lastID, TimeLeft: c.timeLeft(), Revision: c.revision,
 		}
-		if s.Best == nil {
-			s.Best = c.best.IDs()
+		if s.Best, s.BestNote = c.best.Best(); c.optimal != nil {
+			s.Best = c.optimal
 		}
 	})
 	return s, err

@@ -14,6 +14,7 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/internal/web"
 	"labagent/journal"
 	"labagent/spec"
@@ -26,16 +27,17 @@ const maxBody = 1 << 20
 type Setup struct {
 	Bench   *config.Bench
 	Journal *journal.Reader
-	Restore agent.Restorer
+	Restore results.Restorer
 	Version string
 	Serves  bool // the agent takes submissions
 }
 
 type server struct {
 	Setup
-	agent  *agent.Agent
-	api    huma.API
-	charts chartCache
+	agent *agent.Agent
+	api   huma.API
+
+	plainCharts, modelCharts chartCache
 }
 
 // New returns the handler of the API and the dashboard.

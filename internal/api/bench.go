@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"labagent/internal/agent"
+	"labagent/internal/results"
 	"labagent/journal"
-	"labagent/spec"
 )
 
 // Health says that the agent answers, and what it is.
@@ -20,21 +20,9 @@ type Health struct {
 type Overview struct {
 	Health
 	agent.Overview
-	Serves    bool     `json:"takes_submissions"`
-	Protocols []string `json:"protocols"`
-	Campaigns []Glance `json:"campaigns"`
-}
-
-// Glance is a campaign in brief.
-type Glance struct {
-	Name     string `json:"name"`
-	Protocol string `json:"protocol"`
-	Budget   int    `json:"max_protocol_runs"`
-	Outside  bool   `json:"driven_from_outside"`
-	Progress
-	BestCount int         `json:"best_count" doc:"How many runs are tied best, or on the Pareto front."`
-	BestRun   int         `json:"best_run,omitempty"`
-	Best      spec.Values `json:"best,omitempty" doc:"The objectives of the first of them."`
+	Serves    bool             `json:"takes_submissions"`
+	Protocols []string         `json:"protocols"`
+	Campaigns []results.Glance `json:"campaigns"`
 }
 
 // Devices is the bench's devices.
@@ -62,36 +50,23 @@ func (s *server) health(o agent.Overview) Health {
 }
 
 func (s *server) overview(context.Context, *struct{}) (Overview, error) {
-	o := Overview{Overview: s.agent.Overview(), Serves: s.Serves, Protocols: []string{}, Campaigns: []Glance{}}
+	o := Overview{Overview: s.agent.Overview(), Serves: s.Serves, Protocols: []string{}, Campaigns: []results.Glance{}}
 	o.Health = s.health(o.Overview)
 	for _, p := range s.Bench.Protocols {
 		o.Protocols = append(o.Protocols, p.Name)
 	}
 	for _, name := range s.agent.Names() {
-		g, err := GlanceAt(s.agent, s.Journal, name)
+		summary, err := s.agent.Summary(name)
+		if err != nil {
+			return o, err
+		}
+		g, err := summary.InBrief(s.Journal)
 		if err != nil {
 			return o, err
 		}
 		o.Campaigns = append(o.Campaigns, g)
 	}
 	return o, nil
-}
-
-// GlanceAt returns a campaign in brief.
-func GlanceAt(a *agent.Agent, r *journal.Reader, name string) (Glance, error) {
-	c, err := a.Summary(name)
-	if err != nil {
-		return Glance{}, err
-	}
-	g := Glance{Name: name, Protocol: c.Protocol, Budget: c.Plan.MaxRuns, Outside: len(c.Plan.Protocol.Tasks) == 0, Progress: progressOf(c), BestCount: len(c.Best)}
-	ids, rows, err := flatRows(r, name, c.Best[:min(1, len(c.Best))])
-	if len(rows) > 0 {
-		g.BestRun, g.Best = ids[0], spec.Values{}
-		for _, o := range c.Plan.Domain.Objectives() {
-			g.Best[o.Key] = rows[0][o.Key]
-		}
-	}
-	return g, err
 }
 
 func (s *server) benchRoutes() {

@@ -1,17 +1,17 @@
 package api
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
+	"mime"
 	"net/http"
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"labagent/internal/agent"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -21,41 +21,12 @@ type Runs struct {
 	Runs []journal.Run `json:"runs"`
 }
 
-// WriteRuns writes up to limit runs with ids above after, as [Runs]. It reads a
-// page at a time, so neither memory nor the journal is tied up by a slow reader.
-func WriteRuns(w io.Writer, r *journal.Reader, campaign string, after, limit int) error {
-	const pageSize = 500
-	out := bufio.NewWriter(w) // it keeps the first error for Flush
-	_, _ = out.WriteString(`{"runs":[`)
-	for separator := "\n"; limit > 0; limit -= pageSize {
-		page, err := journal.Collect(r.Runs(campaign, after, min(limit, pageSize)))
-		if err != nil {
-			return err
-		}
-		for _, run := range page {
-			text, err := json.Marshal(run)
-			if err == nil {
-				_, err = out.Write(append([]byte(separator), text...))
-			}
-			if err != nil {
-				return err
-			}
-			separator, after = ",\n", run.ID
-		}
-		if len(page) < pageSize {
-			break
-		}
-	}
-	_, _ = out.WriteString("\n]}\n")
-	return out.Flush()
-}
-
 // stream answers with what write produces.
 func stream(contentType, fileName string, write func(io.Writer) error) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", contentType)
 		if fileName != "" {
-			ctx.SetHeader("Content-Disposition", attachment(fileName))
+			ctx.SetHeader("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": fileName}))
 		}
 		if err := write(ctx.BodyWriter()); err != nil {
 			panic(err) // for alwaysAnswer
@@ -105,7 +76,7 @@ func (s *server) runRoutes() {
 	}) (*huma.StreamResponse, error) {
 		_, err := s.agent.Plan(in.Name)
 		return stream("application/json", "", func(w io.Writer) error {
-			return WriteRuns(w, s.Journal, in.Name, in.After, in.Limit)
+			return results.WriteRuns(w, s.Journal, in.Name, in.After, in.Limit)
 		}), err
 	})
 	on(s, route{pattern: "GET /campaigns/{name}/runs/{id}", summary: "Show a run with its history"},

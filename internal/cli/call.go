@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"strings"
 
@@ -36,11 +36,7 @@ func (p *program) callCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		lines := []string{"done"}
-		for _, name := range slices.Sorted(maps.Keys(results)) {
-			lines = append(lines, name+" = "+results[name].String())
-		}
-		return p.print(results, "%s", strings.Join(lines[min(1, len(results)):], "\n"))
+		return p.print(results, "%s", cmp.Or(strings.Join(results.Equations(nil, spec.Value.String), "\n"), "done"))
 	})
 	cmd.Long = cmd.Short + ".\n\nLimits, port locks, interlocks and the latch hold as in a run. After anything but a\nreading the device goes to its safe state, so use --hold to watch a setpoint work."
 	cmd.Flags().DurationVar(&h.Hold, "hold", 0, "leave the device as it was set for this `DURATION`, such as 30s")

@@ -10,9 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"labagent/internal/agent"
-	"labagent/internal/api"
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/journal"
 )
 
@@ -37,12 +36,12 @@ func (p *program) exportCommand() *cobra.Command {
 			record, err := r.Campaign(args[0])
 			plan := &config.Plan{}
 			if err == nil && format != "json" { // which needs nothing of the bench file
-				plan, _, err = agent.PlanOf(r, p.restore, record.Terms)
+				plan, _, err = results.PlanOf(r, p.restore, record.Terms)
 			}
 			if err != nil {
 				return err
 			}
-			return p.writeOutput(output, func(w io.Writer) error { return api.Export(w, format, r, args[0], plan.Domain) })
+			return p.writeOutput(output, func(w io.Writer) error { return results.Export(w, format, r, args[0], plan.Domain) })
 		})
 	})
 	cmd.Flags().StringVar(&format, "format", "", "csv, json or xlsx (default: by the ending of -o, or else csv)")

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"labagent/internal/api"
 	"labagent/internal/report"
+	"labagent/internal/results"
 	"labagent/journal"
 )
 
@@ -19,7 +19,7 @@ func (p *program) reportCommand() *cobra.Command {
 			output = cmp.Or(output, args[0]+".html")
 		}
 		return p.reading(func(r *journal.Reader) error {
-			c, err := api.ReportOf(ctx, r, p.restore, args[0], Version())
+			c, err := results.Report(ctx, r, p.restore, args[0], Version())
 			if err != nil {
 				return err
 			}

@@ -12,7 +12,6 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/agent"
-	"labagent/internal/api"
 	"labagent/internal/claim"
 	"labagent/internal/config"
 )
@@ -40,8 +39,8 @@ func (p *program) safeCommand() *cobra.Command {
 		if err := errors.Join(s.unread, s.busy, s.unconfirmed); err != nil {
 			return err
 		}
-		done := api.Message{Message: strings.TrimSuffix("every device confirmed its safe state: "+s.names(), ": ")}
-		return p.print(done, "%s", done.Message)
+		done := strings.TrimSuffix("every device confirmed its safe state: "+s.names(), ": ")
+		return p.print(map[string]string{"message": done}, "%s", done)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"labagent/internal/api"
+	"labagent/internal/results"
 	"labagent/spec"
 )
 
@@ -27,7 +28,7 @@ func (p *program) statusCommand() *cobra.Command {
 }
 
 func (p *program) campaignStatus(ctx context.Context, name string) error {
-	var c api.Campaign
+	var c results.Campaign
 	if err := p.request(ctx, http.MethodGet, campaignPath(name), nil, &c); err != nil {
 		return err
 	}

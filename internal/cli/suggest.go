@@ -122,10 +122,7 @@ type suggestion struct {
 }
 
 func (p *program) printSuggestions(plan *config.Plan, suggested agent.Suggested) error {
-	var header []string
-	for _, in := range plan.Domain.Inputs {
-		header = append(header, in.Key)
-	}
+	header := plan.Domain.InputKeys()
 	all, rows := []suggestion{}, [][]*spec.Value{}
 	for i, s := range suggested.Points {
 		inputs, row := plan.Domain.Values(s.Point), []*spec.Value{}

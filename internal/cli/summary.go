@@ -10,7 +10,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"labagent/internal/api"
 	"labagent/internal/report"
 	"labagent/internal/results"
 	"labagent/journal"
@@ -23,7 +22,11 @@ func (s *session) showProgress(ctx context.Context) {
 	for ticker := time.NewTicker(250 * time.Millisecond); ctx.Err() == nil; {
 		var parts []string
 		for _, name := range s.agent.Names() {
-			if g, err := api.GlanceAt(s.agent, s.journal, name); err == nil && !g.Status.Ended() {
+			summary, err := s.agent.Summary(name)
+			if err != nil || summary.Status.Ended() {
+				continue
+			}
+			if g, err := summary.InBrief(s.journal); err == nil {
 				parts = append(parts, g.Name+": "+glanceLine(g))
 			}
 		}
@@ -42,7 +45,7 @@ func (s *session) showProgress(ctx context.Context) {
 	}
 }
 
-func glanceLine(g api.Glance) string {
+func glanceLine(g results.Glance) string {
 	line := runsDone(g.Counts, g.Budget)
 	switch {
 	case g.BestCount > 1 && len(g.Best) > 1:
@@ -78,11 +81,7 @@ func roughly(d time.Duration) string {
 }
 
 func listValues(values spec.Values) string {
-	var parts []string
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		parts = append(parts, key+" = "+values[key].Short())
-	}
-	return strings.Join(parts, ", ")
+	return strings.Join(values.Equations(nil, spec.Value.Short), ", ")
 }
 
 // outcome is what `run` has to show.
@@ -92,8 +91,8 @@ type outcome struct {
 }
 
 type campaignOutcome struct {
-	api.Campaign
-	BestPredicted *api.BestPredicted `json:"best_predicted,omitempty"`
+	results.Campaign
+	BestPredicted *results.BestPredicted `json:"best_predicted,omitempty"`
 	domain        *domain.Domain
 	expected      []report.Expectation
 }
@@ -137,27 +136,21 @@ func (s *session) printResults(ctx context.Context, predict bool) error {
 }
 
 func (s *session) outcomeOf(ctx context.Context, name string, predict bool) (c campaignOutcome, err error) {
-	plan, err := s.agent.Plan(name)
+	summary, err := s.agent.Summary(name)
 	if err != nil {
 		return c, err
 	}
-	c.domain = plan.Domain
-	if c.Campaign, err = api.CampaignOf(s.agent, s.journal, name); err != nil || !predict || !plan.Protocol.Optimizer.ModelBased {
+	c.domain = summary.Plan.Domain
+	if c.Campaign, err = summary.InFull(s.journal); err != nil || !predict || !summary.Plan.Protocol.Optimizer.ModelBased {
 		return c, err
 	}
-	study, err := api.Study(ctx, s.journal, name, plan, true)
-	c.BestPredicted, c.expected = api.BestPredictedOf(study), study.Expected()
+	analysis, err := results.Analyze(ctx, s.journal, name, summary.Plan, true)
+	c.BestPredicted, c.expected = results.BestPredictedOf(analysis), analysis.Expected()
 	return c, err
 }
 
 func (c campaignOutcome) write(w io.Writer) {
-	var keys []string
-	for _, in := range c.domain.Inputs {
-		keys = append(keys, in.Key)
-	}
-	for _, out := range c.domain.Outputs {
-		keys = append(keys, out.Key)
-	}
+	keys := append(c.domain.InputKeys(), results.OutputKeys(c.domain)...)
 	writeCampaign(w, c.Campaign, keys)
 	if c.BestPredicted != nil {
 		c.writePredicted(w, keys)
@@ -199,7 +192,7 @@ func cellsOf(row spec.Values, keys []string) []string {
 // maxBestRows is how many tied or non-dominated runs a table shows.
 const maxBestRows = 20
 
-func writeCampaign(w io.Writer, c api.Campaign, keys []string) {
+func writeCampaign(w io.Writer, c results.Campaign, keys []string) {
 	var others []string
 	for _, n := range []struct {
 		runs int
@@ -223,7 +216,7 @@ func writeCampaign(w io.Writer, c api.Campaign, keys []string) {
 	}
 }
 
-func writeBest(w io.Writer, c api.Campaign, keys []string) {
+func writeBest(w io.Writer, c results.Campaign, keys []string) {
 	if len(c.Pareto) == 0 {
 		fmt.Fprintln(w, "No run in the search space has a number for every objective and keeps every limit.")
 		return

@@ -26,6 +26,7 @@ type boundedRun struct {
 	bounds  spec.Values
 }
 
+// NewRanking returns a ranking of no runs.
 func NewRanking(d *domain.Domain) *Ranking {
 	return &Ranking{d, domain.NewFront(d), map[int]boundedRun{}}
 }
@@ -96,8 +97,15 @@ func worstWithin(o domain.Output, bound spec.Value) (y float64, ok bool) {
 	return y, ok && o.Keeps(y) && o.Keeps(far) && (o.Objective == "" || o.Objective == good)
 }
 
-// Note names the runs whose bounds show that they beat the best, if any do.
-func (k *Ranking) Note() string {
+// Best lists the tied best runs, or the Pareto front. The note names any runs
+// whose bounds show that they beat those.
+func (k *Ranking) Best() (ids []int, note string) {
+	ids = k.front.IDs()
+	return ids, k.note(len(ids) > 0)
+}
+
+// note names the runs whose bounds show that they beat the best, if any do.
+func (k *Ranking) note(anyBest bool) string {
 	const mostNamed = 5
 	var named []string
 	more := 0
@@ -117,36 +125,10 @@ func (k *Ranking) Note() string {
 	switch {
 	case runs == "":
 		return ""
-	case len(k.front.IDs()) == 0:
+	case !anyBest:
 		return "Known only as a bound, and so not named best: " + runs + "."
 	case len(k.domain.Objectives()) > 1:
 		return "Better in some objective than each run on the front, but known only as a bound: " + runs + "."
 	}
 	return "Better than the best measured, but known only as a bound: " + runs + "."
 }
-
-// Digested is what follows from a campaign's runs.
-type Digested struct {
-	Results []optimizer.Result // what an optimizer would hear of them
-	Best    []int
-	// BestNote names the runs whose bounds show that they beat the best.
-	BestNote string
-	// PassedOver says, by id, why a run cannot be named best.
-	PassedOver map[int]string
-}
-
-// Digest ranks runs as their campaign does.
-func Digest(d *domain.Domain, runs []journal.Run) Digested {
-	all, best := Digested{PassedOver: map[int]string{}}, NewRanking(d)
-	for i := range runs {
-		all.Results = append(all.Results, Of(d, &runs[i]))
-		if why := best.Offer(&runs[i], all.Results[i]); why != "" {
-			all.PassedOver[runs[i].ID] = why
-		}
-	}
-	all.Best, all.BestNote = best.IDs(), best.Note()
-	return all
-}
-
-// IDs lists the tied best runs, or the Pareto front.
-func (k *Ranking) IDs() []int { return k.front.IDs() }

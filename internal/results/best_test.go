@@ -48,12 +48,14 @@ func TestWhichRunsMayBeBest(t *testing.T) {
 		{run(2, 60, done, bound("<", 99), number(0)), "yield is known only as a bound", ""},
 		{run(2, 60, done, bound(">", 80), number(1)), "tar does not keep its limit", ""},
 	} {
-		got, best := results.Digest(d, []journal.Run{run(1, 20, done, number(80), number(0)), c.rival}), 1
+		ranking, first, best := results.NewRanking(d), run(1, 20, done, number(80), number(0)), 1
+		ranking.Offer(&first, results.Of(d, &first))
+		why := ranking.Offer(&c.rival, results.Of(d, &c.rival))
 		if c.why == "" {
 			best = 2
 		}
-		if len(got.Best) != 1 || got.Best[0] != best || got.PassedOver[2] != c.why || got.BestNote != c.note {
-			t.Errorf("with %+v: best %v, passed over %v, note %q", c.rival.State, got.Best, got.PassedOver, got.BestNote)
+		if ids, note := ranking.Best(); len(ids) != 1 || ids[0] != best || why != c.why || note != c.note {
+			t.Errorf("with %+v: best %v, passed over %q, note %q", c.rival.State, ids, why, note)
 		}
 	}
 }

@@ -21,6 +21,7 @@ type Counts struct {
 // Spent is what counts against the budget.
 func (n Counts) Spent() int { return n.Completed + n.BadConditions + n.Pending }
 
+// Of returns the count that a run of this source and state belongs to.
 func (n *Counts) Of(source string, s journal.State) *int {
 	switch verdict := s.Verdict(); {
 	case source == journal.SourceImported:

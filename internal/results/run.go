@@ -36,6 +36,7 @@ func ForOptimizer(plan *config.Plan, r *journal.Run) optimizer.Result {
 	return result
 }
 
+// Of is [ForOptimizer] without the task values, which need a plan.
 func Of(d *domain.Domain, r *journal.Run) optimizer.Result {
 	result := optimizer.Result{ID: r.ID, Status: optimizer.Withdrawn, Source: r.Source}
 	var err error
@@ -53,9 +54,7 @@ func Of(d *domain.Domain, r *journal.Run) optimizer.Result {
 		result.Status, result.Outputs = optimizer.Pending, r.Outputs
 	}
 	if len(r.Actual) > 0 {
-		actual := maps.Clone(r.Inputs)
-		maps.Copy(actual, r.Actual)
-		result.Actual, _ = d.Point(actual) // nil, if a formula gave text for a number
+		result.Actual, _ = d.Point(Merged(r.Inputs, r.Actual)) // nil, if a formula gave text for a number
 	}
 	return result
 }
@@ -81,6 +80,7 @@ func Outputs(d *domain.Domain, values spec.Values) (outputs map[string]float64, 
 	return outputs, bounds, err
 }
 
+// OutputKeys returns the keys of the outputs, in order.
 func OutputKeys(d *domain.Domain) []string {
 	keys := make([]string, len(d.Outputs))
 	for i, o := range d.Outputs {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"labagent/internal/api"
+	"labagent/internal/results"
 	"labagent/internal/testing/labtest"
 	"labagent/journal"
 )
@@ -24,9 +25,9 @@ func TestAChangedParameterHoldsAtOnceAndAfterAKill(t *testing.T) {
 	f := newFolder(t, multiplication(t, "400ms", "100ms"))
 	p := f.Serve()
 	p.Send(201, "POST /api/campaigns", `{"name": "custom_grid", "protocol": "optimize_multiplication", "owner": "example", "max_protocol_runs": 12, "optimize": true, "meta": {"optimizer_overrides": {"descending": true}}}`)
-	eventually(t, "a run is sampled", func() bool { return labtest.Get[api.Campaign](p, "/campaigns/custom_grid").LastRun > 0 })
+	eventually(t, "a run is sampled", func() bool { return labtest.Get[results.Campaign](p, "/campaigns/custom_grid").LastRun > 0 })
 	p.Send(200, "PUT /api/campaigns/custom_grid/optimizer/params", `{"descending": false}`)
-	before := labtest.Get[api.Campaign](p, "/campaigns/custom_grid").LastRun
+	before := labtest.Get[results.Campaign](p, "/campaigns/custom_grid").LastRun
 	p.Kill()
 
 	f.Put("bench.yaml", multiplication(t, "400ms", "1ms"))
@@ -73,7 +74,7 @@ func TestACampaignIsDrivenFromOutside(t *testing.T) {
 	p.Steer("result", "c", "5", "--failed", "a slip")
 	contains(t, p.Steer("result", "c", "5", "--unmark"), "COMPLETED")
 	p.Steer("result", "c", "5", "purity=10")
-	if c := labtest.Get[api.Campaign](p, "/campaigns/c"); fmt.Sprint(c.BestRuns) != "[4]" || c.Pareto[0]["yield"].Float() != 70 || c.RunsCompleted != 2 {
+	if c := labtest.Get[results.Campaign](p, "/campaigns/c"); fmt.Sprint(c.BestRuns) != "[4]" || c.Pareto[0]["yield"].Float() != 70 || c.RunsCompleted != 2 {
 		t.Errorf("best runs %v: %v, after %d runs", c.BestRuns, c.Pareto, c.RunsCompleted)
 	}
 	p.Steer("exclude", "c", "4", "dirty", "vial")

@@ -8,6 +8,7 @@ import (
 
 	"labagent"
 	"labagent/internal/api"
+	"labagent/internal/results"
 	"labagent/internal/testing/labtest"
 	"labagent/journal"
 )
@@ -39,5 +40,5 @@ func exported(f *labtest.Folder, campaign string) []journal.Run {
 
 func awaitStatus(p *labtest.Process, campaign string, status journal.CampaignStatus) {
 	p.T.Helper()
-	eventually(p.T, campaign+" is "+string(status), func() bool { return labtest.Get[api.Campaign](p, "/campaigns/"+campaign).Status == status })
+	eventually(p.T, campaign+" is "+string(status), func() bool { return labtest.Get[results.Campaign](p, "/campaigns/"+campaign).Status == status })
 }

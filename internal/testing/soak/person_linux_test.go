@@ -10,6 +10,7 @@ import (
 	"labagent/internal/agent"
 	"labagent/internal/config"
 	"labagent/internal/procedure"
+	"labagent/internal/results"
 	"labagent/internal/testing/soak/lab"
 	"labagent/optimizer"
 	"labagent/spec"
@@ -136,7 +137,7 @@ func (w *weekend) stop(a *lab.Life) {
 	})
 }
 
-func (w *weekend) tune(a *lab.Life, s agent.Summary) {
+func (w *weekend) tune(a *lab.Life, s results.Summary) {
 	key, value := "beta", any(float64(w.dice.IntN(9)))
 	if s.Plan.Protocol.Optimizer.Name == "grid" {
 		key, value = "descending", w.dice.IntN(2) == 0
@@ -147,7 +148,7 @@ func (w *weekend) tune(a *lab.Life, s agent.Summary) {
 }
 
 // submit gives a campaign a larger budget, or starts a rival.
-func (w *weekend) submit(a *lab.Life, s agent.Summary) {
+func (w *weekend) submit(a *lab.Life, s results.Summary) {
 	const mostCampaigns = 5
 	next := s.Plan.Submission
 	next.Resume, next.MaxRuns = true, s.Counts.Spent()+1+w.dice.IntN(4)
