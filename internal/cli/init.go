@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"labagent/configs"
-	"labagent/internal/config"
+	"labagent/internal/bofire"
 	"labagent/spec"
 )
 
@@ -35,16 +35,16 @@ func example(name string) ([]byte, error) {
 }
 
 func (p *program) initCommand() *cobra.Command {
-	var bofire, output string
+	var domainFile, output string
 	cmd := newCommand("init [EXAMPLE]", "Write a commented example to start from", 0, 1, func(_ context.Context, args []string) error {
-		if bofire != "" && len(args) > 0 {
+		if domainFile != "" && len(args) > 0 {
 			return usage("give an example or --from-bofire, not both")
 		}
 		name := strings.TrimSuffix(append(args, defaultExample)[0], ".yaml")
 		text, err := example(name)
-		if bofire != "" {
+		if domainFile != "" {
 			name = "bench"
-			text, err = p.fromBoFire(bofire)
+			text, err = p.fromBoFire(domainFile)
 		}
 		if err != nil {
 			return err
@@ -58,14 +58,14 @@ func (p *program) initCommand() *cobra.Command {
 			return err
 		}
 		next := fmt.Sprintf("labagent run %s --sim", path)
-		if bofire != "" {
+		if domainFile != "" {
 			next = fmt.Sprintf("labagent suggest %s -n 4", path)
 		}
 		return p.print(map[string]string{"file": path}, "Wrote %s. Next: %s", path, next)
 	})
 	cmd.Long = "Write a commented example to start from, as EXAMPLE.yaml.\n\nExamples: " + strings.Join(exampleNames(), ", ")
 	cmd.ValidArgs = exampleNames()
-	cmd.Flags().StringVar(&bofire, "from-bofire", "", "turn the BoFire domain in this JSON `FILE` into bench.yaml")
+	cmd.Flags().StringVar(&domainFile, "from-bofire", "", "turn the BoFire domain in this JSON `FILE` into bench.yaml")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write, or - for standard output")
 	return cmd
 }
@@ -75,7 +75,7 @@ func (p *program) fromBoFire(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, notes, err := config.FromBoFire(domain)
+	text, notes, err := bofire.Convert(domain)
 	if err != nil {
 		return nil, usage("%s: %w", path, err)
 	}

@@ -6,14 +6,16 @@ import (
 	"labagent/spec"
 )
 
-// Limits of a bench file, far above real use.
+// MaxInputs is the most inputs that a protocol may have.
+const MaxInputs = 200
+
+// The other limits of a bench file, far above real use.
 const (
 	maxDevices        = 256
 	maxProtocols      = 100
 	maxCampaigns      = 200
 	maxTasks          = 5000 // in the whole file, with each written out
-	maxInputs         = 200  // in a protocol, like the next three
-	maxOutputs        = 100
+	maxOutputs        = 100  // in a protocol, like the next two
 	maxConstraints    = 500
 	maxConstants      = 1000
 	maxLevels         = 10_000 // of one input

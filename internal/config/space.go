@@ -50,8 +50,8 @@ func (b *builder) readInputs() {
 		repetitions := b.repetitions(n, nil)
 		b.blind = b.blind || !clean()
 		for _, r := range repetitions {
-			if count++; count > maxInputs {
-				b.fail(b.node.Get("inputs"), "there are more inputs than the limit of %d", maxInputs)
+			if count++; count > MaxInputs {
+				b.fail(b.node.Get("inputs"), "there are more inputs than the limit of %d", MaxInputs)
 				b.blind = true
 				return
 			}
@@ -260,7 +260,7 @@ func (b *builder) constraint(n spec.Node, scope spec.Scope) (c domain.Constraint
 			break
 		}
 		var faults []error
-		for _, key := range capped(b.loader, file.Choose, keys, maxInputs, "members") {
+		for _, key := range capped(b.loader, file.Choose, keys, MaxInputs, "members") {
 			faults = append(faults, b.findInput(key))
 		}
 		b.ok(file.Choose, errors.Join(faults...))

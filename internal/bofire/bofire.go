@@ -1,4 +1,5 @@
-package config
+// Package bofire converts a BoFire domain into a bench file.
+package bofire
 
 import (
 	"cmp"
@@ -12,17 +13,18 @@ import (
 	"strings"
 
 	"labagent/hal"
+	"labagent/internal/config"
 	"labagent/spec"
 )
 
-// bofireDomain is what BoFire's Domain.model_dump_json writes.
-type bofireDomain struct {
-	Domain          *bofireDomain // in the dump of a strategy
-	Inputs, Outputs struct{ Features []bofireFeature }
-	Constraints     struct{ Constraints []bofireConstraint }
+// dumpedDomain is what BoFire's Domain.model_dump_json writes.
+type dumpedDomain struct {
+	Domain          *dumpedDomain // in the dump of a strategy
+	Inputs, Outputs struct{ Features []feature }
+	Constraints     struct{ Constraints []constraint }
 }
 
-type bofireFeature struct {
+type feature struct {
 	Type, Key, Unit     string
 	Bounds              *[2]float64
 	Stepsize            float64
@@ -35,7 +37,7 @@ type bofireFeature struct {
 	columns             spec.Node       // of its descriptors, in the file's order: a number for each category
 }
 
-type bofireObjective struct {
+type objective struct {
 	Type          string
 	W             *float64
 	Tp, Tolerance float64
@@ -55,20 +57,20 @@ type conversion struct {
 	notes       []string
 }
 
-// FromBoFire turns the JSON of a BoFire domain into a bench file without tasks.
+// Convert turns the JSON of a BoFire domain into a bench file without tasks.
 // The notes name all that was changed or left out; the file repeats them.
-func FromBoFire(dump []byte) (yaml []byte, notes []string, err error) {
-	d, root, err := readBoFire(dump)
+func Convert(dump []byte) (yaml []byte, notes []string, err error) {
+	d, root, err := read(dump)
 	if err != nil {
 		return nil, nil, err
 	}
 	c := &conversion{names: map[string]string{}, kinds: map[string]spec.Kind{}, choices: map[string][]string{}, counted: map[string]bool{}}
-	for _, constraint := range d.Constraints.Constraints {
-		for _, key := range constraint.Features {
-			c.counted[key] = c.counted[key] || constraint.Type == "NChooseKConstraint"
+	for _, k := range d.Constraints.Constraints {
+		for _, key := range k.Features {
+			c.counted[key] = c.counted[key] || k.Type == "NChooseKConstraint"
 		}
 	}
-	inputs := section("inputs", d.Inputs.Features, func(f bofireFeature) string { return c.input(f, d) })
+	inputs := section("inputs", d.Inputs.Features, func(f feature) string { return c.input(f, d) })
 	outputs := section("outputs", d.Outputs.Features, c.output)
 	constraints := section("constraints", d.Constraints.Constraints, c.constraint)
 	if inputs == "" {
@@ -76,9 +78,9 @@ func FromBoFire(dump []byte) (yaml []byte, notes []string, err error) {
 	}
 	campaign := c.campaign()
 	if root.Get("domain").IsMap() {
-		c.survey(root, "Strategy", "")
+		c.noteLeftOutKeys(root, "Strategy", "")
 	} else {
-		c.survey(root, "Domain", "")
+		c.noteLeftOutKeys(root, "Domain", "")
 	}
 	var description string
 	if len(c.contexts) > 0 {
@@ -94,7 +96,7 @@ func FromBoFire(dump []byte) (yaml []byte, notes []string, err error) {
 	return []byte(text.String()), c.notes, nil
 }
 
-func readBoFire(dump []byte) (d *bofireDomain, root spec.Node, err error) {
+func read(dump []byte) (d *dumpedDomain, root spec.Node, err error) {
 	// Read as YAML first, since Python writes Infinity and NaN into JSON.
 	var plain any
 	root, err = spec.Parse("BoFire domain", dump, nil)
@@ -104,7 +106,7 @@ func readBoFire(dump []byte) (d *bofireDomain, root spec.Node, err error) {
 	if err != nil {
 		return nil, root, err
 	}
-	d = &bofireDomain{}
+	d = &dumpedDomain{}
 	if dump, err = json.Marshal(plain); err == nil {
 		err = json.Unmarshal(dump, d)
 	}
@@ -114,8 +116,8 @@ func readBoFire(dump []byte) (d *bofireDomain, root spec.Node, err error) {
 	if err != nil {
 		return nil, root, fmt.Errorf("this is not what BoFire's domain.model_dump_json() writes: %w", err)
 	}
-	if len(d.Inputs.Features) > maxInputs {
-		return nil, root, fmt.Errorf("the domain has %d inputs, and the limit is %d", len(d.Inputs.Features), maxInputs)
+	if len(d.Inputs.Features) > config.MaxInputs {
+		return nil, root, fmt.Errorf("the domain has %d inputs, and the limit is %d", len(d.Inputs.Features), config.MaxInputs)
 	}
 	features := slices.Concat(root.Get("domain").Get("inputs").Get("features").Items(), root.Get("inputs").Get("features").Items())
 	for i, n := range features[:min(len(features), len(d.Inputs.Features))] {
@@ -148,7 +150,7 @@ var (
 )
 
 // rename gives an input a key that is free, and that formulas can read.
-func (c *conversion) rename(key string, d *bofireDomain) string {
+func (c *conversion) rename(key string, d *dumpedDomain) string {
 	name := key
 	if notIdentifier.MatchString(key) {
 		name = strings.Trim(notIdentifier.ReplaceAllString(key, "_"), "_")
@@ -156,14 +158,14 @@ func (c *conversion) rename(key string, d *bofireDomain) string {
 	if _, err := spec.Compile(name, spec.Scope{Names: map[string]spec.Kind{name: spec.KindNumber}}); err != nil || identifier.FindString(name) != name {
 		name = "x_" + name
 	}
-	taken := func(f bofireFeature) bool { return f.Key != key && (f.Key == name || c.names[f.Key] == name) }
+	taken := func(f feature) bool { return f.Key != key && (f.Key == name || c.names[f.Key] == name) }
 	for slices.ContainsFunc(d.Inputs.Features, taken) || slices.ContainsFunc(d.Outputs.Features, taken) {
 		name += "_"
 	}
 	return name
 }
 
-func (c *conversion) input(f bofireFeature, d *bofireDomain) string {
+func (c *conversion) input(f feature, d *dumpedDomain) string {
 	var fields string
 	var values []float64
 	kind := spec.KindNumber
@@ -178,7 +180,7 @@ func (c *conversion) input(f bofireFeature, d *bofireDomain) string {
 		c.note("Left out the input %q: a %s has no counterpart.", f.Key, f.Type)
 		return ""
 	}
-	if _, whole := bofireKeys[f.Type]; !whole {
+	if _, whole := knownKeys[f.Type]; !whole {
 		c.note("The input %q was a %s, and keeps only its range or categories.", f.Key, f.Type)
 	}
 	name := c.rename(f.Key, d)
@@ -190,7 +192,7 @@ func (c *conversion) input(f bofireFeature, d *bofireDomain) string {
 	return "{key: " + scalar(name) + ", " + fields + unit(f) + "}"
 }
 
-func (c *conversion) continuous(f bofireFeature) string {
+func (c *conversion) continuous(f feature) string {
 	lo, hi := f.Bounds[0], f.Bounds[1]
 	zero := f.AllowZero || c.counted[f.Key]
 	switch {
@@ -224,7 +226,7 @@ func (c *conversion) continuous(f bofireFeature) string {
 	return fields
 }
 
-func (c *conversion) categorical(f bofireFeature) string {
+func (c *conversion) categorical(f feature) string {
 	rows := c.descriptors(f)
 	described := rows != nil
 	var names, descriptors []string
@@ -247,7 +249,7 @@ func (c *conversion) categorical(f bofireFeature) string {
 
 // descriptors returns a row for each category, if there are any. Older releases
 // write the rows as values, and newer ones write columns.
-func (c *conversion) descriptors(f bofireFeature) (rows [][]float64) {
+func (c *conversion) descriptors(f feature) (rows [][]float64) {
 	if f.Values != nil && (json.Unmarshal(f.Values, &rows) != nil || rows != nil && len(rows) != len(f.Categories)) {
 		c.note("Left out the descriptors of %q, which are not a row of numbers for each category.", f.Key)
 		return nil
@@ -268,8 +270,8 @@ func (c *conversion) descriptors(f bofireFeature) (rows [][]float64) {
 	return rows
 }
 
-func (c *conversion) output(f bofireFeature) string {
-	o := &bofireObjective{Type: "MaximizeObjective"}
+func (c *conversion) output(f feature) string {
+	o := &objective{Type: "MaximizeObjective"}
 	if f.Type != "ContinuousOutput" || f.Objective != nil && json.Unmarshal(f.Objective, &o) != nil {
 		c.note("Left out the output %q: an output is a number, and this is a %s.", f.Key, f.Type)
 		return ""
@@ -320,7 +322,7 @@ func (c *conversion) campaign() string {
 	return line + "}\n"
 }
 
-func unit(f bofireFeature) string {
+func unit(f feature) string {
 	if f.Unit == "" {
 		return ""
 	}

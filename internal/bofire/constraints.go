@@ -1,4 +1,4 @@
-package config
+package bofire
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 	"labagent/spec"
 )
 
-type bofireConstraint struct {
+type constraint struct {
 	Type                    string
 	Features                []string
 	Feature                 string // in older releases
@@ -25,10 +25,10 @@ type bofireConstraint struct {
 	Expression              string
 	Multiplicity            int
 	LogicalOp               string `json:"logical_op"`
-	Conditions              []bofireCondition
+	Conditions              []condition
 }
 
-type bofireCondition struct {
+type condition struct {
 	Type      string
 	Selection []spec.Value
 	Threshold float64
@@ -37,7 +37,7 @@ type bofireCondition struct {
 
 var errNoCounterpart = errors.New("it has no counterpart")
 
-func (c *conversion) constraint(k bofireConstraint) string {
+func (c *conversion) constraint(k constraint) string {
 	if k.Feature != "" {
 		k.Features = []string{k.Feature}
 	}
@@ -49,7 +49,7 @@ func (c *conversion) constraint(k bofireConstraint) string {
 	return line
 }
 
-func (c *conversion) convert(k bofireConstraint) (string, error) {
+func (c *conversion) convert(k constraint) (string, error) {
 	names := make([]string, len(k.Features))
 	for i, key := range k.Features {
 		if names[i] = c.names[key]; names[i] == "" {
@@ -94,7 +94,7 @@ func (c *conversion) convert(k bofireConstraint) (string, error) {
 
 var plainCondition = regexp.MustCompile(`^[\w(][\w ().*/^+<>=-]*$`)
 
-func (c *conversion) choose(k bofireConstraint, names []string) (string, error) {
+func (c *conversion) choose(k constraint, names []string) (string, error) {
 	for _, key := range k.Features {
 		if !c.counted[key] {
 			return "", fmt.Errorf("%q can be negative, and choose counts amounts", key)
@@ -103,7 +103,7 @@ func (c *conversion) choose(k bofireConstraint, names []string) (string, error) 
 	return fmt.Sprintf("{choose: %s, min_count: %d, max_count: %d, none_also_valid: %t}", flowList(names, scalar), k.MinCount, k.MaxCount, k.NoneAlsoValid), nil
 }
 
-func (c *conversion) sameInBatch(k bofireConstraint, names []string) (string, error) {
+func (c *conversion) sameInBatch(k constraint, names []string) (string, error) {
 	if len(names) != 1 {
 		return "", errNoCounterpart
 	}
@@ -162,11 +162,11 @@ func (c *conversion) expression(pandas string) string {
 	return strings.ReplaceAll(strings.Join(strings.Fields(renamed), " "), "**", "^")
 }
 
-func (c *conversion) exclusion(k bofireConstraint, names []string) string {
+func (c *conversion) exclusion(k constraint, names []string) string {
 	if len(names) != 2 || len(k.Conditions) != 2 {
 		return ""
 	}
-	a, b := c.test(k.Features[0], k.Conditions[0]), c.test(k.Features[1], k.Conditions[1])
+	a, b := c.comparison(k.Features[0], k.Conditions[0]), c.comparison(k.Features[1], k.Conditions[1])
 	if a == "" || b == "" {
 		return ""
 	}
@@ -181,20 +181,20 @@ func (c *conversion) exclusion(k bofireConstraint, names []string) string {
 	return ""
 }
 
-func (c *conversion) test(key string, condition bofireCondition) string {
-	switch condition.Type {
+func (c *conversion) comparison(key string, on condition) string {
+	switch on.Type {
 	case "ThresholdCondition":
-		return c.names[key] + " " + condition.Operator + " " + number(condition.Threshold)
+		return c.names[key] + " " + on.Operator + " " + number(on.Threshold)
 	case "NonZeroCondition":
 		return c.names[key] + " != 0"
 	case "SelectionCondition":
-		return c.selected(key, condition)
+		return c.selected(key, on)
 	}
 	return ""
 }
 
-func (c *conversion) selected(key string, condition bofireCondition) string {
-	selection := slices.DeleteFunc(condition.Selection, func(v spec.Value) bool { return v.IsText() && !slices.Contains(c.choices[key], v.String()) })
+func (c *conversion) selected(key string, on condition) string {
+	selection := slices.DeleteFunc(on.Selection, func(v spec.Value) bool { return v.IsText() && !slices.Contains(c.choices[key], v.String()) })
 	if len(selection) == 0 {
 		return "false"
 	}

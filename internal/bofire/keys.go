@@ -1,4 +1,4 @@
-package config
+package bofire
 
 import (
 	"cmp"
@@ -9,10 +9,10 @@ import (
 	"labagent/spec"
 )
 
-// bofireKeys lists, by BoFire's type, the keys that are converted, have a note of
+// knownKeys lists, by BoFire's type, the keys that are converted, have a note of
 // their own, or make no difference to a search (rtol, exponent, the derivatives).
 // A type that is missing here is always noted as a whole.
-var bofireKeys = map[string]string{
+var knownKeys = map[string]string{
 	"Strategy":    "domain",
 	"Domain":      "inputs outputs constraints context",
 	"Inputs":      "features",
@@ -53,10 +53,10 @@ var impliedTypes = map[string]string{
 	"objective": "MaximizeObjective", "descriptors": "Descriptors",
 }
 
-// survey notes every key in and below an object that has a value and is not
-// converted, whichever release of BoFire wrote it. It also gathers the contexts.
-func (c *conversion) survey(n spec.Node, kind, owner string) {
-	keys, known := bofireKeys[kind]
+// noteLeftOutKeys notes every key in and below an object that has a value and is
+// not converted, whichever release of BoFire wrote it. It also gathers the contexts.
+func (c *conversion) noteLeftOutKeys(n spec.Node, kind, owner string) {
+	keys, known := knownKeys[kind]
 	if !known || !n.IsMap() {
 		return
 	}
@@ -67,22 +67,22 @@ func (c *conversion) survey(n spec.Node, kind, owner string) {
 	case owner != "":
 		place += fmt.Sprintf(" of %q", owner)
 	}
-	var lost []string
+	var leftOut []string
 	for _, e := range n.Entries() {
 		switch {
 		case e.Key == "type" || isUnset(e):
 		case !slices.Contains(strings.Fields(keys), e.Key):
-			lost = append(lost, e.Key)
+			leftOut = append(leftOut, e.Key)
 		case e.Key == "context":
 			c.contexts = append(c.contexts, strings.TrimPrefix(owner+": "+e.Value.Text(), ": "))
 		default:
 			for _, part := range append([]spec.Node{e.Value}, e.Value.Items()...) {
-				c.survey(part, cmp.Or(part.Get("type").Text(), impliedTypes[e.Key]), owner)
+				c.noteLeftOutKeys(part, cmp.Or(part.Get("type").Text(), impliedTypes[e.Key]), owner)
 			}
 		}
 	}
-	if len(lost) > 0 {
-		c.note("Left out of %s, with no counterpart: %s.", place, strings.Join(lost, ", "))
+	if len(leftOut) > 0 {
+		c.note("Left out of %s, with no counterpart: %s.", place, strings.Join(leftOut, ", "))
 	}
 }
 

@@ -1,21 +1,45 @@
-package config
+package bofire
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"labagent/internal/config"
+	"labagent/optimizer"
+	"labagent/optimizer/bayes"
 	"labagent/optimizer/domain"
+	"labagent/spec"
 )
 
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+func load(text []byte) (*config.Bench, error) {
+	return config.Read(config.Source{Path: "converted.yaml", Text: text}, config.Parts{Optimizers: []optimizer.Type{bayes.Type()}})
+}
+
 func converted(t *testing.T) (*domain.Domain, []string) {
-	text, notes, err := FromBoFire(must(os.ReadFile("testdata/bofire.json")))
+	text, notes, err := Convert(must(os.ReadFile("testdata/domain.json")))
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := Read(Source{Path: "converted.yaml", Text: text}, stockParts())
+	b, err := load(text)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
@@ -23,7 +47,7 @@ func converted(t *testing.T) (*domain.Domain, []string) {
 	return b.Protocols[0].Domain, notes
 }
 
-func TestBoFireFeaturesCarryOver(t *testing.T) {
+func TestFeaturesCarryOver(t *testing.T) {
 	d, _ := converted(t)
 	equal(t, "renamed", d.Inputs[3], domain.Input{Key: "Temp_C", Type: domain.Continuous, Lo: 20, Hi: 120, Unit: "°C", Column: "Temp (°C)"})
 	equal(t, "values", d.Inputs[4].Values, []float64{1e-6, 2, 5})
@@ -40,7 +64,7 @@ func TestBoFireFeaturesCarryOver(t *testing.T) {
 	})
 }
 
-func TestBoFireConstraintsKeepTheirSense(t *testing.T) {
+func TestConstraintsKeepTheirSense(t *testing.T) {
 	d, _ := converted(t)
 	rng := rand.New(rand.NewPCG(1, 2))
 	seen := map[bool]int{}
@@ -61,7 +85,7 @@ func TestBoFireConstraintsKeepTheirSense(t *testing.T) {
 	equal(t, "both outcomes are common", min(seen[true], seen[false]) > 100, true)
 }
 
-func TestBoFireLossesAreNamed(t *testing.T) {
+func TestLossesAreNamed(t *testing.T) {
 	_, notes := converted(t)
 	wanted := []string{
 		`"a" is counted by choose`, `local_relative_bounds of "c"`, "is now Temp_C", "is now x_in", `category "null"`, `input "smiles"`,
@@ -72,8 +96,8 @@ func TestBoFireLossesAreNamed(t *testing.T) {
 	}
 }
 
-func TestNewerBoFireKeysAreConvertedOrNamed(t *testing.T) {
-	text, notes, err := FromBoFire([]byte(`{"type": "SoboStrategy", "seed": 7, "folds": null, "domain": {"context": "A coupling.",
+func TestNewerKeysAreConvertedOrNamed(t *testing.T) {
+	text, notes, err := Convert([]byte(`{"type": "SoboStrategy", "seed": 7, "folds": null, "domain": {"context": "A coupling.",
 "inputs": {"features": [
  {"type": "CategoricalInput", "key": "solvent", "categories": ["water", "DMF", "THF"], "allowed": [true, false, true], "context": "dry",
   "descriptors": {"columns": {"logP": [-1.4, -1, 0.5], "MW": [18, 73, 72], "short": [1]}, "structure": ["O", "CN(C)C=O", "C1CCOC1"]}},
@@ -87,9 +111,10 @@ func TestNewerBoFireKeysAreConvertedOrNamed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := must(Read(Source{Path: "converted.yaml", Text: text}, stockParts())).Protocols[0]
+	b := must(load(text))
+	p := must(b.Plan(b.Campaigns[0].Submission))
 	equal(t, "descriptors", p.Domain.Inputs[0].Descriptors, [][]float64{{-1.4, 18}, {0.5, 72}})
-	equal(t, "description", p.description, "A coupling.\nsolvent: dry")
+	equal(t, "description", p.Setup.Protocol, "Protocol experiment. A coupling.\nsolvent: dry\n")
 	equal(t, "salt in THF", []bool{p.Domain.Feasible(domain.Point{1, 0, 0}), p.Domain.Feasible(domain.Point{1, 0.5, 0})}, []bool{true, false})
 	wanted := []string{
 		`descriptor "short"`, `category "DMF"`, "LEFT OUT a CategoricalExcludeConstraint", `of "solvent", with no counterpart: structure.`,
@@ -102,17 +127,24 @@ func TestNewerBoFireKeysAreConvertedOrNamed(t *testing.T) {
 
 func TestOtherJSONIsNoBoFireDomain(t *testing.T) {
 	for _, dump := range []string{"", "[]", "{}", `{"inputs": 3}`, `{"inputs": {"features": [{"type": "MolecularInput"}]}}`} {
-		if _, _, err := FromBoFire([]byte(dump)); err == nil {
+		if _, _, err := Convert([]byte(dump)); err == nil {
 			t.Errorf("%q was converted", dump)
 		}
 	}
 }
 
-func FuzzFromBoFire(f *testing.F) {
-	f.Add(must(os.ReadFile("testdata/bofire.json")))
+func FuzzConvert(f *testing.F) {
+	f.Add(must(os.ReadFile("testdata/domain.json")))
 	f.Fuzz(func(t *testing.T, dump []byte) {
-		if text, _, err := FromBoFire(dump); err == nil {
-			loadsOrSaysWhere(t, Source{Path: "converted.yaml", Text: text})
+		text, _, err := Convert(dump)
+		if err != nil {
+			return
+		}
+		_, err = load(text)
+		for _, fault := range spec.Split(err) {
+			if placed, ok := errors.AsType[*spec.Fault](fault); !ok || placed.Pos.Line == 0 {
+				t.Errorf("fault with no position: %v", fault)
+			}
 		}
 	})
 }
