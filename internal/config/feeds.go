@@ -117,13 +117,9 @@ func probes(in domain.Input, asText bool) []spec.Value {
 	switch {
 	case in.Type == domain.Continuous && in.Step > 0:
 		// A format is coarsest at one end of the range.
-		atEachEnd := 10.0
+		numbers = in.OuterLevels(10)
 		if asText {
-			atEachEnd = 1000
-		}
-		last := math.Floor((in.Hi-in.Lo)/in.Step + 1e-9)
-		for k := range int(min(last, atEachEnd)) + 1 {
-			numbers = append(numbers, level(in, float64(k)), level(in, last-float64(k)))
+			numbers = in.OuterLevels(1000)
 		}
 	case in.Type == domain.Continuous && asText:
 		numbers = []float64{in.Lo, in.Hi, in.Lo + (in.Hi-in.Lo)/math.Pi}
@@ -137,12 +133,6 @@ func probes(in domain.Input, asText bool) []spec.Value {
 		values = append(values, spec.Number(x))
 	}
 	return values
-}
-
-// level returns the kth value of a stepped input, without the dust of the sum.
-func level(in domain.Input, k float64) float64 {
-	scale := math.Pow(10, 13-math.Ceil(math.Log10(max(math.Abs(in.Lo), k*in.Step, in.Step))))
-	return hal.Tidy(math.Round((in.Lo+k*in.Step)*scale) / scale)
 }
 
 // resolution returns the coarsest spacing of a parameter over an input's range.

@@ -60,6 +60,16 @@ func newAxis(in *Input) axis {
 	return a
 }
 
+// OuterLevels returns the two ends of a continuous input that has a Step, and up
+// to n further values inwards from each.
+func (in Input) OuterLevels(n int) (levels []float64) {
+	a := newAxis(&in)
+	for k := 0.0; k <= float64(n) && k < a.count; k++ {
+		levels = append(levels, a.level(k), a.level(a.count-1-k))
+	}
+	return levels
+}
+
 // countable reports whether the axis has levels, and is no interval.
 func (a *axis) countable() bool { return a.count > 0 }
 
@@ -163,7 +173,7 @@ func (a *axis) between(lo, hi, u float64) float64 {
 	return min(lo+u*(hi-lo), hi)
 }
 
-// near reports whether only rounding error, or dust, parts x from the value v.
+// near reports whether only rounding error parts x from the value v.
 func (a *axis) near(x, v float64) bool {
 	size := math.Abs(v)
 	if !a.Log {
