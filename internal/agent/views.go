@@ -25,30 +25,34 @@ func (a *Agent) Plan(name string) (plan *config.Plan, err error) {
 	return plan, err
 }
 
-// Summary returns a campaign as it is now.
+// Summary returns a campaign as it is now. Its best runs are found without the
+// lock, so they may include a result that came after the rest was read.
 func (a *Agent) Summary(name string) (s results.Summary, err error) {
+	var ranking *results.Ranking
 	var judged *campaign
 	if err := a.view(name, func(c *campaign) {
-		if c.judged {
+		s = results.Summary{
+			Campaign: c.Campaign, Plan: c.plan, Params: tunedParams(c.plan, c.Tuned), Counts: c.counts,
+			LastRun: c.lastID, TimeLeft: c.timeLeft(), Revision: c.revision,
+		}
+		if ranking = c.best; c.judged {
 			judged = c
 		}
 	}); err != nil {
 		return s, err
 	}
+	s.Best, s.BestNote = ranking.Best()
 	var optimal []int
 	var fresh bool
 	if judged != nil {
 		optimal, fresh = judged.verdict()
 	}
+	// Taking the lock also waits for such a result to be in the journal, where the caller looks for it.
 	err = a.view(name, func(c *campaign) {
 		if fresh {
 			c.optimal = optimal
 		}
-		s = results.Summary{
-			Campaign: c.Campaign, Plan: c.plan, Params: tunedParams(c.plan, c.Tuned), Counts: c.counts,
-			LastRun: c.lastID, TimeLeft: c.timeLeft(), Revision: c.revision,
-		}
-		if s.Best, s.BestNote = c.best.Best(); c.optimal != nil {
+		if c.optimal != nil {
 			s.Best = c.optimal
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"labagent/journal"
 	"labagent/optimizer"
@@ -13,33 +14,40 @@ import (
 	"labagent/spec"
 )
 
-// Ranking decides which runs are the best, for everything that names them.
+// Ranking decides which runs are the best, for everything that names them. It is
+// safe for concurrent use, and Offer never waits for Best, which can take long.
 type Ranking struct {
 	domain *domain.Domain
-	front  *domain.Front
+
+	queueMu sync.Mutex
+	queue   []candidate // offered while mu was held
+
+	mu    sync.Mutex
+	front *domain.Front
 	// bounded holds the runs that would compete, if an objective were not a bound.
-	bounded map[int]boundedRun
+	bounded map[int]candidate
 }
 
-type boundedRun struct {
-	atWorst map[string]float64
-	bounds  spec.Values
+// candidate is a run as it competes.
+type candidate struct {
+	id      int
+	atWorst map[string]float64 // nil if it cannot compete
+	bounds  spec.Values        // set only if an objective is among them
 }
 
 // NewRanking returns a ranking of no runs.
 func NewRanking(d *domain.Domain) *Ranking {
-	return &Ranking{d, domain.NewFront(d), map[int]boundedRun{}}
+	return &Ranking{domain: d, front: domain.NewFront(d), bounded: map[int]candidate{}}
 }
 
 // Offer lets a run compete, in place of any earlier state of it, or says why it
 // cannot. One that only waits for a person need not have its other values yet.
 func (k *Ranking) Offer(r *journal.Run, result optimizer.Result) (whyNot string) {
-	delete(k.bounded, r.ID)
-	var outputs map[string]float64
+	c := candidate{id: r.ID}
 	switch waits := r.Stage == journal.OffBench && r.Status == journal.Waiting; {
 	case result.Status == optimizer.Measured, result.Status == optimizer.Pending && waits:
 		if whyNot = k.domain.Outside(result.Point); whyNot == "" {
-			outputs, whyNot = k.atWorst(r)
+			c.atWorst, whyNot = k.atWorst(r)
 		}
 	case result.Status == optimizer.Pending:
 		whyNot = "it has not finished"
@@ -48,12 +56,33 @@ func (k *Ranking) Offer(r *journal.Run, result optimizer.Result) (whyNot string)
 	}
 	for _, o := range k.domain.Outputs {
 		if _, bound := r.Bounds[o.Key]; bound && o.Objective != "" && whyNot == "" {
-			k.bounded[r.ID] = boundedRun{outputs, r.Bounds}
-			outputs, whyNot = nil, o.Key+" is known only as a bound"
+			c.bounds, whyNot = r.Bounds, o.Key+" is known only as a bound"
 		}
 	}
-	k.front.Add(r.ID, outputs)
+	k.queueMu.Lock()
+	k.queue = append(k.queue, c)
+	k.queueMu.Unlock()
+	if k.mu.TryLock() {
+		defer k.mu.Unlock()
+		k.rankQueued()
+	}
 	return whyNot
+}
+
+// rankQueued empties the queue. The caller holds mu.
+func (k *Ranking) rankQueued() {
+	k.queueMu.Lock()
+	queued := k.queue
+	k.queue = nil
+	k.queueMu.Unlock()
+	for _, c := range queued {
+		delete(k.bounded, c.id)
+		if c.bounds != nil {
+			k.bounded[c.id] = c
+			c.atWorst = nil
+		}
+		k.front.Add(c.id, c.atWorst)
+	}
 }
 
 // atWorst returns a run's outputs, with each bound as the worst value that it
@@ -100,6 +129,9 @@ func worstWithin(o domain.Output, bound spec.Value) (y float64, ok bool) {
 // Best lists the tied best runs, or the Pareto front. The note names any runs
 // whose bounds show that they beat those.
 func (k *Ranking) Best() (ids []int, note string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.rankQueued()
 	ids = k.front.IDs()
 	return ids, k.note(len(ids) > 0)
 }

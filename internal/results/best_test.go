@@ -1,6 +1,8 @@
 package results_test
 
 import (
+	"slices"
+	"sync"
 	"testing"
 
 	"labagent/internal/results"
@@ -57,5 +59,37 @@ func TestWhichRunsMayBeBest(t *testing.T) {
 		if ids, note := ranking.Best(); len(ids) != 1 || ids[0] != best || why != c.why || note != c.note {
 			t.Errorf("with %+v: best %v, passed over %q, note %q", c.rival.State, ids, why, note)
 		}
+	}
+}
+
+func TestNoOfferIsLostWhileTheBestAreRead(t *testing.T) {
+	const runs = 2000
+	d, err := domain.New([]domain.Input{{Key: "x", Type: domain.Continuous, Hi: 1}}, []domain.Output{{Key: "yield", Objective: domain.Maximize}}, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ranking := results.NewRanking(d)
+	offer := func(id int, excluded bool) {
+		state := journal.State{Status: journal.Completed, Outputs: map[string]float64{"yield": 1}, Excluded: excluded}
+		r := &journal.Run{ID: id, Inputs: spec.Values{"x": spec.Number(0)}, State: state}
+		ranking.Offer(r, results.Of(d, r))
+	}
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		for range runs {
+			ranking.Best()
+		}
+	})
+	var want []int
+	for id := 1; id <= runs; id++ {
+		if offer(id, false); id%2 == 0 {
+			offer(id, true)
+		} else {
+			want = append(want, id)
+		}
+	}
+	reader.Wait()
+	if got, _ := ranking.Best(); !slices.Equal(got, want) {
+		t.Errorf("%d runs are tied best, and not the %d odd ones", len(got), len(want))
 	}
 }
