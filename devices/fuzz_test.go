@@ -64,7 +64,7 @@ func FuzzTemplate(f *testing.F) {
 	f.Add(`DOSE {ml:+08.3f} {name} {"a": {ml:X}}`, 1.5, "x")
 	f.Fuzz(func(t *testing.T, src string, ml float64, name string) {
 		values := spec.Values{"ml": spec.Number(ml), "name": spec.Text(name)}
-		request, err := parseTemplate(src, "\n", scopeOf(values).Names)
+		request, err := parseRequest(src, "\n", scopeOf(values).Names)
 		if err != nil {
 			return
 		}
@@ -86,7 +86,7 @@ func FuzzProgramAnswer(f *testing.F) {
 func TestWhatIsStoredIsWhatIsSent(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		format := rapid.SampledFrom([]string{"{x}", "{x:.3f}", "{x:.0f}", "{x:d}", "{x:+09.2f}", "{x:.2e}", "{x:.4g}"}).Draw(t, "format")
-		request, err := parseTemplate(format, "", map[string]spec.Kind{"x": spec.KindNumber})
+		request, err := parseRequest(format, "", map[string]spec.Kind{"x": spec.KindNumber})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -289,7 +289,7 @@ func (c *compiler) step(o stepOptions, action *hal.Action, scope spec.Scope) *st
 	if o.Send == nil {
 		return s
 	}
-	request, err := parseTemplate(*o.Send, c.sendEnd, scope.Names)
+	request, err := parseRequest(*o.Send, c.sendEnd, scope.Names)
 	if err != nil {
 		c.fail(o.Node.Get("send").Errorf("%v", err))
 		return s

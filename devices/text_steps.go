@@ -21,7 +21,7 @@ const (
 )
 
 type step struct {
-	request              *template
+	request              *request
 	expect               *regexp.Regexp
 	groups               []group
 	when, check          *spec.Formula

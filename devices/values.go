@@ -174,8 +174,10 @@ func kind(text bool) spec.Kind {
 
 const namePattern = `[\pL_][\pL\pN_]*`
 
+var wholeName = regexp.MustCompile("^" + namePattern + "$")
+
 func checkName(n spec.Node) error {
-	if ok, _ := regexp.MatchString("^"+namePattern+"$", n.Text()); !ok {
+	if !wholeName.MatchString(n.Text()) {
 		return n.Errorf("%q cannot be a name: use letters, digits and _, and begin with a letter", n.Text())
 	}
 	return nil

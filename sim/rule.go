@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +18,7 @@ type rule struct {
 	guard   formula
 	set     []assignment
 	takes   func(local spec.Values) time.Duration
-	reply   template
+	reply   *spec.Template // nil for silence
 	results []assignment
 }
 
@@ -42,7 +41,7 @@ func (c *compiler) rule(d *device, text ruleText, local map[string]spec.Kind) *r
 	r.set = c.assignments(text.Set, s)
 	r.takes = c.duration(d.world, text.Takes, s)
 	if text.Reply.Exists() {
-		r.reply = c.template(text.Reply, s)
+		r.reply = c.reply(text.Reply, s)
 	}
 	for _, e := range text.Results {
 		r.results = append(r.results, assignment{e.Key, c.formula(e.Value, s)})
@@ -147,47 +146,24 @@ func (d *device) lacksRule(request string) error {
 	return d.Options.Errorf("%s cannot be simulated: no rule under sim.devices.%[1]s.rules fits %q", d.Name, request)
 }
 
-// template is a reply: each part is literal text, then perhaps a formatted formula.
-type template []templatePart
-
-type templatePart struct {
-	literal string
-	formula
-	format string // as for Printf, without the %
-}
-
-var (
-	templateField = regexp.MustCompile(`\{\{|\}\}|\{[^{}]*\}`)
-	fieldFormat   = regexp.MustCompile(`:(\+?\d{0,2}(?:d|(?:\.\d{1,2})?[feEg]))\s*$`)
-)
-
-func (c *compiler) template(n spec.Node, s spec.Scope) template {
+// reply compiles a template whose places hold formulas.
+func (c *compiler) reply(n spec.Node, s spec.Scope) *spec.Template {
 	var source string
 	c.check(n.Decode(&source))
 	if n.IsFormula() && !strings.Contains(source, "{") {
 		source = "{" + source[1:] + "}"
 	}
-	var t template
-	done := 0
-	for _, span := range templateField.FindAllStringIndex(source, -1) {
-		part, field := templatePart{literal: source[done:span[0]]}, source[span[0]:span[1]]
-		done = span[1]
-		if field == "{{" || field == "}}" {
-			t = append(t, templatePart{literal: part.literal + field[:1]})
-			continue
-		}
-		field = field[1 : len(field)-1]
-		if m := fieldFormat.FindStringSubmatch(field); m != nil {
-			field, part.format = strings.TrimSuffix(field, m[0]), m[1]
-		}
-		f, err := spec.Compile(field, s)
+	t, err := spec.TemplateSyntax{Escapes: true, Compile: func(src string) (*spec.Formula, error) {
+		f, err := spec.Compile(src, s)
 		if err != nil {
-			c.check(n.Errorf("in {%s}: %v", field, err))
+			return nil, fmt.Errorf("in {%s}: %w", src, err)
 		}
-		part.formula = formula{f, n}
-		t = append(t, part)
+		return f, nil
+	}}.Parse(source)
+	for _, fault := range spec.Split(err) {
+		c.check(n.Errorf("%v", fault))
 	}
-	return append(t, templatePart{literal: source[done:]})
+	return &t
 }
 
 // measure works out a value of an answer. Numbers count as measurements, which
@@ -203,23 +179,8 @@ func (d *device) measure(f formula, local spec.Values) spec.Value {
 	return d.distort(f.String(), v)
 }
 
-// render fills a template in.
-func (d *device) render(t template, local spec.Values) []byte {
+// render fills in a rule's reply.
+func (d *device) render(r *rule, local spec.Values) string {
 	d.world.settle()
-	var out []byte
-	for _, part := range t {
-		out = append(out, part.literal...)
-		if part.Formula == nil {
-			continue
-		}
-		switch v := d.measure(part.formula, local); {
-		case v.IsText() || part.format == "":
-			out = append(out, v.String()...)
-		case strings.HasSuffix(part.format, "d"):
-			out = fmt.Appendf(out, "%"+part.format, int64(math.Round(v.Float())))
-		default:
-			out = fmt.Appendf(out, "%"+part.format, v.Float())
-		}
-	}
-	return out
+	return r.reply.Render(func(p spec.Place) string { return p.Format(d.measure(formula{p.Value, r.at.Get("reply")}, local)) })
 }

@@ -99,7 +99,7 @@ func (t *textDevice) handle(request []byte) {
 	}
 	t.occupy(takes, func() {
 		if r.reply != nil {
-			t.send(append(t.render(r.reply, local), t.replyEnd...), 0)
+			t.send([]byte(t.render(r, local)+t.replyEnd), 0)
 		}
 	})
 }
