@@ -15,8 +15,8 @@ import (
 
 // I2C holds the options of every chip on an I2C bus.
 type I2C struct {
-	Bus     int `yaml:"bus" doc:"The number of the I2C bus."`
-	Address int `yaml:"address" doc:"The chip's address, such as 0x48."`
+	Bus     int `yaml:"bus" role:"harmless" doc:"The number of the I2C bus."`
+	Address int `yaml:"address" role:"i2c_address" doc:"The chip's address, such as 0x48."`
 }
 
 // chip is a device on an I2C bus. Its lock covers a whole measurement, and is

@@ -16,10 +16,10 @@ import (
 )
 
 type commandOptions struct {
-	Command []string            `yaml:"command,required" doc:"The program and its arguments. It runs in the bench file's folder, with no shell."`
-	Timeout time.Duration       `yaml:"timeout" doc:"The program is killed after this long."`
-	Safe    spec.Node           `yaml:"safe" doc:"true if the program handles the action safe; false if it needs none. Required if any action is not a reading."`
-	Actions spec.Map[Signature] `yaml:"actions" doc:"What the program can do, by name."`
+	Command []string            `yaml:"command,required" role:"program" doc:"The program and its arguments. It runs in the bench file's folder, with no shell."`
+	Timeout time.Duration       `yaml:"timeout" role:"harmless" doc:"The program is killed after this long."`
+	Safe    spec.Node           `yaml:"safe" role:"harmless" doc:"true if the program handles the action safe; false if it needs none. Required if any action is not a reading."`
+	Actions spec.Map[Signature] `yaml:"actions" role:"actions" doc:"What the program can do, by name."`
 }
 
 // program is a user's program, run once for each action.

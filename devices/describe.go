@@ -46,7 +46,7 @@ func describeOptions(b *strings.Builder, options any) {
 		value := f.Default
 		if f.Required {
 			value = "required"
-		} else if number, err := strconv.Atoi(value); err == nil && f.Name == "address" {
+		} else if number, err := strconv.Atoi(value); err == nil && f.Role == "i2c_address" {
 			value = fmt.Sprintf("%#x", number) // as data sheets give it
 		}
 		fmt.Fprintf(table, "| `%s`\t| %s\t| %s |\n", f.Name, value, f.Doc)

@@ -14,7 +14,7 @@ import (
 
 // GPIO holds the options of every device on a pin.
 type GPIO struct {
-	Pin       string `yaml:"pin,required" doc:"The pin's name, such as GPIO17."`
+	Pin       string `yaml:"pin,required" role:"pin" doc:"The pin's name, such as GPIO17."`
 	ActiveLow bool   `yaml:"active_low" doc:"Whether a low level means on."`
 }
 
@@ -179,7 +179,7 @@ func newRelay(o GPIO, s site) (hal.Device, error) {
 type gpioPumpOptions struct {
 	GPIO  `yaml:",inline"`
 	Flow  float64 `yaml:"ml_per_s,required" doc:"The pump's flow, found by weighing what it gives in a known time."`
-	MaxML float64 `yaml:"max_ml" doc:"The largest dose allowed."`
+	MaxML float64 `yaml:"max_ml" role:"harmless" doc:"The largest dose allowed."`
 }
 
 func gpioPumpDriver() hal.Driver {

@@ -9,14 +9,14 @@ import (
 
 // Line holds the options of every instrument on a serial line or a socket.
 type Line struct {
-	Port     string        `yaml:"port" doc:"A serial port, best by its name in /dev/serial/by-id, or tcp://host:number."`
-	Baud     int           `yaml:"baud" doc:"The line's speed."`
-	Format   string        `yaml:"format" doc:"Data bits, parity and stop bits."`
-	RTSCTS   bool          `yaml:"rtscts" doc:"Whether the instrument needs the RTS/CTS handshake."`
-	Timeout  time.Duration `yaml:"timeout" doc:"How long a reply may take."`
-	Echo     bool          `yaml:"echo" doc:"Whether the instrument or its adapter sends every request back."`
-	BootWait time.Duration `yaml:"boot_wait" doc:"A pause after opening the port, for a board that restarts then."`
-	Gap      time.Duration `yaml:"gap" doc:"The least silence before a request."`
+	Port     string        `yaml:"port" role:"harmless" doc:"A serial port, best by its name in /dev/serial/by-id, or tcp://host:number."`
+	Baud     int           `yaml:"baud" role:"harmless" doc:"The line's speed."`
+	Format   string        `yaml:"format" role:"harmless" doc:"Data bits, parity and stop bits."`
+	RTSCTS   bool          `yaml:"rtscts" role:"harmless" doc:"Whether the instrument needs the RTS/CTS handshake."`
+	Timeout  time.Duration `yaml:"timeout" role:"harmless" doc:"How long a reply may take."`
+	Echo     bool          `yaml:"echo" role:"harmless" doc:"Whether the instrument or its adapter sends every request back."`
+	BootWait time.Duration `yaml:"boot_wait" role:"harmless" doc:"A pause after opening the port, for a board that restarts then."`
+	Gap      time.Duration `yaml:"gap" role:"harmless" doc:"The least silence before a request."`
 }
 
 func lineAt(baud int, format string) Line {

@@ -19,8 +19,8 @@ type modbusOptions struct {
 	Line      `yaml:",inline"`
 	Unit      int                       `yaml:"unit" doc:"The controller's address."`
 	Framing   string                    `yaml:"framing" enum:"rtu,tcp" doc:"rtu or tcp; unless given, tcp on a socket and rtu on a serial port."`
-	Registers spec.Map[registerOptions] `yaml:"registers,required" doc:"The values to read and set, by name."`
-	Safe      *spec.Map[float64]        `yaml:"safe" doc:"The registers' safe values, written in order. Required if any is writable; {} for none."`
+	Registers spec.Map[registerOptions] `yaml:"registers,required" role:"registers" doc:"The values to read and set, by name."`
+	Safe      *spec.Map[float64]        `yaml:"safe" role:"harmless" doc:"The registers' safe values, written in order. Required if any is writable; {} for none."`
 }
 
 type registerOptions struct {
@@ -32,7 +32,7 @@ type registerOptions struct {
 	Scale     *float64  `yaml:"scale" doc:"What one count is worth, such as 0.1."`
 	Unit      string    `yaml:"unit" doc:"The value's unit."`
 	Writable  bool      `yaml:"writable" doc:"Whether it can be set, within min and max."`
-	Repeat    string    `yaml:"repeat" enum:"safe,never" doc:"never for a command register, which is written once and not read."`
+	Repeat    string    `yaml:"repeat" role:"harmless" enum:"safe,never" doc:"never for a command register, which is written once and not read."`
 	Plausible `yaml:",inline"`
 }
 

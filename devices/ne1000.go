@@ -19,8 +19,8 @@ type pumpOptions struct {
 	Line     `yaml:",inline"`
 	Address  int     `yaml:"address" doc:"The pump's address on its line, 0 to 99."`
 	Diameter float64 `yaml:"diameter_mm,required" doc:"The syringe's inner diameter."`
-	MaxML    float64 `yaml:"max_ml" doc:"The largest volume allowed in one action."`
-	MaxRate  float64 `yaml:"max_ml_per_min" doc:"The highest rate allowed."`
+	MaxML    float64 `yaml:"max_ml" role:"harmless" doc:"The largest volume allowed in one action."`
+	MaxRate  float64 `yaml:"max_ml_per_min" role:"harmless" doc:"The highest rate allowed."`
 }
 
 // pump is a New Era NE-1000. It is only ever given a finite volume, so it stops

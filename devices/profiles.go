@@ -34,15 +34,15 @@ func fromProfile(name string, line Line, constants spec.Values, s site, adjust f
 	if err != nil {
 		return nil, err
 	}
-	if adjust != nil {
+	if o.Constants = constants; adjust != nil {
 		adjust(&o)
 	}
-	return newText(o, constants, s)
+	return newText(o, s)
 }
 
 type demoOptions struct {
 	Line  `yaml:",inline"`
-	Delay time.Duration `yaml:"delay" doc:"How long the emulator takes over an action. With no port, the device is emulated."`
+	Delay time.Duration `yaml:"delay" role:"harmless" doc:"How long the emulator takes over an action. With no port, the device is emulated."`
 }
 
 func demoDriver(name, summary string) hal.Driver {
@@ -58,11 +58,11 @@ func demoDriver(name, summary string) hal.Driver {
 
 type ikaOptions struct {
 	Line         `yaml:",inline"`
-	SendEnd      string        `yaml:"send_end" doc:"What ends a request. Some models want a space before CR and before LF."`
-	MaxCelsius   float64       `yaml:"max_celsius" doc:"The highest setpoint allowed."`
-	MaxRPM       float64       `yaml:"max_rpm" doc:"The highest speed allowed."`
-	Watchdog     time.Duration `yaml:"watchdog" doc:"The plate switches itself off and shows Er02 this long after the agent has gone: 20s to 1500s, or 0s for never."`
-	StirWhenSafe bool          `yaml:"stir_when_safe" doc:"Whether the stirrer keeps running in the safe state."`
+	SendEnd      string        `yaml:"send_end" role:"harmless" doc:"What ends a request. Some models want a space before CR and before LF."`
+	MaxCelsius   float64       `yaml:"max_celsius" role:"harmless" doc:"The highest setpoint allowed."`
+	MaxRPM       float64       `yaml:"max_rpm" role:"harmless" doc:"The highest speed allowed."`
+	Watchdog     time.Duration `yaml:"watchdog" role:"harmless" doc:"The plate switches itself off and shows Er02 this long after the agent has gone: 20s to 1500s, or 0s for never."`
+	StirWhenSafe bool          `yaml:"stir_when_safe" role:"harmless" doc:"Whether the stirrer keeps running in the safe state."`
 }
 
 func ikaDriver() hal.Driver {
@@ -91,7 +91,7 @@ func mtsicsDriver() hal.Driver {
 type viciOptions struct {
 	Line      `yaml:",inline"`
 	Positions int    `yaml:"positions" doc:"How many ports the valve has. The actuator must agree."`
-	SafePort  int    `yaml:"safe_port" doc:"The port of the safe state, such as waste; 0 leaves the valve where it is."`
+	SafePort  int    `yaml:"safe_port" role:"harmless" doc:"The port of the safe state, such as waste; 0 leaves the valve where it is."`
 	ID        string `yaml:"id" doc:"The actuator's ID on a shared line, such as 1, or /Z on RS-485."`
 }
 
@@ -117,9 +117,9 @@ func viciDriver() hal.Driver {
 // SCPI holds the options that SCPI instruments share.
 type SCPI struct {
 	Line     `yaml:",inline"`
-	SendEnd  string `yaml:"send_end" doc:"What ends a request."`
-	ReplyEnd string `yaml:"reply_end" doc:"What ends a reply."`
-	Remote   bool   `yaml:"remote" doc:"Whether the model needs SYST:REM before other commands."`
+	SendEnd  string `yaml:"send_end" role:"harmless" doc:"What ends a request."`
+	ReplyEnd string `yaml:"reply_end" role:"harmless" doc:"What ends a reply."`
+	Remote   bool   `yaml:"remote" role:"harmless" doc:"Whether the model needs SYST:REM before other commands."`
 }
 
 func scpiDefaults() SCPI {
@@ -128,31 +128,30 @@ func scpiDefaults() SCPI {
 	return o
 }
 
-func (o SCPI) device(name string, constants spec.Values, s site) (hal.Device, error) {
-	constants["remote"] = truth(o.Remote)
-	return fromProfile(name, o.Line, constants, s, func(t *textOptions) {
-		t.SendEnd, t.ReplyEnd = o.SendEnd, o.ReplyEnd
-		if name == "scpi_meter" {
-			t.pick = meterReading
-		}
-	})
-}
+// adjust gives a profile the line ends that the device was given.
+func (o SCPI) adjust(t *textOptions) { t.SendEnd, t.ReplyEnd = o.SendEnd, o.ReplyEnd }
 
 type supplyOptions struct {
 	SCPI     `yaml:",inline"`
-	MaxVolts float64 `yaml:"max_volts,required" doc:"The highest voltage that the load can take."`
-	MaxAmps  float64 `yaml:"max_amps,required" doc:"The highest current that the load can take."`
+	MaxVolts float64 `yaml:"max_volts,required" role:"harmless" doc:"The highest voltage that the load can take."`
+	MaxAmps  float64 `yaml:"max_amps,required" role:"harmless" doc:"The highest current that the load can take."`
 }
 
 func supplyDriver() hal.Driver {
 	return newDriver("scpi_supply", "SCPI power supply with one output.", "port: tcp://192.168.1.20:5025\nmax_volts: 12\nmax_amps: 0.5",
 		supplyOptions{SCPI: scpiDefaults()},
 		func(o supplyOptions, s site) (hal.Device, error) {
-			return o.device("scpi_supply", spec.Values{"max_volts": spec.Number(o.MaxVolts), "max_amps": spec.Number(o.MaxAmps)}, s)
+			constants := spec.Values{"remote": truth(o.Remote), "max_volts": spec.Number(o.MaxVolts), "max_amps": spec.Number(o.MaxAmps)}
+			return fromProfile("scpi_supply", o.Line, constants, s, o.adjust)
 		})
 }
 
 func meterDriver() hal.Driver {
 	return newDriver("scpi_meter", "SCPI multimeter.", "port: tcp://192.168.1.21:5025", scpiDefaults(),
-		func(o SCPI, s site) (hal.Device, error) { return o.device("scpi_meter", spec.Values{}, s) })
+		func(o SCPI, s site) (hal.Device, error) {
+			return fromProfile("scpi_meter", o.Line, spec.Values{"remote": truth(o.Remote)}, s, func(t *textOptions) {
+				o.adjust(t)
+				t.pick = meterReading
+			})
+		})
 }

@@ -33,10 +33,10 @@ func (c *compiler) fail(err error) {
 	}
 }
 
-func newText(o textOptions, constants spec.Values, s site) (hal.Device, error) {
-	c := &compiler{sendEnd: o.SendEnd, constants: constants}
+func newText(o textOptions, s site) (hal.Device, error) {
+	c := &compiler{sendEnd: o.SendEnd, constants: o.Constants}
 	d := &text{
-		settings: settings{clock: s.bench.Clock()}, constants: constants, replyEnd: []byte(o.ReplyEnd), timeout: o.Timeout,
+		settings: settings{clock: s.bench.Clock()}, constants: o.Constants, replyEnd: []byte(o.ReplyEnd), timeout: o.Timeout,
 		banner: c.pattern(o.ResetBanner), ignore: c.pattern(o.Ignore), refusal: c.pattern(o.Error), strangers: c.pattern(o.Strangers),
 		grace: waitGrace + 2*o.Gap, pick: o.pick,
 	}
@@ -221,7 +221,7 @@ func (c *compiler) script(options []stepOptions, action *hal.Action, results spe
 				continue
 			}
 			var declared resultOptions
-			if r := lookup(results, name); r != nil {
+			if r := results.Find(name); r != nil {
 				declared = *r
 			}
 			part := capture(s.expect, index)

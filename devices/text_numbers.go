@@ -33,7 +33,7 @@ func (g group) parse(s string) (spec.Value, error) {
 		return spec.Text(strings.ToValidUTF8(s, "\uFFFD")), nil
 	}
 	number := strings.TrimSpace(s)
-	if x := lookup(g.words, number); x != nil {
+	if x := g.words.Find(number); x != nil {
 		return g.read(*x)
 	}
 	x, err := strconv.ParseFloat(paddedSign.ReplaceAllString(number, "$1"), 64)

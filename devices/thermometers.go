@@ -17,7 +17,7 @@ import (
 )
 
 type thermocoupleOptions struct {
-	SPI       string `yaml:"spi" doc:"The SPI bus and chip select, as in /dev/spidev0.0."`
+	SPI       string `yaml:"spi" role:"harmless" doc:"The SPI bus and chip select, as in /dev/spidev0.0."`
 	Plausible `yaml:",inline"`
 }
 
@@ -70,7 +70,7 @@ func thermocouple(bits uint32) (hot, cold float64, err error) {
 
 type probeOptions struct {
 	ID        string  `yaml:"id,required" doc:"The sensor's name in /sys/bus/w1/devices."`
-	MaxStep   float64 `yaml:"max_step" doc:"A reading this many degrees from the last counts only if the next conversion agrees."`
+	MaxStep   float64 `yaml:"max_step" role:"harmless" doc:"A reading this many degrees from the last counts only if the next conversion agrees."`
 	Plausible `yaml:",inline"`
 }
 

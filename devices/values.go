@@ -18,10 +18,10 @@ const overflow = 9e37
 
 // Plausible says which numbers can be true readings.
 type Plausible struct {
-	Min         *float64  `yaml:"min" doc:"A reading below this is a fault."`
-	Max         *float64  `yaml:"max" doc:"A reading above this is a fault."`
-	Invalid     []float64 `yaml:"invalid" doc:"Numbers by which the instrument says that it has no reading, such as -127."`
-	FrozenAfter int       `yaml:"frozen_after" doc:"The same reading this many times in a row is a fault."`
+	Min         *float64  `yaml:"min" role:"harmless" doc:"A reading below this is a fault."`
+	Max         *float64  `yaml:"max" role:"harmless" doc:"A reading above this is a fault."`
+	Invalid     []float64 `yaml:"invalid" role:"harmless" doc:"Numbers by which the instrument says that it has no reading, such as -127."`
+	FrozenAfter int       `yaml:"frozen_after" role:"harmless" doc:"The same reading this many times in a row is a fault."`
 }
 
 // gauge refuses the readings of one quantity that look like numbers and are not.
@@ -61,18 +61,18 @@ func (g *gauge) read(x float64) (spec.Value, error) {
 
 // Signature is how a bench file declares an action, for the text and command drivers.
 type Signature struct {
-	Doc        string                     `yaml:"doc" doc:"What the action does."`
-	Repeat     string                     `yaml:"repeat" enum:"never,safe,reading" doc:"What sending it again would do; never unless given."`
+	Doc        string                     `yaml:"doc" role:"harmless" doc:"What the action does."`
+	Repeat     string                     `yaml:"repeat" role:"harmless" enum:"never,safe,reading" doc:"What sending it again would do; never unless given."`
 	Parameters spec.Map[parameterOptions] `yaml:"parameters" doc:"The values that it takes, by name."`
 	Results    spec.Map[resultOptions]    `yaml:"results" doc:"The values that it returns, by name."`
 }
 
 type parameterOptions struct {
 	Node    spec.Node   `yaml:"-"`
-	Doc     string      `yaml:"doc" doc:"What it means."`
+	Doc     string      `yaml:"doc" role:"harmless" doc:"What it means."`
 	Unit    string      `yaml:"unit" doc:"Its unit."`
-	Min     spec.Node   `yaml:"min" doc:"The least value: a number, or a formula over constants."`
-	Max     spec.Node   `yaml:"max" doc:"The greatest value: a number, or a formula over constants."`
+	Min     spec.Node   `yaml:"min" role:"harmless" doc:"The least value: a number, or a formula over constants."`
+	Max     spec.Node   `yaml:"max" role:"harmless" doc:"The greatest value: a number, or a formula over constants."`
 	Integer bool        `yaml:"integer" doc:"Whether it must be a whole number."`
 	Text    bool        `yaml:"text" doc:"Whether it is text."`
 	Values  []string    `yaml:"values" doc:"The only texts allowed."`
@@ -80,7 +80,7 @@ type parameterOptions struct {
 }
 
 type resultOptions struct {
-	Doc       string            `yaml:"doc" doc:"What it means."`
+	Doc       string            `yaml:"doc" role:"harmless" doc:"What it means."`
 	Unit      string            `yaml:"unit" doc:"Its unit."`
 	Text      bool              `yaml:"text" doc:"Whether it is text."`
 	Words     spec.Map[float64] `yaml:"words" doc:"In the replies of a text device, words that stand for numbers, such as ON for 1."`
@@ -94,7 +94,7 @@ func (s Signature) action(name spec.Node, constants spec.Values) (hal.Action, er
 	for _, e := range s.Parameters {
 		p, err := e.Value.parameter(e.At, constants)
 		a.Parameters, faults = append(a.Parameters, p), append(faults, err)
-		if _, clash := constants[e.Key]; clash || lookup(s.Results, e.Key) != nil {
+		if _, clash := constants[e.Key]; clash || s.Results.Find(e.Key) != nil {
 			faults = append(faults, e.At.Errorf("%s is also the name of a result or a constant", e.Key))
 		}
 	}
@@ -179,15 +179,6 @@ var wholeName = regexp.MustCompile("^" + namePattern + "$")
 func checkName(n spec.Node) error {
 	if !wholeName.MatchString(n.Text()) {
 		return n.Errorf("%q cannot be a name: use letters, digits and _, and begin with a letter", n.Text())
-	}
-	return nil
-}
-
-func lookup[T any](m spec.Map[T], key string) *T {
-	for i := range m {
-		if m[i].Key == key {
-			return &m[i].Value
-		}
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -118,6 +120,18 @@ func (b *Bench) Link(device string, d Dialect) (*Link, error) {
 	k := &Link{dialect: d, device: device, line: l}
 	l.links = append(l.links, k)
 	return k, nil
+}
+
+// Ports returns the ports of a device's links, in order of address.
+func (b *Bench) Ports(device string) (ports []Port) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, address := range slices.Sorted(maps.Keys(b.lines)) {
+		if l := b.lines[address]; slices.ContainsFunc(l.links, func(k *Link) bool { return k.device == device }) {
+			ports = append(ports, l.port)
+		}
+	}
+	return ports
 }
 
 // opened returns the entry of a cache, opening it if need be.

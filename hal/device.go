@@ -44,7 +44,17 @@ type Driver struct {
 	Name    string
 	Summary string
 	// Options is the struct that New decodes, holding its defaults. Its tags
-	// feed the docs and the JSON Schema.
+	// feed the docs and the JSON Schema. A campaign does not resume once an option
+	// has changed, unless a role tag, at any depth, says otherwise:
+	//
+	//	role:"harmless"   it says only how the instrument is reached, waited for, limited or made safe
+	//	role:"actions"    a map by action, of which only the actions in use count
+	//	role:"registers"  a map by value, of which only those count that the actions in use return, or write as set_NAME
+	//
+	// An instrument is recognised in other bench files by the port of its
+	// [Bench.Link], and by an option with role:"pin" or role:"program". A device
+	// is emulated if that port starts with [EmulatedPrefix]. The docs show the
+	// default of role:"i2c_address" in hexadecimal.
 	Options any
 	// Example is YAML that New accepts. The docs show it, and the actions that it gives.
 	Example string

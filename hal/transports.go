@@ -49,6 +49,9 @@ func (p Port) transmission(n int) time.Duration {
 	return time.Duration(12*n) * time.Second / time.Duration(p.Baud)
 }
 
+// Emulated reports whether only an emulator is behind the port.
+func (p Port) Emulated() bool { return strings.HasPrefix(p.Address, EmulatedPrefix) }
+
 // Socket returns the host and port number of a port that is a socket.
 func (p Port) Socket() (hostPort string, ok bool) { return strings.CutPrefix(p.Address, "tcp://") }
 

@@ -13,7 +13,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,7 +20,8 @@ import (
 	"labagent/spec"
 )
 
-// Device is a device of the bench file. Its options say where its emulator sits.
+// Device is a device of the bench file. Its options, with those of its profile,
+// say where its emulator is connected.
 type Device struct {
 	Name, Driver string
 	Options      spec.Node
@@ -110,9 +110,6 @@ func (b *Bench) Covers() error {
 		if s, ok := d.emulator.(scripted); ok {
 			faults = append(faults, s.covers())
 		}
-		if t, ok := d.emulator.(*textDevice); ok {
-			faults = append(faults, t.misreads()...)
-		}
 	}
 	return errors.Join(faults...)
 }
@@ -191,7 +188,7 @@ type beside struct {
 }
 
 func (b beside) Dial(ctx context.Context, port hal.Port) (hal.Stream, error) {
-	if strings.HasPrefix(port.Address, hal.EmulatedPrefix) {
+	if port.Emulated() {
 		return b.emulated.Dial(ctx, port)
 	}
 	return b.Transports.Dial(ctx, port)

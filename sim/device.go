@@ -34,6 +34,7 @@ type device struct {
 	world    *world
 	text     deviceText
 	line     *line // nil for a device on the board
+	binary   bool  // its requests are not text
 	noise    *rand.Rand
 	boots    int // counts power cycles, which cancel what the device was about to do
 
@@ -46,40 +47,26 @@ type device struct {
 	ailments map[faultKind]ailment
 }
 
-func newEmulator(d *device) emulator {
-	switch d.Driver {
-	case "multiplier":
-		return newMultiplier(d)
-	case "analyzer":
-		return newAnalyzer(d)
-	case "ne1000":
-		return newSyringePump(d)
-	case "ika":
-		return newHotplate(d)
-	case "mtsics":
-		return newBalance(d)
-	case "vici":
-		return newValve(d)
-	case "scpi_supply", "scpi_meter":
-		return newSCPI(d)
-	case "modbus":
-		return newController(d)
-	case "ezo_ph":
-		return newEZO(d)
-	case "ads1115":
-		return newADC(d)
-	case "tcs34725":
-		return newColourSensor(d)
-	case "max31855":
-		return newThermocouple(d)
-	case "ds18b20":
-		return newProbe(d)
-	case "gpio_input", "relay", "gpio_pump":
-		return newWire(d)
-	case "command":
-		return newProgram(d)
-	}
-	return newTextDevice(d)
+// emulators has the emulator of each driver, by its name. Any other driver gets a [textDevice].
+var emulators = map[string]func(*device) emulator{
+	"command":     newProgram,
+	"ne1000":      newSyringePump,
+	"ika":         newHotplate,
+	"mtsics":      newBalance,
+	"vici":        newValve,
+	"scpi_supply": newSupply,
+	"scpi_meter":  newMeter,
+	"modbus":      newController,
+	"ezo_ph":      newEZO,
+	"ads1115":     newADC,
+	"tcs34725":    newColourSensor,
+	"max31855":    newThermocouple,
+	"ds18b20":     newProbe,
+	"gpio_input":  newInput,
+	"relay":       newRelay,
+	"gpio_pump":   newGPIOPump,
+	"multiplier":  newMultiplier,
+	"analyzer":    newAnalyzer,
 }
 
 // add builds the emulator of a device, and wires it up.
@@ -88,12 +75,14 @@ func (b *Bench) add(given Device, texts spec.Map[deviceText]) {
 		Device: given, world: b.world, noise: b.random("noise of " + given.Name),
 		reads: map[string]formula{}, last: map[string]spec.Value{}, ailments: map[faultKind]ailment{},
 	}
-	for _, e := range texts {
-		if e.Key == d.Name {
-			d.text = e.Value
-		}
+	if text := texts.Find(d.Name); text != nil {
+		d.text = *text
 	}
-	d.emulator = newEmulator(d)
+	if newEmulator, ok := emulators[d.Driver]; ok {
+		d.emulator = newEmulator(d)
+	} else {
+		d.emulator = newTextDevice(d)
+	}
 	d.emulator.powerUp()
 	b.devices = append(b.devices, d)
 	if t, ok := d.emulator.(talker); ok {

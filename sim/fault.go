@@ -100,8 +100,8 @@ func (b *Bench) plant(c *compiler, text faultText) {
 }
 
 // expose lets the faults that wait for a request see one.
-func (d *device) expose(request []byte, binary bool) {
-	if binary && len(d.faults) > 0 {
+func (d *device) expose(request []byte) {
+	if d.binary && len(d.faults) > 0 {
 		request = fmt.Appendf(nil, "% X", request)
 	}
 	for _, f := range d.faults {

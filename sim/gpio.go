@@ -11,23 +11,22 @@ import (
 // on and active, whichever level that is.
 type wire struct {
 	*device
-	activeLow bool
 	total     *trend // seconds on, or a pump's mL; nil for an input
 	perSecond float64
 }
 
-func newWire(d *device) emulator {
-	w := &wire{device: d, activeLow: decoded(d.Options.Get("active_low"), false)}
-	switch d.Driver {
-	case "gpio_input":
-		d.senses = []string{"active"}
-	case "gpio_pump":
-		w.total, w.perSecond = d.trend("ml", 0), decoded(d.Options.Get("ml_per_s"), 0.0)
-	default:
-		w.total, w.perSecond = d.trend("seconds_on", 0), 1
-	}
-	return w
+func newInput(d *device) emulator {
+	d.senses = []string{"active"}
+	return &wire{device: d}
 }
+
+func newRelay(d *device) emulator { return &wire{d, d.trend("seconds_on", 0), 1} }
+
+func newGPIOPump(d *device) emulator {
+	return &wire{d, d.trend("ml", 0), decoded(d.Options.Get("ml_per_s"), 0.0)}
+}
+
+func (w *wire) activeLow() bool { return decoded(w.Options.Get("active_low"), false) }
 
 func (w *wire) powerUp() { w.drive(false) }
 
@@ -57,12 +56,12 @@ func (pin) Close() error { return nil }
 
 func (p pin) Read(hal.Pull) (level hal.Level, err error) {
 	err = p.bench.do(func() error {
-		p.wire.expose(nil, true)
+		p.wire.expose(nil)
 		if err := p.wire.fault(); err != nil {
 			return err
 		}
 		p.wire.drive(false) // an input drives nothing
-		level = (p.wire.sense("active", 0) != 0) != hal.Level(p.wire.activeLow)
+		level = (p.wire.sense("active", 0) != 0) != hal.Level(p.wire.activeLow())
 		return nil
 	})
 	return level, err
@@ -70,8 +69,8 @@ func (p pin) Read(hal.Pull) (level hal.Level, err error) {
 
 func (p pin) Out(level hal.Level, _ hal.Pull) error {
 	return p.bench.do(func() error {
-		on := bool(level) != p.wire.activeLow
-		p.wire.expose([]byte(map[bool]string{true: "on", false: "off"}[on]), false)
+		on := bool(level) != p.wire.activeLow()
+		p.wire.expose([]byte(map[bool]string{true: "on", false: "off"}[on]))
 		err := p.wire.fault()
 		if err == nil && !p.wire.suffers(ignored) {
 			p.wire.drive(on)

@@ -23,6 +23,7 @@ type i2cSeat struct {
 }
 
 func seatOf(d *device, usual int) i2cSeat {
+	d.binary = true
 	return i2cSeat{d.option("bus", "1"), uint16(decoded(d.Options.Get("address"), usual))}
 }
 
@@ -50,7 +51,7 @@ func (bus i2cBus) Tx(address uint16, w, r []byte) error {
 			}
 			if chip.seat().address == address {
 				found = d
-				d.expose(w, true)
+				d.expose(w)
 			}
 			if d.suffers(hang) {
 				return fmt.Errorf("%v: the bus is held low", bus)

@@ -94,7 +94,7 @@ func (l *line) dispatch(request, raw []byte) {
 		return
 	}
 	d := l.devices[i]
-	d.expose(request, d.Driver == "modbus")
+	d.expose(request)
 	if d.suffers(echo) || decoded(d.Options.Get("echo"), false) {
 		l.deliver(raw)
 	}
@@ -131,7 +131,7 @@ func (d *device) send(reply []byte, delay time.Duration) {
 	}
 	if len(reply) > 0 && d.suffers(wrongDigit) {
 		at := bytes.IndexAny(reply, "0123456789")
-		if at < 0 || d.Driver == "modbus" {
+		if at < 0 || d.binary {
 			at = len(reply) / 2
 		}
 		reply[at] ^= 1

@@ -38,6 +38,7 @@ type register struct {
 
 func newController(d *device) emulator {
 	c := &controller{device: d, unit: byte(decoded(d.Options.Get("unit"), 1)), readsGaps: d.quirk("reads_gaps")}
+	d.binary = true
 	framing := d.option("framing", "")
 	c.tcp = framing == "tcp" || framing == "" && strings.HasPrefix(d.option("port", ""), "tcp://")
 	for _, e := range d.Options.Get("registers").Entries() {

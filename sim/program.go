@@ -105,7 +105,7 @@ func (*Bench) EndLeftovers(context.Context, hal.Program, time.Duration) (bool, e
 }
 
 func (p *program) begin(action string, local spec.Values) (*rule, time.Duration, error) {
-	p.expose([]byte(action), false)
+	p.expose([]byte(action))
 	switch {
 	case p.suffers(unplug):
 		return nil, 0, fmt.Errorf("the simulated program of %s failed", p.Name)

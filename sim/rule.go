@@ -71,15 +71,7 @@ func (d *device) follow(rules []*rule, request string, local spec.Values) (*rule
 		if groups == nil {
 			continue
 		}
-		for i, name := range r.match.SubexpNames() {
-			if x, ok := number(strings.TrimSpace(groups[i])); slices.Contains(r.text, name) {
-				local[name] = spec.Text(groups[i])
-			} else if name != "" && ok {
-				local[name] = spec.Number(x)
-			} else if name != "" {
-				w.fail(r.noNumber(name, groups[i], request))
-			}
-		}
+		w.fail(r.capture(groups, request, local))
 		w.settle()
 		if r.guard.Formula != nil && !w.holds(r.guard, local) {
 			for _, name := range r.match.SubexpNames() {
@@ -97,48 +89,21 @@ func (d *device) follow(rules []*rule, request string, local spec.Values) (*rule
 	return nil, 0
 }
 
-func (r *rule) noNumber(group, found, request string) error {
-	return r.at.Errorf("%s is %q in %q, which is no number: add text: [%[1]s] to the rule", group, found, request)
-}
-
-// misreads names the rules that would take a word for a number, in the
-// requests that are known before any run.
-func (t *textDevice) misreads() (faults []error) {
-	requests := knownRequests(t.setting("identify"), t.setting("keepalive"), t.setting("challenge"), t.setting("setup"), t.setting("safe"), t.setting("actions"))
-	for _, r := range t.rules {
-		var fault error
-		requests = slices.DeleteFunc(requests, func(request string) bool {
-			groups := r.match.FindStringSubmatch(request)
-			for i, found := range groups {
-				name := r.match.SubexpNames()[i]
-				if _, ok := number(strings.TrimSpace(found)); !ok && name != "" && !slices.Contains(r.text, name) {
-					fault = r.noNumber(name, found, request)
-				}
-			}
-			return groups != nil
-		})
-		faults = append(faults, fault)
-	}
-	return faults
-}
-
-// knownRequests finds what steps send, with an example for each parameter that has a list of values.
-func knownRequests(nodes ...spec.Node) (requests []string) {
-	for _, n := range nodes {
-		requests = append(append(requests, n.Get("send").Text()), knownRequests(n.Items()...)...)
-		for _, action := range n.Entries() {
-			for _, step := range action.Value.Get("steps").Items() {
-				request := step.Get("send").Text()
-				for _, p := range action.Value.Get("parameters").Entries() {
-					if values := p.Value.Get("values").Items(); len(values) > 0 {
-						request = strings.ReplaceAll(request, "{"+p.Key+"}", values[0].Text())
-					}
-				}
-				requests = append(requests, request)
-			}
+// capture adds the named groups of a match to local. It fails if a word stands where a number should.
+func (r *rule) capture(groups []string, request string, local spec.Values) (err error) {
+	for i, found := range groups {
+		name := r.match.SubexpNames()[i]
+		switch x, ok := number(strings.TrimSpace(found)); {
+		case name == "":
+		case slices.Contains(r.text, name):
+			local[name] = spec.Text(found)
+		case ok:
+			local[name] = spec.Number(x)
+		case err == nil:
+			err = r.at.Errorf("%s is %q in %q, which is no number: add text: [%[1]s] to the rule", name, found, request)
 		}
 	}
-	return slices.DeleteFunc(requests, func(request string) bool { return request == "" || strings.Contains(request, "{") })
+	return err
 }
 
 // lacksRule is the fault of a description that leaves a request unanswered.

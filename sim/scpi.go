@@ -30,15 +30,23 @@ type scpiInstrument struct {
 	on           bool
 }
 
-func newSCPI(d *device) emulator {
-	s := &scpiInstrument{device: d, terminator: terminator(d.option("send_end", "\n")), supply: d.Driver == "scpi_supply"}
-	if d.senses = []string{"volts", "amps", "ohms", "value"}; s.supply {
-		d.senses = []string{"volts", "amps"}
-	}
-	s.words, s.lists = s.supply && d.quirk("on_and_off"), !s.supply && d.quirk("sourcemeter")
-	if s.model = "labagent," + d.Driver; s.lists {
+func newSupply(d *device) emulator {
+	s := newSCPI(d, "volts", "amps")
+	s.supply, s.words = true, d.quirk("on_and_off")
+	return s
+}
+
+func newMeter(d *device) emulator {
+	s := newSCPI(d, "volts", "amps", "ohms", "value")
+	if s.lists = d.quirk("sourcemeter"); s.lists {
 		s.model = "KEITHLEY INSTRUMENTS INC.,MODEL 2400"
 	}
+	return s
+}
+
+func newSCPI(d *device, senses ...string) *scpiInstrument {
+	d.senses = senses
+	s := &scpiInstrument{device: d, terminator: terminator(d.option("send_end", "\n")), model: "labagent," + d.Driver}
 	if d.quirk("plus_signs") {
 		s.sign = "+"
 	}

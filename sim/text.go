@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -17,28 +18,13 @@ const bootTime = 1500 * time.Millisecond
 type textDevice struct {
 	*device
 	terminator
-	profile  spec.Node
 	replyEnd string
 	rules    []*rule
 	booting  bool
 }
 
 func newTextDevice(d *device) emulator {
-	t := &textDevice{device: d}
-	if file := d.Options.Get("profile"); file.Exists() {
-		t.profile, _ = file.Include() // the driver has reported any fault in it
-	}
-	t.terminator = terminator(decoded(t.setting("send_end"), "\n"))
-	t.replyEnd = decoded(t.setting("reply_end"), "\n")
-	return t
-}
-
-// setting returns an option of the device, or else of its profile.
-func (t *textDevice) setting(key string) spec.Node {
-	if n := t.Options.Get(key); n.Exists() {
-		return n
-	}
-	return t.profile.Get(key)
+	return &textDevice{device: d, terminator: terminator(decoded(d.Options.Get("send_end"), "\n")), replyEnd: d.option("reply_end", "\n")}
 }
 
 func (t *textDevice) compileRules(c *compiler) {
@@ -59,16 +45,54 @@ func (t *textDevice) covers() error {
 		return t.Options.Errorf("%s cannot be simulated: give it rules under sim.devices.%[1]s", t.Name)
 	}
 	var faults []error
-	steps := slices.Concat([]spec.Node{t.setting("identify"), t.setting("keepalive")}, t.setting("challenge").Items(), t.setting("setup").Items(), t.setting("safe").Items())
-	for _, action := range t.Certain {
-		steps = append(steps, t.setting("actions").Get(action).Get("steps").Items()...)
-	}
-	for _, step := range steps {
-		if request := step.Get("send").Text(); request != "" && !strings.Contains(request, "{") && !answered(request) {
+	for _, request := range t.knownRequests(t.Certain, false) {
+		if !answered(request) {
 			faults = append(faults, t.lacksRule(request))
 		}
 	}
+	return errors.Join(append(faults, t.checkNumbers())...)
+}
+
+// checkNumbers names the rules that would take a word for a number, in the
+// requests that are known before any run.
+func (t *textDevice) checkNumbers() error {
+	var faults []error
+	requests := t.knownRequests(t.Options.Get("actions").Entries().Keys(), true)
+	for _, r := range t.rules {
+		var fault error
+		requests = slices.DeleteFunc(requests, func(request string) bool {
+			groups := r.match.FindStringSubmatch(request)
+			fault = cmp.Or(r.capture(groups, request, spec.Values{}), fault)
+			return groups != nil
+		})
+		faults = append(faults, fault)
+	}
 	return errors.Join(faults...)
+}
+
+// knownRequests lists the requests with no places, of the given actions and of the steps outside
+// actions. With examples, a parameter that has a list of values takes the first.
+func (t *textDevice) knownRequests(actions []string, examples bool) (requests []string) {
+	add := func(parameters spec.Node, steps []spec.Node) {
+		for _, step := range steps {
+			request := step.Get("send").Text()
+			for _, p := range parameters.Entries() {
+				if values := p.Value.Get("values").Items(); examples && len(values) > 0 {
+					request = strings.ReplaceAll(request, "{"+p.Key+"}", values[0].Text())
+				}
+			}
+			if request != "" && !strings.Contains(request, "{") {
+				requests = append(requests, request)
+			}
+		}
+	}
+	o := t.Options
+	add(spec.Node{}, slices.Concat([]spec.Node{o.Get("identify"), o.Get("keepalive")}, o.Get("challenge").Items(), o.Get("setup").Items(), o.Get("safe").Items()))
+	for _, name := range actions {
+		action := o.Get("actions").Get(name)
+		add(action.Get("parameters"), action.Get("steps").Items())
+	}
+	return requests
 }
 
 func (t *textDevice) powerUp() {

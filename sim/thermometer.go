@@ -28,7 +28,7 @@ func (thermocouple) powerUp() {}
 // word is the chip's 32 bits, with the chip itself at 25 °C.
 func (t thermocouple) word() uint32 {
 	const chip, openCircuit = 25 * 16 << 4, 1<<16 | 1
-	t.expose(nil, true)
+	t.expose(nil)
 	switch {
 	case t.suffers(hang):
 		return 0xFFFFFFFF
@@ -152,7 +152,7 @@ func (b *Bench) OneWire(ctx context.Context, id string) (text []byte, err error)
 			if !ok || d.option("id", "") != id {
 				continue
 			}
-			if d.expose(nil, true); !d.suffers(unplug) && !d.suffers(hang) {
+			if d.expose(nil); !d.suffers(unplug) && !d.suffers(hang) {
 				text = p.slaveFile()
 				return nil
 			}

@@ -29,6 +29,7 @@ type Unmarshaler interface{ UnmarshalSpec(Node) error }
 //	yaml:"-"              on a Node: receives the struct's own node
 //	enum:"a,b"            the values allowed
 //	doc:"..."             a sentence for the docs and the JSON Schema
+//	role:"..."            what the key is for; see [Node.ReplaceByRole]
 func (n Node) Decode(into any) error { return n.decode(reflect.ValueOf(into).Elem()) }
 
 func (n Node) decode(v reflect.Value) error {
@@ -87,34 +88,34 @@ func (n Node) decodeStruct(v reflect.Value) error {
 	fields := fieldsOf(v.Type())
 	var unused []string
 	for _, f := range fields {
-		if !n.Get(f.name).Exists() {
-			unused = append(unused, f.name)
+		if !n.Get(f.Name).Exists() {
+			unused = append(unused, f.Name)
 		}
 	}
 	var faults []error
 	reported := map[string]bool{} // a misspelt key is not also a missing one
 	for _, entry := range n.Entries() {
-		i := slices.IndexFunc(fields, func(f field) bool { return f.name == entry.Key })
+		i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == entry.Key })
 		if i < 0 {
 			reported[Nearest(entry.Key, unused)] = true
 			faults = append(faults, unknownKey(entry, fields))
-		} else if !entry.Value.isNull() || fields[i].required {
+		} else if !entry.Value.isNull() || fields[i].Required {
 			reported[entry.Key] = true
 			faults = append(faults, fields[i].decode(entry, v))
 		}
 	}
 	for _, f := range fields {
-		if f.required && !reported[f.name] {
-			faults = append(faults, n.Errorf("%q is missing", f.name))
+		if f.Required && !reported[f.Name] {
+			faults = append(faults, n.Errorf("%q is missing", f.Name))
 		}
 	}
 	return errors.Join(faults...)
 }
 
-func unknownKey(entry Entry[Node], fields []field) error {
+func unknownKey(entry Entry[Node], fields []Field) error {
 	names := make([]string, len(fields))
 	for i, f := range fields {
-		names[i] = f.name
+		names[i] = f.Name
 	}
 	if key, _, glued := strings.Cut(entry.Key, ":"); glued && slices.Contains(names, key) {
 		return entry.At.Errorf("put a space after the colon in %s", quote(entry.Key))
@@ -122,13 +123,13 @@ func unknownKey(entry Entry[Node], fields []field) error {
 	return entry.At.Errorf("%s", Unknown("key", entry.Key, names))
 }
 
-func (f field) decode(entry Entry[Node], parent reflect.Value) error {
+func (f Field) decode(entry Entry[Node], parent reflect.Value) error {
 	v, n := parent.FieldByIndex(f.index), entry.Value
-	if !n.Exists() && (f.required || v.Type() == reflect.TypeFor[Node]()) {
-		return entry.At.Errorf("%q has no value", f.name)
+	if !n.Exists() && (f.Required || v.Type() == reflect.TypeFor[Node]()) {
+		return entry.At.Errorf("%q has no value", f.Name)
 	}
 	if f.enum != nil && n.shape == scalar && !slices.Contains(f.enum, n.text) {
-		return n.Errorf("%s", Unknown(f.name, n.text, f.enum))
+		return n.Errorf("%s", Unknown(f.Name, n.text, f.enum))
 	}
 	return n.decode(v)
 }
@@ -189,6 +190,16 @@ func (m Map[T]) Keys() []string {
 		keys[i] = entry.Key
 	}
 	return keys
+}
+
+// Find returns the value of a key, or nil.
+func (m Map[T]) Find(key string) *T {
+	for i := range m {
+		if m[i].Key == key {
+			return &m[i].Value
+		}
+	}
+	return nil
 }
 
 func (n Node) decodeGoMap(v reflect.Value) error {

@@ -129,7 +129,9 @@ func TestFaultsKeepTheirCause(t *testing.T) {
 
 func TestFieldsAndSchemaComeFromTheTags(t *testing.T) {
 	example := pump{Wiring: Wiring{9600}, Timeout: time.Second}
-	equal(t, "fields", Fields(example)[:2], []Field{{"baud", "whole number", "The speed.", "9600", false}, {"name", "text", "", "", true}})
+	equal(t, "fields", Fields(example)[:2], []Field{
+		{Name: "baud", Doc: "The speed.", Default: "9600", index: []int{1, 0}}, {Name: "name", Required: true, index: []int{2}},
+	})
 	schema := SchemaOf(example)
 	equal(t, "baud", schema.Properties["baud"], &Schema{Description: "The speed.", Type: []string{"integer"}, Default: 9600.0})
 	equal(t, "enum", schema.Properties["mode"].Enum, []string{"infuse", "withdraw"})

@@ -3,14 +3,18 @@ package spec
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
-	"time"
 )
 
 // Field describes one key of a struct that [Node.Decode] fills.
 type Field struct {
-	Name, Type, Doc, Default string
+	Name, Doc, Role, Default string
 	Required                 bool
+
+	ref   string
+	index []int
+	enum  []string
 }
 
 // Fields lists the keys of a struct, taking its values as the defaults.
@@ -19,27 +23,15 @@ func Fields(example any) []Field {
 	if v.Kind() != reflect.Struct {
 		return nil
 	}
-	var described []Field
-	for _, f := range fieldsOf(v.Type()) {
-		value := v.FieldByIndex(f.index)
-		d := Field{Name: f.name, Type: typeName(value.Type()), Doc: f.doc, Default: defaultText(value), Required: f.required}
-		if f.enum != nil {
-			d.Type = "one of " + strings.Join(f.enum, ", ")
-		}
-		described = append(described, d)
+	fields := fieldsOf(v.Type())
+	for i, f := range fields {
+		fields[i].Default = defaultText(v.FieldByIndex(f.index))
 	}
-	return described
+	return fields
 }
 
-type field struct {
-	name, doc, ref string
-	index          []int
-	required       bool
-	enum           []string
-}
-
-func fieldsOf(t reflect.Type) []field {
-	var fields []field
+func fieldsOf(t reflect.Type) []Field {
+	var fields []Field
 	for i := range t.NumField() {
 		tag := t.Field(i).Tag
 		name, option, _ := strings.Cut(tag.Get("yaml"), ",")
@@ -49,7 +41,7 @@ func fieldsOf(t reflect.Type) []field {
 				fields = append(fields, inner)
 			}
 		} else if name != "" && name != "-" {
-			f := field{name: name, doc: tag.Get("doc"), ref: tag.Get("ref"), index: []int{i}, required: option == "required"}
+			f := Field{Name: name, Doc: tag.Get("doc"), Role: tag.Get("role"), Required: option == "required", ref: tag.Get("ref"), index: []int{i}}
 			if enum := tag.Get("enum"); enum != "" {
 				f.enum = strings.Split(enum, ",")
 			}
@@ -57,6 +49,41 @@ func fieldsOf(t reflect.Type) []field {
 		}
 	}
 	return fields
+}
+
+// ReplaceByRole returns a copy of a node that decodes into the type of example.
+// In it, each value whose field has a role tag is what replace makes of it.
+func (n Node) ReplaceByRole(example any, replace func(role string, value Node) Node) Node {
+	return n.replaceByRole(reflect.TypeOf(example), replace)
+}
+
+func (n Node) replaceByRole(t reflect.Type, replace func(string, Node) Node) Node {
+	if t == nil || n.members == nil {
+		return n
+	}
+	items, entries := slices.Clone(n.Items()), slices.Clone(n.Entries())
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return n.replaceByRole(t.Elem(), replace)
+	case mapValueType(t) != nil:
+		for i, entry := range entries {
+			entries[i].Value = entry.Value.replaceByRole(mapValueType(t), replace)
+		}
+	case t.Kind() == reflect.Slice, t.Kind() == reflect.Array:
+		for i, item := range items {
+			items[i] = item.replaceByRole(t.Elem(), replace)
+		}
+	case t.Kind() == reflect.Struct:
+		for _, f := range fieldsOf(t) {
+			if value := entries.Find(f.Name); value != nil {
+				if *value = value.replaceByRole(t.FieldByIndex(f.index).Type, replace); f.Role != "" {
+					*value = replace(f.Role, *value)
+				}
+			}
+		}
+	}
+	n.members = &members{items, entries}
+	return n
 }
 
 // valueType lets reflection see what a Map holds.
@@ -73,32 +100,10 @@ func mapValueType(t reflect.Type) reflect.Type {
 	return nil
 }
 
-func typeName(t reflect.Type) string {
-	switch zero := reflect.Zero(t); {
-	case t.Kind() == reflect.Pointer:
-		return typeName(t.Elem())
-	case t == reflect.TypeFor[time.Duration]():
-		return "duration"
-	case t == reflect.TypeFor[Node](), t == reflect.TypeFor[Value](), t.Kind() == reflect.Interface:
-		return "value"
-	case mapValueType(t) != nil, t.Kind() == reflect.Struct:
-		return "map"
-	case t.Kind() == reflect.Slice, t.Kind() == reflect.Array:
-		return "list"
-	case t.Kind() == reflect.Bool:
-		return "true or false"
-	case zero.CanFloat():
-		return "number"
-	case zero.CanInt(), zero.CanUint():
-		return "whole number"
-	default:
-		return "text"
-	}
-}
-
 // defaultText returns a scalar default as it would be typed, or "".
 func defaultText(v reflect.Value) string {
-	if kind := typeName(v.Type()); v.IsZero() || kind == "map" || kind == "list" || kind == "value" {
+	composite := []reflect.Kind{reflect.Struct, reflect.Map, reflect.Slice, reflect.Array, reflect.Interface}
+	if v.IsZero() || slices.Contains(composite, reflect.Indirect(v).Kind()) {
 		return ""
 	}
 	text := fmt.Sprint(reflect.Indirect(v).Interface())

@@ -108,10 +108,8 @@ func (n Node) Entries() Map[Node] {
 // Get returns the value of a key. If there is none, the absent node that it
 // returns has the position of n, so that a fault can still be placed.
 func (n Node) Get(key string) Node {
-	for _, entry := range n.Entries() {
-		if entry.Key == key {
-			return entry.Value
-		}
+	if value := n.Entries().Find(key); value != nil {
+		return *value
 	}
 	return n.as(absent)
 }
@@ -135,6 +133,29 @@ func (n Node) With(key string, value Node) Node {
 		entries = append(entries, Entry[Node]{Key: key, At: value.withText(key), Value: value})
 	}
 	n = n.as(mapping)
+	n.members = &members{entries: entries}
+	return n
+}
+
+// Over returns a mapping with the entries of base that n does not replace, and
+// then its own. A null replaces nothing. Under the merged keys, the two
+// mappings are combined in the same way.
+func (n Node) Over(base Node, merged ...string) Node {
+	var entries Map[Node]
+	for _, entry := range base.Entries() {
+		if !n.Get(entry.Key).Exists() {
+			entries = append(entries, entry)
+		}
+	}
+	for _, entry := range n.Entries() {
+		inherited := base.Get(entry.Key)
+		if entry.Value.IsMap() && slices.Contains(merged, entry.Key) {
+			entry.Value = entry.Value.Over(inherited)
+		}
+		if entry.Value.Exists() || !inherited.Exists() {
+			entries = append(entries, entry)
+		}
+	}
 	n.members = &members{entries: entries}
 	return n
 }

@@ -89,15 +89,15 @@ func (w schemaWriter) object(v reflect.Value) *Schema {
 	for _, f := range fieldsOf(v.Type()) {
 		value := v.FieldByIndex(f.index)
 		property := w.value(value, f.ref)
-		property.Description, property.Enum = f.doc, f.enum
+		property.Description, property.Enum = f.Doc, f.enum
 		if text := defaultText(value); text != "" {
 			property.Default = Node{shape: scalar, text: text}.plain()
 			if unquoted, err := strconv.Unquote(text); err == nil && strings.HasPrefix(text, `"`) {
 				property.Default = unquoted
 			}
 		}
-		if object.Properties[f.name] = property; f.required {
-			object.Required, object.Type = append(object.Required, f.name), []string{"object"}
+		if object.Properties[f.Name] = property; f.Required {
+			object.Required, object.Type = append(object.Required, f.Name), []string{"object"}
 		}
 	}
 	return object

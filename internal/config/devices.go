@@ -48,7 +48,11 @@ func (l *loader) build(entry spec.Entry[spec.Node]) *Device {
 	if !l.ok(entry.At, err) {
 		return nil
 	}
-	return &Device{Named: &hal.Named{Name: entry.Key, Device: device}, Driver: driver.Name, Options: options, resolved: withProfile(options), derive: file.Derive, defaults: driver.Options}
+	resolved, _ := devices.WithProfile(options) // a driver that takes a profile has reported any fault in it
+	return &Device{
+		Named: &hal.Named{Name: entry.Key, Device: device}, Driver: driver.Name, Options: options, resolved: resolved,
+		derive: file.Derive, defaults: declared{driver.Options, l.parts.Hardware.Ports(entry.Key)},
+	}
 }
 
 // action finds what a scalar DEVICE.ACTION names.
@@ -217,7 +221,7 @@ func (l *loader) simulation(n spec.Node) {
 func (b *Bench) SimDevices() []sim.Device {
 	described := make([]sim.Device, len(b.Devices))
 	for i, d := range b.Devices {
-		described[i] = sim.Device{Name: d.Name, Driver: d.Driver, Options: d.Options, Certain: b.certainActions(d)}
+		described[i] = sim.Device{Name: d.Name, Driver: d.Driver, Options: d.resolved, Certain: b.certainActions(d)}
 	}
 	return described
 }

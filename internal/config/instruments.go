@@ -7,40 +7,54 @@ import (
 	"strings"
 
 	"labagent/hal"
+	"labagent/spec"
 )
+
+// declared is what a driver says of a device.
+type declared struct {
+	options any        // the driver's Options
+	ports   []hal.Port // that it has linked the device to
+}
+
+func (d *Device) declared() declared { return d.defaults.(declared) }
+
+// Emulated reports whether an emulator stands in for the instrument, even without --sim.
+func (d *Device) Emulated() bool { return slices.ContainsFunc(d.declared().ports, hal.Port.Emulated) }
 
 // Instrument lists the names by which a real device is recognised in another
 // bench file, or from another folder.
 func (d *Device) Instrument() []string {
 	names := []string{"device " + d.Name + " of " + realPath(d.Options.Pos().File)}
-	if port := d.resolved.Get("port").Text(); port != "" {
-		names = append(names, hal.Port{Address: port}.Names()...)
+	for _, port := range d.declared().ports {
+		names = append(names, port.Names()...)
 	}
-	if pin := d.resolved.Get("pin").Text(); pin != "" {
-		names = append(names, "pin "+pin)
-	}
-	if command := d.resolved.Get("command").Items(); len(command) > 0 {
-		// A program is told the device's name, and may serve several.
-		words, folder := []string{"device", d.Name, "of"}, realPath(d.Options.Dir())
-		for i, arg := range command {
-			word, path := arg.Text(), arg.Text()
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(d.Options.Dir(), path)
-			}
-			// An interpreter does not tell one instrument from another, as a script or a folder does.
-			if _, err := os.Stat(path); err == nil && (i > 0 || len(command) == 1 || !filepath.IsAbs(word)) {
-				word, folder = realPath(path), ""
-			}
-			words = append(words, word)
+	for _, field := range spec.Fields(d.declared().options) {
+		if option := d.resolved.Get(field.Name); field.Role == "pin" && option.Exists() {
+			names = append(names, "pin "+option.Text())
+		} else if field.Role == "program" && option.Exists() {
+			names = append(names, d.programName(option.Items()))
 		}
-		names = append(names, strings.Join(append(words, folder), " "))
 	}
 	return names
 }
 
+// programName includes the device's name, since a program is told it and may serve several.
+func (d *Device) programName(command []spec.Node) string {
+	words, folder := []string{"device", d.Name, "of"}, realPath(d.Options.Dir())
+	for i, arg := range command {
+		word, path := arg.Text(), arg.Path()
+		// An interpreter does not tell one instrument from another, as a script or a folder does.
+		if _, err := os.Stat(path); err == nil && (i > 0 || len(command) == 1 || !filepath.IsAbs(word)) {
+			word, folder = realPath(path), ""
+		}
+		words = append(words, word)
+	}
+	return strings.Join(append(words, folder), " ")
+}
+
 // Exclusive reports whether it matters who else uses the device: it acts, or has a port.
 func (d *Device) Exclusive() bool {
-	return d.resolved.Get("port").Exists() || slices.ContainsFunc(d.Actions(), func(a hal.Action) bool { return a.Repeat != hal.Reading })
+	return len(d.declared().ports) > 0 || slices.ContainsFunc(d.Actions(), func(a hal.Action) bool { return a.Repeat != hal.Reading })
 }
 
 func realPath(path string) string {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"labagent/devices"
 	"labagent/spec"
 )
 
@@ -37,7 +38,8 @@ func LoadForStopping(path string, parts Parts) (*Bench, error) {
 		}
 	}
 	for _, entry := range root.Get("devices").Entries() {
-		if entry.Value = withProfile(entry.Value).Without("derive"); entry.Value.Get("safe").Exists() {
+		options, _ := devices.WithProfile(entry.Value) // build reports any fault in it
+		if entry.Value = options.Without("derive"); options.Get("safe").Exists() {
 			entry.Value = entry.Value.Without(notForStopping...)
 		}
 		if d := l.build(entry); d != nil && !d.Emulated() {
@@ -78,9 +80,9 @@ func salvage(path string, text []byte, read func(string) ([]byte, error), cause 
 		if keep(section) == nil {
 			continue
 		}
-		head, devices := section.Split()
+		head, members := section.Split()
 		_ = keep(head) // it may be a second one
-		for _, device := range devices[:min(len(devices), maxDevices)] {
+		for _, device := range members[:min(len(members), maxDevices)] {
 			head, options := device.Split()
 			if slices.ContainsFunc(options, func(b spec.Block) bool { return b.Key == "safe" }) {
 				options = slices.DeleteFunc(options, func(b spec.Block) bool { return slices.Contains(notForStopping, b.Key) })
