@@ -73,7 +73,8 @@ type Sample struct {
 	State    json.RawMessage `json:"optimizer_state,omitempty"`
 }
 
-// Upload records which run each row of a table of results was of, whether or not the run took it.
+// Upload records which run each row of a table of results was of, whether or
+// not the run took it. A large table has several, with one digest.
 type Upload struct {
 	Digest string        `json:"digest"` // of the file's name and content
 	Rows   []UploadedRow `json:"rows"`

@@ -32,6 +32,9 @@ const (
 //go:embed schema.sql
 var schema string
 
+//go:embed additions.sql
+var additions string
+
 // Kind says where a journal's results come from. Kinds never share a file.
 type Kind string
 
@@ -56,13 +59,13 @@ type querier interface {
 }
 
 func newReader(path string, kind Kind) *Reader {
-	db := connect(path, readerOptions+frozen(path), maxReaders)
+	db := connect(path, readerOptions+immutableOption(path), maxReaders)
 	return &Reader{path: path, kind: kind, db: db, view: db}
 }
 
-// frozen lets a closed journal be read in a folder that cannot be written, such
+// immutableOption lets a closed journal be read in a folder that cannot be written, such
 // as a service's or a failing card's. SQLite would want to create the log.
-func frozen(path string) string {
+func immutableOption(path string) string {
 	path = resolve(path)
 	if _, err := os.Stat(path + "-wal"); err != nil && unix.Access(filepath.Dir(path), unix.W_OK) != nil {
 		return "&immutable=1"
@@ -87,7 +90,7 @@ func (j *Journal) Own() *Reader {
 
 // Snapshot returns a reader that sees the journal as it is at its first read,
 // whatever is committed before the release.
-func (r *Reader) Snapshot() (still *Reader, release func(), err error) {
+func (r *Reader) Snapshot() (snapshot *Reader, release func(), err error) {
 	tx, err := r.db.Begin()
 	if err != nil {
 		return nil, nil, r.explain(err)
@@ -125,7 +128,7 @@ func Read(path string) (*Reader, error) {
 // Open opens a journal for writing, and creates it if need be. A file that is
 // no journal, is damaged, newer or of another kind is refused untouched.
 func Open(path string, kind Kind) (*Journal, error) {
-	if err := vet(path, kind); err != nil {
+	if err := checkExisting(path, kind); err != nil {
 		return nil, err
 	}
 	lock, err := lockBeside(path)
@@ -156,8 +159,8 @@ func noJournal(path string) error {
 
 var errBlank = errors.New("it holds no journal yet")
 
-// vet looks at an existing file through a connection that cannot change it.
-func vet(path string, kind Kind) error {
+// checkExisting looks at an existing file through a connection that cannot change it.
+func checkExisting(path string, kind Kind) error {
 	r, err := Read(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errBlank) {
 		return nil
@@ -179,7 +182,7 @@ func (r *Reader) identify() error {
 	switch {
 	case hasCode(err, sqlite3.ErrNotADB):
 		return noJournal(r.path)
-	case err == nil && id == 0 && tables == 0 || r.cutAtBirth(err):
+	case err == nil && id == 0 && tables == 0 || r.cutInCreation(err):
 		return fmt.Errorf("%s: %w", r.path, errBlank)
 	case err != nil:
 		return r.explain(err)
@@ -191,9 +194,9 @@ func (r *Reader) identify() error {
 	return r.explain(r.view.QueryRow(`SELECT kind FROM journal`).Scan(&r.kind))
 }
 
-// cutAtBirth recognises a crash in the switch to WAL mode, which only a writer
+// cutInCreation recognises a crash in the switch to WAL mode, which only a writer
 // can roll back. A file of one page has no table, so nothing of anyone's is at risk.
-func (r *Reader) cutAtBirth(err error) bool {
+func (r *Reader) cutInCreation(err error) bool {
 	const (
 		readonlyRollback = 776 // SQLITE_READONLY_ROLLBACK
 		pageSize         = 4096
@@ -271,6 +274,9 @@ func (j *Journal) prepare() error {
 }
 
 func (j *Journal) prepareWrites() error {
+	if _, err := j.writer.Exec("BEGIN;" + additions + "COMMIT;"); err != nil {
+		return err
+	}
 	j.statements = map[string]*sql.Stmt{}
 	for _, query := range writes {
 		statement, err := j.writer.Prepare(query)

@@ -164,6 +164,46 @@ func TestABackupOfALiveJournalIsWhole(t *testing.T) {
 	}
 }
 
+func TestOnlyWholesSurviveARestart(t *testing.T) {
+	path := filled(t, 0)
+	j, err := journal.Open(path, journal.Real)
+	must(t, err)
+	pieces := [][]byte{[]byte("a"), []byte("b"), []byte("c")}
+	cut, begun := journal.NewParts("cut", pieces), journal.NewParts("begun", pieces)
+	must(t, j.Commit(journal.Change{Parts: append(cut[:2], begun...)}))
+	must(t, errors.Join(j.Commit(journal.Change{Parts: []journal.Part{{Of: "begun", Remaining: 2}}}), j.Close()))
+	j, err = journal.Open(path, journal.Real)
+	must(t, err)
+	defer j.Close()
+	for name, want := range map[string][]journal.Part{"cut": {}, "begun": begun[1:]} {
+		if got, err := j.Parts(name); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s has the parts %v (%v), want %v", name, got, err, want)
+		}
+	}
+}
+
+func TestADetachedSubmissionReadsBackWhole(t *testing.T) {
+	j, err := journal.Open(filled(t, 0), journal.Real)
+	must(t, err)
+	defer j.Close()
+	submission := []byte(`{"name":"` + strings.Repeat("µ", journal.PartSize) + `"}`)
+	reference, parts := journal.Detach(submission)
+	terms := journal.Terms{Submission: reference}
+	must(t, j.Commit(journal.Change{
+		Parts: parts, Campaign: &journal.Campaign{Name: "c", Terms: terms, FromFile: reference},
+		Events: []journal.Event{{Kind: journal.CampaignTerms, Campaign: "c", Data: journal.Data{Terms: &terms}}},
+	}))
+	c, err := j.Own().Campaign("c")
+	must(t, err)
+	events, err := journal.Collect(j.Events("c", journal.CampaignTerms))
+	must(t, err)
+	for _, got := range [][]byte{c.Terms.Submission, c.FromFile, events[0].Terms.Submission} {
+		if len(parts) != 3 || !bytes.Equal(got, submission) {
+			t.Errorf("%d parts gave %d bytes of %d", len(parts), len(got), len(submission))
+		}
+	}
+}
+
 func Example() {
 	folder, _ := os.MkdirTemp("", "journal")
 	defer os.RemoveAll(folder)

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -59,19 +60,20 @@ func one[T any](rows iter.Seq2[T, error], what string) (T, error) {
 	return none, fmt.Errorf("%s: %w", what, ErrNotFound)
 }
 
-func scanCampaign(rows *sql.Rows) (c Campaign, err error) {
+func (r *Reader) scanCampaign(rows *sql.Rows) (c Campaign, err error) {
 	err = rows.Scan(&c.Name, &c.Protocol, &c.Status, &c.Reason, jsonColumn{&c})
+	err = cmp.Or(err, r.attach(&c.Terms.Submission), r.attach(&c.FromFile))
 	return c, err
 }
 
 // Campaigns returns all campaigns, oldest first.
 func (r *Reader) Campaigns() ([]Campaign, error) {
-	return Collect(query(r, scanCampaign, `SELECT * FROM campaigns ORDER BY rowid`))
+	return Collect(query(r, r.scanCampaign, `SELECT * FROM campaigns ORDER BY rowid`))
 }
 
 // Campaign returns one campaign.
 func (r *Reader) Campaign(name string) (Campaign, error) {
-	return one(query(r, scanCampaign, `SELECT * FROM campaigns WHERE name = ?`, name), fmt.Sprintf("campaign %q in %s", name, r.path))
+	return one(query(r, r.scanCampaign, `SELECT * FROM campaigns WHERE name = ?`, name), fmt.Sprintf("campaign %q in %s", name, r.path))
 }
 
 const wholeRuns = `SELECT id, status, source, inputs, outputs, state, task_values, detail FROM runs WHERE campaign = ? `
@@ -115,13 +117,13 @@ func (r *Reader) Results(campaign string, values ...string) iter.Seq2[Run, error
 		args = append(args, name, `$."`+name+`"`)
 	}
 	// The -> operator keeps a number's digits, and json_patch drops what is missing.
-	some := `json_patch('{}', json_object(` + marks("?, task_values -> ?", len(values)) + `))`
-	return ahead(query(r, scanRun, `SELECT id, status, source, inputs, outputs, state, `+some+`, '' FROM runs WHERE campaign = ? ORDER BY id`,
+	some := `json_patch('{}', json_object(` + placeholders("?, task_values -> ?", len(values)) + `))`
+	return readAhead(query(r, scanRun, `SELECT id, status, source, inputs, outputs, state, `+some+`, '' FROM runs WHERE campaign = ? ORDER BY id`,
 		append(args, campaign)...))
 }
 
-// ahead reads a listing on another core, a little before it is used.
-func ahead[T any](rows iter.Seq2[T, error]) iter.Seq2[T, error] {
+// readAhead reads a listing on another core, a little before it is used.
+func readAhead[T any](rows iter.Seq2[T, error]) iter.Seq2[T, error] {
 	type row struct {
 		item T
 		err  error
@@ -147,7 +149,9 @@ func ahead[T any](rows iter.Seq2[T, error]) iter.Seq2[T, error] {
 	}
 }
 
-func marks(mark string, n int) string { return strings.Join(slices.Repeat([]string{mark}, n), ", ") }
+func placeholders(mark string, n int) string {
+	return strings.Join(slices.Repeat([]string{mark}, n), ", ")
+}
 
 // RunsByID lists the runs with the given ids, in order.
 func (r *Reader) RunsByID(campaign string, ids []int) iter.Seq2[Run, error] {
@@ -155,23 +159,31 @@ func (r *Reader) RunsByID(campaign string, ids []int) iter.Seq2[Run, error] {
 	return query(r, scanRun, wholeRuns+`AND id IN (SELECT value FROM json_each(?)) ORDER BY id`, campaign, string(list))
 }
 
+// ChangedRuns lists the runs that have changed since an event, in order.
+func (r *Reader) ChangedRuns(campaign string, seq int64) iter.Seq2[Run, error] {
+	return query(r, scanRun, wholeRuns+`AND id IN (SELECT run FROM events INDEXED BY events_by_kind WHERE campaign = ? AND kind = ? AND seq > ?) ORDER BY id`,
+		campaign, campaign, RunChanged, seq)
+}
+
 // Run returns one run.
 func (r *Reader) Run(campaign string, id int) (Run, error) {
 	return one(query(r, scanRun, wholeRuns+`AND id = ?`, campaign, id), fmt.Sprintf("run %d of campaign %q", id, campaign))
 }
 
-func scanEvent(rows *sql.Rows) (e Event, err error) {
+func (r *Reader) scanEvent(rows *sql.Rows) (e Event, err error) {
 	var at string
 	if err := rows.Scan(&e.Seq, &at, &e.Kind, &e.Campaign, &e.Run, &e.Task, jsonColumn{&e.Data}); err != nil {
 		return e, err
 	}
-	e.At, err = time.Parse(timeLayout, at)
+	if e.At, err = time.Parse(timeLayout, at); err == nil && e.Terms != nil {
+		err = r.attach(&e.Terms.Submission)
+	}
 	return e, err
 }
 
 // RunEvents returns the history of one run.
 func (r *Reader) RunEvents(campaign string, run int) ([]Event, error) {
-	return Collect(query(r, scanEvent, `SELECT * FROM events WHERE campaign = ? AND run = ? ORDER BY seq`, campaign, run))
+	return Collect(query(r, r.scanEvent, `SELECT * FROM events WHERE campaign = ? AND run = ? ORDER BY seq`, campaign, run))
 }
 
 // Events lists a campaign's events of the given kinds, in order. The bench's
@@ -181,18 +193,26 @@ func (r *Reader) Events(campaign string, kinds ...EventKind) iter.Seq2[Event, er
 	for _, kind := range kinds {
 		args = append(args, kind)
 	}
-	return query(r, scanEvent, `SELECT * FROM events WHERE campaign = ? AND kind IN (`+marks("?", len(kinds))+`) ORDER BY seq`, args...)
+	return query(r, r.scanEvent, `SELECT * FROM events WHERE campaign = ? AND kind IN (`+placeholders("?", len(kinds))+`) ORDER BY seq`, args...)
 }
 
 // TaskResults lists what one task gave in each of a campaign's runs, in order.
 func (r *Reader) TaskResults(campaign, task string) iter.Seq2[Event, error] {
-	return query(r, scanEvent, `SELECT * FROM events WHERE campaign = ? AND kind = ? AND task = ? ORDER BY seq`, campaign, TaskDone, task)
+	return query(r, r.scanEvent, `SELECT * FROM events WHERE campaign = ? AND kind = ? AND task = ? ORDER BY seq`, campaign, TaskDone, task)
 }
 
 // Latest lists a campaign's last events of one kind, in order.
 func (r *Reader) Latest(campaign string, kind EventKind, limit int) iter.Seq2[Event, error] {
-	return query(r, scanEvent, `SELECT * FROM (SELECT * FROM events WHERE campaign = ? AND kind = ? ORDER BY seq DESC LIMIT ?) ORDER BY seq`,
+	return query(r, r.scanEvent, `SELECT * FROM (SELECT * FROM events WHERE campaign = ? AND kind = ? ORDER BY seq DESC LIMIT ?) ORDER BY seq`,
 		campaign, kind, limit)
+}
+
+// UploadedTo lists the campaigns that have had the [Upload] with a digest.
+func (r *Reader) UploadedTo(digest string) ([]string, error) {
+	return Collect(query(r, func(rows *sql.Rows) (name string, err error) {
+		err = rows.Scan(&name)
+		return name, err
+	}, `SELECT DISTINCT campaign FROM events WHERE kind = 'upload' AND json_extract(data, '$.upload.digest') = ?`, digest))
 }
 
 // OptimizerState returns the state after a campaign's last sample, if any.

@@ -20,6 +20,7 @@ type Change struct {
 	Runs      []Run
 	Optimizer *OptimizerState
 	Supplies  []Supply
+	Parts     []Part
 	// Events join the history in this order. Tripped and LatchReset also set the latch.
 	Events []Event
 }
@@ -32,13 +33,15 @@ const (
 		ON CONFLICT DO UPDATE SET status = ?3, outputs = ?6, task_values = ?7, state = ?8, detail = ?9`
 	putOptimizer = `INSERT INTO optimizer_states VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET type = ?2, state = ?3`
 	putSupply    = `INSERT OR REPLACE INTO supplies VALUES (?, ?, ?)`
+	putPart      = `INSERT OR IGNORE INTO parts VALUES (?, ?, ?)`
+	removePart   = `DELETE FROM parts WHERE whole = ? AND remaining = ?`
 	putEvent     = `INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)`
 	putLatch     = `UPDATE journal SET latch = ?`
 
 	timeLayout = "2006-01-02T15:04:05.000Z"
 )
 
-var writes = []string{putBench, putBenchFile, putCampaign, putRun, putOptimizer, putSupply, putEvent, putLatch}
+var writes = []string{putBench, putBenchFile, putCampaign, putRun, putOptimizer, putSupply, putPart, removePart, putEvent, putLatch}
 
 // Commit writes a change, and returns once it is on disk.
 func (j *Journal) Commit(c Change) error {
@@ -95,6 +98,13 @@ func (w *writer) change(c Change, seq int64) {
 	}
 	for _, s := range c.Supplies {
 		w.exec(putSupply, s.Name, s.Used, s.FilledTo)
+	}
+	for _, p := range c.Parts {
+		if p.Data == nil {
+			w.exec(removePart, p.Of, p.Remaining)
+		} else {
+			w.exec(putPart, p.Of, p.Remaining, p.Data)
+		}
 	}
 	for _, e := range c.Events {
 		seq++

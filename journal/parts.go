@@ -1,0 +1,65 @@
+package journal
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// Part is a piece of something that takes several commits to store, since one
+// large commit would keep every other waiting. Parts are stored in order, and
+// [Open] removes those whose last never came.
+type Part struct {
+	Of        string // names the whole
+	Remaining int    // how many parts follow
+	Data      []byte // nil removes the part
+}
+
+// PartSize is about the most that one commit should store.
+const PartSize = 128 << 10
+
+// NewParts numbers the pieces of a whole.
+func NewParts(of string, pieces [][]byte) []Part {
+	parts := make([]Part, len(pieces))
+	for i, data := range pieces {
+		parts[i] = Part{of, len(pieces) - 1 - i, data}
+	}
+	return parts
+}
+
+// Parts returns the stored parts of a whole, in order.
+func (r *Reader) Parts(of string) ([]Part, error) {
+	return Collect(query(r, func(rows *sql.Rows) (p Part, err error) {
+		err = rows.Scan(&p.Of, &p.Remaining, &p.Data)
+		return p, err
+	}, `SELECT * FROM parts WHERE whole = ? ORDER BY remaining DESC`, of))
+}
+
+// Detach splits a long submission into parts. Once they are stored, the
+// reference may be committed in its place, and is read back as the submission.
+// A short one is returned as it is.
+func Detach(submission json.RawMessage) (reference json.RawMessage, parts []Part) {
+	if len(submission) <= PartSize {
+		return submission, nil
+	}
+	reference = fmt.Appendf(nil, `"%x"`, sha256.Sum256(submission))
+	return reference, NewParts(string(reference), slices.Collect(slices.Chunk([]byte(submission), PartSize)))
+}
+
+// attach undoes Detach.
+func (r *Reader) attach(submission *json.RawMessage) error {
+	if !bytes.HasPrefix(*submission, []byte(`"`)) {
+		return nil
+	}
+	other := newReader(r.path, r.kind) // r is within a listing, and may have no connection left
+	defer other.Close()
+	parts, err := other.Parts(string(*submission))
+	*submission = nil
+	for _, p := range parts {
+		*submission = append(*submission, p.Data...)
+	}
+	return err
+}
