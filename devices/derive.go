@@ -23,7 +23,13 @@ func Derive(d hal.Device, formulas spec.Node) (hal.Device, error) {
 	if err := formulas.Decode(&entries); err != nil {
 		return nil, err
 	}
-	out := &derived{Device: d, actions: slices.Clone(d.Actions()), formulas: map[string][]derivation{}}
+	out := &derived{Device: d, Keeper: stateless{}, Verifier: stateless{}, actions: slices.Clone(d.Actions()), formulas: map[string][]derivation{}}
+	if keeper, ok := d.(hal.Keeper); ok {
+		out.Keeper = keeper
+	}
+	if verifier, ok := d.(hal.Verifier); ok {
+		out.Verifier = verifier
+	}
 	var faults []error
 	for _, e := range entries {
 		faults = append(faults, checkName(e.At), out.add(e))
@@ -33,6 +39,8 @@ func Derive(d hal.Device, formulas spec.Node) (hal.Device, error) {
 
 type derived struct {
 	hal.Device
+	hal.Keeper
+	hal.Verifier
 	actions  []hal.Action
 	formulas map[string][]derivation // by action
 }
@@ -105,29 +113,10 @@ func (d *derived) Do(ctx context.Context, action string, with spec.Values) (spec
 	return results, nil
 }
 
-func (d *derived) Verify(ctx context.Context) error {
-	if verifier, ok := d.Device.(hal.Verifier); ok {
-		return verifier.Verify(ctx)
-	}
-	return nil
-}
+// stateless is the [hal.Keeper] and [hal.Verifier] of a device that is neither.
+type stateless struct{}
 
-func (d *derived) Forget() {
-	if verifier, ok := d.Device.(hal.Verifier); ok {
-		verifier.Forget()
-	}
-}
-
-func (d *derived) KeepAliveEvery() time.Duration {
-	if keeper, ok := d.Device.(hal.Keeper); ok {
-		return keeper.KeepAliveEvery()
-	}
-	return 0
-}
-
-func (d *derived) KeepAlive(ctx context.Context) error {
-	if keeper, ok := d.Device.(hal.Keeper); ok {
-		return keeper.KeepAlive(ctx)
-	}
-	return nil
-}
+func (stateless) KeepAliveEvery() time.Duration   { return 0 }
+func (stateless) KeepAlive(context.Context) error { return nil }
+func (stateless) Verify(context.Context) error    { return nil }
+func (stateless) Forget()                         {}

@@ -3,6 +3,7 @@ package devices
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -56,13 +57,7 @@ func describeOptions(b *strings.Builder, options any) {
 
 func describeAction(b *strings.Builder, a hal.Action) {
 	item := func(indent, head, doc string, facts ...string) {
-		var given []string
-		for _, fact := range facts {
-			if fact != "" {
-				given = append(given, fact)
-			}
-		}
-		if given != nil {
+		if given := slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }); len(given) > 0 {
 			head += " (" + strings.Join(given, ", ") + ")"
 		}
 		fmt.Fprintf(b, "%s- %s\n", indent, strings.TrimSuffix(head+": "+doc, ": "))

@@ -160,7 +160,7 @@ func (o resultOptions) result(name string) hal.Result {
 func scopeOf(values spec.Values) spec.Scope {
 	scope := spec.Scope{Names: map[string]spec.Kind{}}
 	for name, v := range values {
-		scope.Names[name] = kind(v.IsText())
+		scope.Names[name] = v.Kind()
 	}
 	return scope
 }
