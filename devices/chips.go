@@ -89,7 +89,7 @@ func newADC(o adcOptions, s site) (hal.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	gauges := [4]*gauge{o.gauge("volts"), o.gauge("volts"), o.gauge("volts"), o.gauge("volts")}
+	validators := [4]*validator{o.validator("volts"), o.validator("volts"), o.validator("volts"), o.validator("volts")}
 	return c.sensor(hal.Action{
 		Doc:        "Measures one input against ground.",
 		Parameters: []hal.Parameter{{Name: "channel", Integer: true, Min: new(0.0), Max: new(3.0), Default: new(spec.Number(float64(o.Channel)))}},
@@ -103,7 +103,7 @@ func newADC(o adcOptions, s site) (hal.Device, error) {
 		if counts == math.MaxInt16 || counts == math.MinInt16 {
 			return nil, fmt.Errorf("input %d is beyond the full_scale of %v V", channel, o.FullScale)
 		}
-		volts, err := gauges[channel].read(hal.Tidy(float64(counts) * o.FullScale / 32768))
+		volts, err := validators[channel].read(hal.Tidy(float64(counts) * o.FullScale / 32768))
 		return spec.Values{"volts": volts}, err
 	}), nil
 }

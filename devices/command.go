@@ -30,12 +30,12 @@ type program struct {
 	timeout time.Duration
 	// underWay has a channel for each action that changes something, closed once its program is over.
 	underWay sync.Map
-	// settling keeps one call of Safe from confirming while another has yet to undo what a helper did.
-	settling hal.Lock
+	// safeLock keeps one call of Safe from confirming while another has yet to undo what a helper did.
+	safeLock hal.Lock
 }
 
-// leavingTime is for a helper that the action safe has asked to end, and that may be switching something off.
-const leavingTime = 500 * time.Millisecond
+// helperGrace is for a helper that the action safe has asked to end, and that may be switching something off.
+const helperGrace = 500 * time.Millisecond
 
 // programRequest is what a program reads on its standard input.
 type programRequest struct {
@@ -74,7 +74,7 @@ func newProgram(o commandOptions, s site) (hal.Device, error) {
 		var results []group
 		for _, r := range e.Value.Results {
 			action.Results = append(action.Results, r.Value.result(r.Key))
-			results = append(results, group{text: r.Value.Text, gauge: r.Value.gauge(r.Key)})
+			results = append(results, group{text: r.Value.Text, validator: r.Value.validator(r.Key)})
 		}
 		p.add(action, func(ctx context.Context, with spec.Values) (spec.Values, error) {
 			if action.Repeat != hal.Reading {
@@ -88,7 +88,7 @@ func newProgram(o commandOptions, s site) (hal.Device, error) {
 	}
 	handled, err := handlesSafe(o.Safe, changes, s)
 	p.safe = func(ctx context.Context) error {
-		return p.settling.Hold(ctx, p.bench.Clock(), func(ctx context.Context) error { return p.makeSafe(ctx, handled) })
+		return p.safeLock.Hold(ctx, p.bench.Clock(), func(ctx context.Context) error { return p.makeSafe(ctx, handled) })
 	}
 	return p, errors.Join(append(faults, err)...)
 }
@@ -108,7 +108,7 @@ func handlesSafe(option spec.Node, needed bool, s site) (handled bool, err error
 func (p *program) makeSafe(ctx context.Context, handled bool) error {
 	var stuck error
 	for over := range p.underWay.Range {
-		if ended, _ := p.bench.Clock().Wait(ctx, over.(chan struct{}), 4*leavingTime); !ended {
+		if ended, _ := p.bench.Clock().Wait(ctx, over.(chan struct{}), 4*helperGrace); !ended {
 			stuck = errors.New("the program of an action under way has not ended")
 		}
 	}
@@ -121,7 +121,7 @@ func (p *program) makeSafe(ctx context.Context, handled bool) error {
 		helpers, left := p.bench.EndLeftovers(ctx, p.Program, grace)
 		return helpers, errors.Join(stuck, err, left)
 	}
-	helpers, err := round(leavingTime)
+	helpers, err := round(helperGrace)
 	if helpers && ctx.Err() == nil { // they may have undone it
 		_, err = round(0)
 	}
@@ -151,7 +151,7 @@ func (p *program) call(ctx context.Context, action hal.Action, results []group, 
 	case errors.Is(err, hal.ErrNotStarted):
 		return nil, err
 	case errors.As(answerErr, new(refusal)):
-		// A program that was killed had not had its last word. A shell passes that on as 128 plus the signal.
+		// A program that was killed may not have finished its answer. A shell passes that on as 128 plus the signal.
 		if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.Exited() && exit.ExitCode() < 128 {
 			return nil, answerErr
 		}

@@ -35,7 +35,7 @@ func TestAnAnswerIsFoundAmongOtherOutput(t *testing.T) {
 		{"done", "? lacks ml", "map[]"},
 		{"", "? lacks ml", "map[]"},
 	} {
-		for want, results := range map[*string][]group{&c.withResult: {{gauge: Plausible{}.gauge("ml")}}, &c.without: nil} {
+		for want, results := range map[*string][]group{&c.withResult: {{validator: Plausible{}.validator("ml")}}, &c.without: nil} {
 			values, err := readOutput([]byte(c.output), results)
 			got := fmt.Sprint(values)
 			if errors.As(err, new(refusal)) {

@@ -123,9 +123,9 @@ func exclusive(lock *hal.Lock, clock hal.Clock, work perform) perform {
 	}
 }
 
-// persist tries f up to three times. It is for the repeatable exchanges within
+// retry tries f up to three times. It is for the repeatable exchanges within
 // an action that the agent may not retry as a whole.
-func persist(ctx context.Context, f func() error) (err error) {
+func retry(ctx context.Context, f func() error) (err error) {
 	for range 3 {
 		if err = f(); !errors.Is(err, hal.ErrNoReply) || ctx.Err() != nil {
 			break

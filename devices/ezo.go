@@ -40,11 +40,11 @@ func newEZO(o ezoOptions, s site) (hal.Device, error) {
 	}
 	read := uart.Actions[0]
 	action, _ := (&compiler{}).action(read.At, read.Value)
-	ph := group{gauge: read.Value.Results[0].Value.gauge("ph")}
+	ph := group{validator: read.Value.Results[0].Value.validator("ph")}
 	identified := false // guarded by the chip's lock
 	return c.sensor(action, func(ctx context.Context, with spec.Values) (spec.Values, error) {
 		if !identified {
-			name, err := c.tell(ctx, "i", 300*time.Millisecond)
+			name, err := c.ezoCommand(ctx, "i", 300*time.Millisecond)
 			if err != nil {
 				return nil, err
 			}
@@ -53,10 +53,10 @@ func newEZO(o ezoOptions, s site) (hal.Device, error) {
 			}
 		}
 		// The circuit forgets the temperature in a power cut, so it is told each time.
-		if _, err := c.tell(ctx, fmt.Sprintf("T,%.1f", with["celsius"].Float()), 300*time.Millisecond); err != nil {
+		if _, err := c.ezoCommand(ctx, fmt.Sprintf("T,%.1f", with["celsius"].Float()), 300*time.Millisecond); err != nil {
 			return nil, err
 		}
-		reply, err := c.tell(ctx, "R", 900*time.Millisecond)
+		reply, err := c.ezoCommand(ctx, "R", 900*time.Millisecond)
 		if err != nil {
 			return nil, err
 		}
@@ -65,8 +65,8 @@ func newEZO(o ezoOptions, s site) (hal.Device, error) {
 	}), nil
 }
 
-// tell gives an EZO circuit a command. Its reply is a status byte, and text up to a NUL.
-func (c *chip) tell(ctx context.Context, command string, takes time.Duration) (string, error) {
+// ezoCommand gives an EZO circuit a command. Its reply is a status byte, and text up to a NUL.
+func (c *chip) ezoCommand(ctx context.Context, command string, takes time.Duration) (string, error) {
 	const success, working = 1, 254
 	if err := c.write(ctx, []byte(command)...); err != nil {
 		return "", err

@@ -52,11 +52,11 @@ func inputDriver() hal.Driver {
 }
 
 func newInput(o inputOptions, s site) (hal.Device, error) {
-	settled := false // guarded by the lock
+	pullReady := false // guarded by the lock
 	return new(device).add(hal.Action{
 		Name: "read", Doc: "Reads the pin.", Repeat: hal.Reading, Results: []hal.Result{{Name: "active", Doc: "1 or 0."}},
 	}, exclusive(new(hal.Lock), s.bench.Clock(), func(ctx context.Context, _ spec.Values) (spec.Values, error) {
-		if !settled {
+		if !pullReady {
 			if _, err := o.read(s.bench); err != nil {
 				return nil, err
 			}
@@ -66,7 +66,7 @@ func newInput(o inputOptions, s site) (hal.Device, error) {
 			}
 		}
 		level, err := o.read(s.bench)
-		if settled = err == nil; err != nil {
+		if pullReady = err == nil; err != nil {
 			return nil, err
 		}
 		return spec.Values{"active": truth(bool(level) != o.ActiveLow)}, nil

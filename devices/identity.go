@@ -9,8 +9,8 @@ import (
 	"labagent/hal"
 )
 
-// tick is long enough for an uptime in seconds to change.
-const tick = 1100 * time.Millisecond
+// uptimeStep is long enough for an uptime in seconds to change.
+const uptimeStep = 1100 * time.Millisecond
 
 // identity remembers which instrument a device is. The line's lock guards it.
 type identity struct {
@@ -34,7 +34,7 @@ func (id *identity) compare(t *hal.Turn, ask func() (string, error)) error {
 	var answers []string
 	for len(answers) < 3 {
 		if id.who != "" && len(answers) == 2 {
-			if err := t.Sleep(tick); err != nil {
+			if err := t.Sleep(uptimeStep); err != nil {
 				return id.refuse(answers[1])
 			}
 		}
@@ -80,7 +80,7 @@ func (d *text) identifier(question *step, challenge []*step) func(*hal.Turn) err
 		err := d.identity.check(t, func() (string, error) {
 			p := d.newPass()
 			p.identifying = true
-			err := p.hold(t, []*step{question})
+			err := p.runInTurn(t, []*step{question})
 			if part, ok := p.values[identityGroup]; ok && slices.Contains(question.groupNames(), identityGroup) {
 				return part.String(), err
 			}
@@ -89,7 +89,7 @@ func (d *text) identifier(question *step, challenge []*step) func(*hal.Turn) err
 		if err != nil || !first {
 			return err
 		}
-		if err := d.newPass().hold(t, challenge); err != nil {
+		if err := d.newPass().runInTurn(t, challenge); err != nil {
 			who := d.identity.who
 			d.identity = identity{}
 			return fmt.Errorf("%.120q may be another kind of instrument: %w", who, err)

@@ -125,7 +125,7 @@ func (p *pump) start(ctx context.Context, direction string, ml, rate float64) er
 	if err := p.halt(ctx); err != nil {
 		return err
 	}
-	if err := p.settle(); err != nil {
+	if err := p.endFlow(); err != nil {
 		return err
 	}
 	if ml == 0 { // which the pump would take for "without end"
@@ -154,10 +154,10 @@ func (p *pump) run(ctx context.Context, direction string) error {
 	case err == nil:
 		err = fmt.Errorf("RUN: its status is %c", reply.status)
 	case !sent || errors.As(err, new(refusal)) && !alarmed && !moving(reply.status):
-		_ = p.settle() // err tells of any alarm
+		_ = p.endFlow() // err tells of any alarm
 		return err
 	case alarmed:
-		_ = p.settle()
+		_ = p.endFlow()
 	}
 	// The counter was cleared before RUN, so the pump can say what became of it.
 	status, moved, askErr := p.progress(ctx, direction)
@@ -165,7 +165,7 @@ func (p *pump) run(ctx context.Context, direction string) error {
 	case askErr != nil:
 		return unknown(fmt.Errorf("%w; then %w", err, askErr))
 	case status == 'S' && moved == 0:
-		_ = p.settle() // progress has found no alarm
+		_ = p.endFlow() // progress has found no alarm
 		return fmt.Errorf("the pump did not start: %w", err)
 	case alarmed || !moving(status) && status != 'S':
 		return unknown(fmt.Errorf("%w; it has moved %v mL", err, moved))
@@ -225,7 +225,7 @@ func (p *pump) clear(ctx context.Context, direction string) error {
 func (p *pump) finish(ctx context.Context, direction string, ml float64, takes time.Duration) (float64, error) {
 	due := p.clock.Now().Add(takes)
 	deadline := due.Add(takes/5 + 10*time.Second)
-	defer p.settle() //nolint:errcheck // progress has reported any alarm
+	defer p.endFlow() //nolint:errcheck // progress has reported any alarm
 	for {
 		if err := hal.Sleep(ctx, p.clock, min(max(due.Sub(p.clock.Now()), 100*time.Millisecond), 2*time.Second)); err != nil {
 			return 0, unknown(err)
@@ -256,15 +256,15 @@ func stoppedShort(status byte, moved, ml float64) error {
 	return fmt.Errorf("the pump stopped (status %c) after %v of %v mL", status, moved, ml)
 }
 
-// Verify asks after a flow that was left running. The pump's alarm and its
+// Verify checks a flow that was left running. The pump's alarm and its
 // counter outlast a replug, so they tell more than the line can.
 func (p *pump) Verify(ctx context.Context) error {
-	flow, _ := p.books()
+	flow, _ := p.flowState()
 	if flow == nil {
 		return nil
 	}
 	status, moved, err := p.progress(ctx, infuse)
-	if now, _ := p.books(); now != flow { // it was stopped meanwhile
+	if now, _ := p.flowState(); now != flow { // it was stopped meanwhile
 		return nil
 	}
 	if err == nil && !moving(status) && !done(status, moved, *flow) {
@@ -297,7 +297,7 @@ func (p *pump) progress(ctx context.Context, direction string) (status byte, ml 
 
 func (p *pump) status(ctx context.Context, _ spec.Values) (spec.Values, error) {
 	status, ml, err := p.progress(ctx, infuse)
-	if _, used := p.books(); !used && errors.Is(err, hal.ErrRestarted) {
+	if _, used := p.flowState(); !used && errors.Is(err, hal.ErrRestarted) {
 		status, ml, err = p.progress(ctx, infuse)
 	}
 	return spec.Values{"running": truth(moving(status)), "dispensed_ml": spec.Number(ml)}, err
@@ -312,7 +312,7 @@ func (p *pump) stop(ctx context.Context, _ spec.Values) (spec.Values, error) {
 	if err := p.halt(ctx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(p.settle(), short); err != nil {
+	if err := cmp.Or(p.endFlow(), short); err != nil {
 		return nil, lostSettings{err} // a second try would find nothing wrong
 	}
 	_, ml, err := p.progress(ctx, infuse)
@@ -352,7 +352,7 @@ func (p *pump) setFlow(ml *float64) {
 	p.flow = ml
 }
 
-func (p *pump) books() (flow *float64, used bool) {
+func (p *pump) flowState() (flow *float64, used bool) {
 	p.state.Lock()
 	defer p.state.Unlock()
 	return p.flow, p.used
@@ -372,8 +372,8 @@ func (p *pump) raised() error {
 	return alarmError(p.alarm)
 }
 
-// settle closes the books on a flow, and returns any alarm that it raised.
-func (p *pump) settle() error {
+// endFlow marks a flow as ended, and returns any alarm that it raised.
+func (p *pump) endFlow() error {
 	p.state.Lock()
 	defer p.state.Unlock()
 	err := alarmError(p.alarm)

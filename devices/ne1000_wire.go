@@ -79,7 +79,7 @@ func (p *pump) exchange(t *hal.Turn, command string) (reply pumpReply, err error
 
 // ask sends a command that does no harm twice.
 func (p *pump) ask(ctx context.Context, command string) (reply pumpReply, err error) {
-	err = persist(ctx, func() error {
+	err = retry(ctx, func() error {
 		return p.link.Use(ctx, hal.Safe, func(t *hal.Turn) error {
 			reply, err = p.exchange(t, command)
 			return err

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// fresh is how long a read-back spares the next action from asking again.
+	// fresh is how long a read-back is valid, so that the next action need not ask again.
 	fresh = time.Second
 	// replaceWithin is how long an action goes on reading back what it is about to replace.
 	replaceWithin = 150 * time.Millisecond
@@ -30,13 +30,13 @@ type settings struct {
 	link  *hal.Link
 	clock hal.Clock
 
-	mu      sync.Mutex
-	changed bool        // something has been set
-	since   hal.History // the link's, when that began
-	blind   bool        // some of it cannot be read back
-	kept    []*setting
-	lost    error // of a setting that has since been replaced
-	alarm   error // an error that the instrument reported unasked
+	mu           sync.Mutex
+	changed      bool        // something has been set
+	since        hal.History // the link's, when that began
+	unverifiable bool        // some of it cannot be read back
+	kept         []*setting
+	lost         error // of a setting that has since been replaced
+	alarm        error // an error that the instrument reported unasked
 }
 
 // setting is something that was set and can be read back.
@@ -47,13 +47,13 @@ type setting struct {
 }
 
 // note records that something was set, at a moment of the link's history.
-func (s *settings) note(at hal.History, blind bool) {
+func (s *settings) note(at hal.History, unverifiable bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.changed {
 		s.changed, s.since = true, at
 	}
-	s.blind = s.blind || blind
+	s.unverifiable = s.unverifiable || unverifiable
 }
 
 // keep records a setting that has just been read back.
@@ -63,9 +63,9 @@ func (s *settings) keep(name string, readBack func(context.Context) error) {
 	s.kept = append(s.kept, &setting{name, readBack, s.clock.Now()})
 }
 
-// replace lets go of settings that are about to change. This is the last chance
+// replace forgets settings that are about to change. This is the last chance
 // to learn whether they held, but the change may be a stop, so only Verify tells.
-// The latest is asked first, and a slow instrument no further, lest the change come late.
+// The latest is asked first, and a slow instrument no further, so that the change is not late.
 func (s *settings) replace(ctx context.Context, names ...string) (gone []*setting, lost error) {
 	other := func(k *setting) bool { return !slices.Contains(names, k.name) }
 	gone, began := slices.DeleteFunc(s.current(), other), s.clock.Now()
@@ -123,8 +123,8 @@ func (s *settings) confirm(ctx context.Context, k *setting) (err error) {
 	return lostSettings{fmt.Errorf("what was set no longer reads back, as after a restart: %w", err)}
 }
 
-// intact fails if the line has shown signs of a restart since something was set.
-func (s *settings) intact() error {
+// checkHistory fails if the line has shown signs of a restart since something was set.
+func (s *settings) checkHistory() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch now := s.link.History(); {
@@ -136,7 +136,7 @@ func (s *settings) intact() error {
 		return hal.ErrRestarted
 	case now.Replugs != s.since.Replugs:
 		return errReplugged
-	case now.Redials != s.since.Redials && s.blind: // instruments also close sockets that are merely idle
+	case now.Redials != s.since.Redials && s.unverifiable: // instruments also close sockets that are merely idle
 		return fmt.Errorf("%w (if it closes idle sockets, give it a keepalive)", errReplugged)
 	}
 	return nil
@@ -156,7 +156,7 @@ func (s *settings) Verify(ctx context.Context) (err error) {
 		return lost
 	}
 	// Taking a turn is what reads the line.
-	if err := persist(ctx, func() error { return s.link.Use(ctx, hal.Reading, func(*hal.Turn) error { return nil }) }); err != nil {
+	if err := retry(ctx, func() error { return s.link.Use(ctx, hal.Reading, func(*hal.Turn) error { return nil }) }); err != nil {
 		return err
 	}
 	for _, k := range s.current() {
@@ -164,11 +164,11 @@ func (s *settings) Verify(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return s.intact()
+	return s.checkHistory()
 }
 
 func (s *settings) Forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.changed, s.blind, s.kept, s.lost, s.alarm = false, false, nil, nil, nil
+	s.changed, s.unverifiable, s.kept, s.lost, s.alarm = false, false, nil, nil, nil
 }

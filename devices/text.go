@@ -56,12 +56,12 @@ func (d *text) performer(action hal.Action, script []*step) perform {
 			replaces = append(replaces, s.keeps)
 		}
 	}
-	blind := len(replaces) == 1
+	unverifiable := len(replaces) == 1
 	return func(ctx context.Context, with spec.Values) (spec.Values, error) {
 		p := d.newPass()
 		maps.Copy(p.values, with)
-		p.changes, p.blind = action.Repeat != hal.Reading, blind
-		p.guarded = p.changes || hal.PriorityOf(ctx) == hal.TaskPriority
+		p.changes, p.unverifiable = action.Repeat != hal.Reading, unverifiable
+		p.failsOnRestart = p.changes || hal.PriorityOf(ctx) == hal.TaskPriority
 		if p.changes {
 			if gone, lost := d.replace(ctx, replaces...); action.Repeat == hal.Never {
 				if lost != nil {
@@ -71,10 +71,10 @@ func (d *text) performer(action hal.Action, script []*step) perform {
 			}
 		}
 		results, err := p.perform(ctx, script, action.Results)
-		if p.guarded && errors.Is(err, hal.ErrRestarted) {
+		if p.failsOnRestart && errors.Is(err, hal.ErrRestarted) {
 			d.Forget()
 		}
-		if err != nil && p.committed && (p.doubtful || !errors.As(err, new(refusal))) {
+		if err != nil && p.committed && (p.uncertain || !errors.As(err, new(refusal))) {
 			err = unknown(err)
 		}
 		return results, err
@@ -115,7 +115,7 @@ func (p *pass) perform(ctx context.Context, script []*step, declared []hal.Resul
 	return results, nil
 }
 
-func (d *text) stopper(script []*step, commands [][]byte) func(context.Context) error {
+func (d *text) safeState(script []*step, commands [][]byte) func(context.Context) error {
 	return func(ctx context.Context) error {
 		defer d.Forget()
 		if len(script) == 0 {
@@ -125,8 +125,8 @@ func (d *text) stopper(script []*step, commands [][]byte) func(context.Context) 
 	}
 }
 
-// hold takes steps within a turn that the line has already given.
-func (p *pass) hold(t *hal.Turn, script []*step) error {
+// runInTurn takes steps within a turn that the line has already given.
+func (p *pass) runInTurn(t *hal.Turn, script []*step) error {
 	for _, s := range script {
 		if err := p.exchange(t, s); err != nil {
 			return err
@@ -146,7 +146,7 @@ func (d *text) KeepAlive(ctx context.Context) error {
 	if err := d.newPass().run(ctx, d.feed); err != nil {
 		return err
 	}
-	return d.intact()
+	return d.checkHistory()
 }
 
 func (d *text) lineOf(frame []byte) []byte {
@@ -184,7 +184,7 @@ func (d *text) overhear(frame []byte) (restarted bool) {
 	return false
 }
 
-// awaited reports whether a listener has first call on a line.
+// awaited reports whether a listener is waiting for this line.
 func (d *text) awaited(line []byte) bool {
 	d.state.Lock()
 	defer d.state.Unlock()

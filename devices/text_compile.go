@@ -56,7 +56,7 @@ func newText(o textOptions, s site) (hal.Device, error) {
 	}
 	c.safe(d, o.Safe, s)
 	c.keepalive(d, o.Keepalive)
-	dialect := c.greeting(d, o)
+	dialect := c.dialect(d, o)
 	dialect.Frame, dialect.Overhear = framedBy(d.replyEnd), d.overhear
 	for _, b := range []byte{xon, xoff} {
 		// Some protocols give them a meaning of their own.
@@ -103,7 +103,7 @@ func (c *compiler) safe(d *text, options *[]stepOptions, s site) {
 			}
 		}
 	}
-	d.safe = d.stopper(script, commands)
+	d.safe = d.safeState(script, commands)
 }
 
 func (c *compiler) keepalive(d *text, o *stepOptions) {
@@ -120,7 +120,7 @@ func (c *compiler) keepalive(d *text, o *stepOptions) {
 	}
 }
 
-func (c *compiler) greeting(d *text, o textOptions) (dialect hal.Dialect) {
+func (c *compiler) dialect(d *text, o textOptions) (dialect hal.Dialect) {
 	held := func(options ...stepOptions) []*step {
 		for _, step := range options {
 			if step.Every != 0 {
@@ -141,7 +141,7 @@ func (c *compiler) greeting(d *text, o textOptions) (dialect hal.Dialect) {
 	}
 	if len(o.Setup) > 0 {
 		setup := held(o.Setup...)
-		dialect.Setup = func(t *hal.Turn) error { return d.newPass().hold(t, setup) }
+		dialect.Setup = func(t *hal.Turn) error { return d.newPass().runInTurn(t, setup) }
 	}
 	return dialect
 }
@@ -240,7 +240,7 @@ func (c *compiler) script(options []stepOptions, action *hal.Action, results spe
 			}
 			scope.Names[name] = kind(declared.Text)
 			s.groups = append(s.groups, group{index: index, text: declared.Text, words: declared.Words, alone: alone,
-				greedy: followsWildcard(s.expect, name), gauge: declared.gauge(name)})
+				greedy: followsWildcard(s.expect, name), validator: declared.validator(name)})
 		}
 		s.check = c.condition(o.Check, scope)
 		if s.when != nil {

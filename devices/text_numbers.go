@@ -20,7 +20,7 @@ type group struct {
 	words  spec.Map[float64]
 	alone  *regexp.Regexp // the group's own pattern; may be nil
 	greedy bool           // a wildcard just before it may have taken its first digits
-	*gauge
+	*validator
 }
 
 var (

@@ -58,20 +58,20 @@ type notYet struct{ error }
 // pass is one run through a script.
 type pass struct {
 	*text
-	values      spec.Values
-	identifying bool
-	guarded     bool // a restart of the instrument voids it
-	changes     bool
-	blind       bool // what it changes cannot be read back
-	committed   bool // something that must not be repeated may have gone out
-	doubtful    bool // a refusal would no longer prove that nothing happened
-	unanswered  bool // the last request awaited no reply, so it may yet be refused
-	readBacks   [][]*step
-	suspended   []*setting // kept again afterwards, unless the action turns out to have changed them
-	awaiting    []*listener
-	reply       []byte // the last
-	pause       pause
-	overran     error
+	values         spec.Values
+	identifying    bool
+	failsOnRestart bool // a restart of the instrument voids it
+	changes        bool
+	unverifiable   bool // what it changes cannot be read back
+	committed      bool // something that must not be repeated may have gone out
+	uncertain      bool // a refusal would no longer prove that nothing happened
+	unanswered     bool // the last request awaited no reply, so it may yet be refused
+	readBacks      [][]*step
+	suspended      []*setting // kept again afterwards, unless the action turns out to have changed them
+	awaiting       []*listener
+	reply          []byte // the last
+	pause          pause
+	overran        error
 }
 
 // pause times the waits between one exchange and the next request.
@@ -125,7 +125,7 @@ func (p *pass) run(ctx context.Context, script []*step) error {
 		if due && s.keeps != "" {
 			p.readBacks = append(p.readBacks, script[:n])
 		}
-		p.doubtful = p.doubtful || p.committed
+		p.uncertain = p.uncertain || p.committed
 		script = script[n:]
 	}
 	return nil
@@ -156,11 +156,11 @@ func (p *pass) turn(ctx context.Context, steps, later []*step) error {
 		p.pause = next
 		// Only the last try counts: a request that went out again after a replug has lost nothing.
 		if p.changes && sentAt != nil {
-			p.note(*sentAt, p.blind)
+			p.note(*sentAt, p.unverifiable)
 		}
 	}()
 	return p.link.Use(ctx, steps[0].repeat, func(t *hal.Turn) error {
-		if err := p.guard(); err != nil {
+		if err := p.checkRestart(); err != nil {
 			return err
 		}
 		history := p.link.History()
@@ -173,14 +173,14 @@ func (p *pass) turn(ctx context.Context, steps, later []*step) error {
 				sentAt = &history
 				p.endPause(t.SentAt())
 				if s.repeat == hal.Never {
-					p.committed, p.doubtful = true, p.doubtful || p.unanswered
+					p.committed, p.uncertain = true, p.uncertain || p.unanswered
 				}
 			}
 			if err != nil {
 				return err
 			}
 			p.unanswered = s.expect == nil
-			p.doubtful = p.doubtful || p.committed && !p.unanswered
+			p.uncertain = p.uncertain || p.committed && !p.unanswered
 		}
 		// Listen before the line is given up, or another device's turn would discard what is awaited.
 		p.unlisten(p.awaiting)
@@ -194,11 +194,11 @@ func (p *pass) turn(ctx context.Context, steps, later []*step) error {
 	})
 }
 
-func (p *pass) guard() error {
-	if !p.guarded {
+func (p *pass) checkRestart() error {
+	if !p.failsOnRestart {
 		return nil
 	}
-	return p.intact()
+	return p.checkHistory()
 }
 
 func (p *pass) exchange(t *hal.Turn, s *step) error {
@@ -242,7 +242,7 @@ func (p *pass) answers(s *step, line []byte) bool {
 	if s.every > 0 || s.expect.Match(line) || p.refusal.Match(line) {
 		return true
 	}
-	p.doubtful = p.doubtful || s.repeat == hal.Never // it may be a garbled OK
+	p.uncertain = p.uncertain || s.repeat == hal.Never // it may be a garbled OK
 	return false
 }
 
@@ -307,7 +307,7 @@ func (p *pass) poll(ctx context.Context, s *step, later []*step) error {
 	once := []*step{s}
 	last := errors.New("the reply did not stay as expected")
 	for good := 0; ; {
-		switch err := persist(ctx, func() error { return p.turn(ctx, once, later) }); {
+		switch err := retry(ctx, func() error { return p.turn(ctx, once, later) }); {
 		case err == nil:
 			if good++; good >= s.times {
 				return nil
@@ -351,7 +351,7 @@ func (p *pass) await(ctx context.Context, s *step) error {
 				mine = p.listen(s)
 				p.awaiting = append(p.awaiting, mine)
 			}
-			return p.guard()
+			return p.checkRestart()
 		})
 		if mine != nil && p.heard(mine) != nil {
 			return p.take(s, p.heard(mine))

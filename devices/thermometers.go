@@ -29,7 +29,7 @@ func newThermocouple(o thermocoupleOptions, s site) (hal.Device, error) {
 	if ok, _ := regexp.MatchString(`^\d+\.\d+$`, o.SPI); !ok {
 		return nil, s.errorf("spi", "spi must be a bus and a chip select, like 0.0")
 	}
-	celsius, clock := o.gauge("celsius"), s.bench.Clock()
+	celsius, clock := o.validator("celsius"), s.bench.Clock()
 	var fresh time.Time // guarded by the lock
 	return new(device).add(hal.Action{
 		Name: "read", Doc: "Reads the temperature.", Repeat: hal.Reading,
@@ -87,7 +87,7 @@ const (
 type probe struct {
 	probeOptions
 	bench   *hal.Bench
-	celsius *gauge
+	celsius *validator
 	last    float64 // NaN at first, and after a fault
 }
 
@@ -107,7 +107,7 @@ func ds18b20Driver() hal.Driver {
 			if o.MaxStep <= 0 {
 				return nil, s.errorf("max_step", "max_step must be above 0")
 			}
-			p := &probe{probeOptions: o, bench: s.bench, celsius: o.gauge("celsius"), last: math.NaN()}
+			p := &probe{probeOptions: o, bench: s.bench, celsius: o.validator("celsius"), last: math.NaN()}
 			return new(device).add(hal.Action{
 				Name: "read", Doc: "Reads the temperature, which takes up to 750 ms.", Repeat: hal.Reading,
 				Results: []hal.Result{{Name: "celsius", Unit: "°C"}},
@@ -115,7 +115,7 @@ func ds18b20Driver() hal.Driver {
 		})
 }
 
-// read believes a conversion only if it is near the one before. That discards
+// read accepts a conversion only if it is near the one before. That discards
 // the first, which on counterfeit chips may be a plausible power-on value.
 func (p *probe) read(ctx context.Context, _ spec.Values) (spec.Values, error) {
 	var fault error

@@ -24,8 +24,8 @@ type Plausible struct {
 	FrozenAfter int       `yaml:"frozen_after" role:"harmless" doc:"The same reading this many times in a row is a fault."`
 }
 
-// gauge refuses the readings of one quantity that look like numbers and are not.
-type gauge struct {
+// validator refuses the readings of one quantity that look like numbers and are not.
+type validator struct {
 	Plausible
 	name string
 
@@ -34,9 +34,9 @@ type gauge struct {
 	same int
 }
 
-func (p Plausible) gauge(name string) *gauge { return &gauge{Plausible: p, name: name} }
+func (p Plausible) validator(name string) *validator { return &validator{Plausible: p, name: name} }
 
-func (g *gauge) read(x float64) (spec.Value, error) {
+func (g *validator) read(x float64) (spec.Value, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if x != g.last {

@@ -120,17 +120,17 @@ func TestATimeoutShowsTheBytesThatHadNoEnd(t *testing.T) {
 
 func TestAWaitThatOverranIsAFault(t *testing.T) {
 	for _, steps := range []string{`{send: MOVE, expect: ^OK, wait: 2s}, {send: "OFF"}`, `{send: MOVE}, {wait: 1s}, {wait: 1s}, {send: "OFF"}`} {
-		for hold, want := range map[time.Duration]string{200 * time.Millisecond: "", 3100 * time.Millisecond: "s instead of 2s"} {
+		for runInTurn, want := range map[time.Duration]string{200 * time.Millisecond: "", 3100 * time.Millisecond: "s instead of 2s"} {
 			options := rigOptions + "  pulse: {repeat: safe, steps: [" + steps + "]}\n"
 			onRig(t, "", options, func(t *testing.T, f *firmware, r rig) {
 				neighbour := r.beside("second", reader(`{send: SLOW, expect: ^OK, timeout: 1m}`, ""))
 				neighbour.want("a", "! no reply") // so that it has been greeted
 				r.want("read", "value:1")
-				f.once("SLOW", func(string) string { f.SayAfter(hold, "OK\n"); return "" })
+				f.once("SLOW", func(string) string { f.SayAfter(runInTurn, "OK\n"); return "" })
 				time.AfterFunc(1900*time.Millisecond, func() { neighbour.want("a", "") })
 				_, err := r.try(t.Context(), "pulse")
 				if errors.Is(err, hal.ErrOverran) != (want != "") || !strings.Contains(fmt.Sprint(err), want) {
-					t.Errorf("with the port held for %v: %v", hold, err)
+					t.Errorf("with the port held for %v: %v", runInTurn, err)
 				}
 				if !slices.Contains(f.Requests(), "OFF\n") {
 					t.Error("it was left on")

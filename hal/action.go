@@ -97,7 +97,7 @@ func (p Parameter) number(asked float64) (spec.Value, error) {
 	return v, nil
 }
 
-// Tidy removes the dust of binary arithmetic: 3 × 0.1 becomes 0.3, and -0 becomes 0.
+// Tidy rounds to 15 digits, which removes the error of binary arithmetic: 3 × 0.1 becomes 0.3, and -0 becomes 0.
 func Tidy(x float64) float64 {
 	if x == math.Trunc(x) {
 		return x + 0

@@ -19,8 +19,8 @@ const (
 )
 
 const (
-	killPatience = 5 * time.Second
-	killPause    = 2 * time.Millisecond
+	killTimeout = 5 * time.Second
+	killPause   = 2 * time.Millisecond
 )
 
 // families is global because every bench in a process has its children in common.
@@ -88,21 +88,21 @@ func (system) EndLeftovers(ctx context.Context, program Program, grace time.Dura
 
 // kill ends the processes with some marks, once they have had grace to leave
 // by themselves. It reports whether any had to be killed.
-func kill(ctx context.Context, grace time.Duration, doomed func(mark uint32) bool) (killed bool, err error) {
+func kill(ctx context.Context, grace time.Duration, matches func(mark uint32) bool) (killed bool, err error) {
 	for start := time.Now(); ; time.Sleep(killPause + time.Since(start)/8) {
 		left, err := descendants()
-		if maps.DeleteFunc(left, func(_ int, mark uint32) bool { return !doomed(mark) }); len(left) == 0 {
+		if maps.DeleteFunc(left, func(_ int, mark uint32) bool { return !matches(mark) }); len(left) == 0 {
 			return killed, err
 		}
 		if time.Since(start) < grace && ctx.Err() == nil {
 			continue
 		}
-		// Parents first, as far as ids tell, lest a script go on to its next line.
+		// Parents first, as far as ids tell, so that a script does not go on to its next line.
 		pids := slices.Sorted(maps.Keys(left))
 		for _, pid := range pids {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // the next look tells
 		}
-		if killed = true; time.Since(start) > grace+killPatience {
+		if killed = true; time.Since(start) > grace+killTimeout {
 			return true, fmt.Errorf("its program started processes that cannot be killed: %v", pids)
 		}
 	}

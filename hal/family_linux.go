@@ -43,7 +43,7 @@ var marking struct {
 	watcherInput io.Writer // nil if no watcher runs
 }
 
-// startMarked bears the marks itself while it starts a program, which so has them before it can fork.
+// startMarked sets the marks on this process while it starts a program, which inherits them before it can fork.
 func startMarked(cmd *exec.Cmd, mark uint32) error {
 	marking.Lock()
 	defer marking.Unlock()

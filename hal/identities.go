@@ -25,7 +25,7 @@ func (b *Bench) Recall(earlier map[string]Identity) (misplaced []string) {
 	}
 	// Two that have both just given the same answer have not changed places: one has been replaced.
 	for device, is := range b.answered {
-		if other := b.resembles(device); other != device && is.Who == b.answered[other].Who {
+		if other := b.closestDevice(device); other != device && is.Who == b.answered[other].Who {
 			b.earlier[device] = is
 		}
 	}
@@ -43,16 +43,16 @@ func (b *Bench) Identities() map[string]Identity {
 
 // misplaced needs the bench's lock. An instrument that was never seen before is taken for a replacement.
 func (b *Bench) misplaced(device string) error {
-	who, other := b.answered[device].Who, b.resembles(device)
+	who, other := b.answered[device].Who, b.closestDevice(device)
 	// An answer may hold an uptime, so a likeness counts too, if the other device has changed as well.
-	if other == device || b.earlier[other].Who != who && b.resembles(other) == other {
+	if other == device || b.earlier[other].Who != who && b.closestDevice(other) == other {
 		return nil
 	}
 	return fmt.Errorf("%w: %.120q, which was device %s. Put each back on its own port, or change their ports in the bench file", ErrStranger, who, other)
 }
 
-// resembles returns the device whose earlier answer is most like this one's present answer.
-func (b *Bench) resembles(device string) string {
+// closestDevice returns the device whose earlier answer is most like this one's present answer.
+func (b *Bench) closestDevice(device string) string {
 	who, nearest := b.answered[device].Who, device
 	if who == "" || b.earlier[device].Who == "" || who == b.earlier[device].Who {
 		return device

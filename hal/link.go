@@ -68,20 +68,20 @@ type line struct {
 	lock  Lock
 	links []*Link
 
-	stream    Stream    // nil while closed
-	reserved  io.Closer // for a socket; it outlasts each connection
-	wasOpen   bool
-	bootsAt   time.Time
-	inStep    bool // nothing was missed since the last drain
-	missed    int  // replies that may be owed still: to Identify, or for want of one
-	lastByte  time.Time
-	sentUntil time.Time // when the last request has left the wire
-	answered  int       // above 0 once more than its echo has come since
-	scrap     []byte    // the last bytes that were discarded for want of an end
-	scrapAt   time.Time
-	trickle   time.Duration // the longest pause within a frame, since the last request
-	pending   []byte
-	readSpace [512]byte
+	stream     Stream    // nil while closed
+	reserved   io.Closer // for a socket; it outlasts each connection
+	wasOpen    bool
+	bootsAt    time.Time
+	inStep     bool // nothing was missed since the last drain
+	missed     int  // replies that may be owed still: to Identify, or for want of one
+	lastByte   time.Time
+	sentUntil  time.Time // when the last request has left the wire
+	answered   int       // above 0 once more than its echo has come since
+	fragment   []byte    // the last bytes that were discarded for want of an end
+	fragmentAt time.Time
+	bytePause  time.Duration // the longest pause within a frame, since the last request
+	pending    []byte
+	readSpace  [512]byte
 }
 
 // Link is one device's use of a line. It opens the port when first needed,
@@ -135,7 +135,7 @@ func (k *Link) Use(ctx context.Context, repeat Repeat, f func(*Turn) error) erro
 		case !errors.Is(err, errLinkLost):
 			return err
 		case giveUp.IsZero():
-			giveUp = clock.Now().Add(patience(PriorityOf(ctx)))
+			giveUp = clock.Now().Add(redialTimeout(PriorityOf(ctx)))
 		case !clock.Now().Before(giveUp):
 			return err
 		default:
@@ -146,9 +146,9 @@ func (k *Link) Use(ctx context.Context, repeat Repeat, f func(*Turn) error) erro
 	}
 }
 
-// patience is how long to wait for a port to come back. An interlock looks
+// redialTimeout is how long to wait for a port to come back. An interlock looks
 // again by itself, and a safe state must report its failure soon.
-func patience(p Priority) time.Duration {
+func redialTimeout(p Priority) time.Duration {
 	switch p {
 	case TaskPriority:
 		return 30 * time.Second
@@ -166,29 +166,29 @@ func patience(p Priority) time.Duration {
 // They never go to an instrument that answered as another.
 func (k *Link) Stop(ctx context.Context, commands [][]byte, confirm func() error) error {
 	l := k.line
-	interject := func(needed func() bool) {
+	sendAhead := func(needed func() bool) {
 		priority, grace := PriorityOf(ctx), Forever
 		if priority == SafetyPriority {
 			priority, grace = priority+1, stopGrace
 		}
 		// Only confirm can tell whether the commands arrived, so it reports the errors.
-		_ = l.lock.seize(ctx, l.bench.clock, priority, grace, func(ctx context.Context) error {
+		_ = l.lock.acquire(ctx, l.bench.clock, priority, grace, func(ctx context.Context) error {
 			if l.stream == nil || !needed() {
 				return nil
 			}
-			return (&Turn{ctx: ctx, link: k}).blurt(commands)
+			return (&Turn{ctx: ctx, link: k}).writeAll(commands)
 		})
 	}
 	if PriorityOf(ctx) == SafetyPriority {
-		interject(func() bool {
-			return k.known && (!l.inStep || !k.setUp || l.lock.wanted())
+		sendAhead(func() bool {
+			return k.known && (!l.inStep || !k.setUp || l.lock.hasWaiters())
 		})
 	}
 	err := confirm()
 	if err == nil || ctx.Err() != nil || errors.Is(err, errLinkLost) {
 		return err
 	}
-	interject(func() bool { return !k.stranger })
+	sendAhead(func() bool { return !k.stranger })
 	return confirm()
 }
 
@@ -209,16 +209,16 @@ func (k *Link) ready(ctx context.Context) error {
 			return err
 		}
 	}
-	t := &Turn{ctx: ctx, link: k, greeting: true}
+	t := &Turn{ctx: ctx, link: k, initializing: true}
 	err := t.clear()
 	if err == nil && (!l.inStep || !k.known || !k.setUp || k.misplaced() != nil) {
-		err = t.greet()
+		err = t.initialize()
 	}
 	t.trace(err)
 	return err
 }
 
-func (t *Turn) greet() error {
+func (t *Turn) initialize() error {
 	k, l := t.link, t.link.line
 	if wait := l.bootsAt.Sub(l.bench.clock.Now()); wait > 0 {
 		if err := t.Sleep(wait); err != nil {
@@ -247,7 +247,7 @@ func (t *Turn) greet() error {
 func (t *Turn) resync() error {
 	k, l := t.link, t.link.line
 	if !l.inStep {
-		if err := t.giveWay(); err != nil {
+		if err := t.keepGap(); err != nil {
 			return err
 		}
 	}
@@ -264,7 +264,7 @@ func (t *Turn) resync() error {
 	t.heard = false
 	err := k.dialect.Identify(t)
 	if err == nil {
-		return t.catchUp() // that may have been the answer to an earlier try
+		return t.awaitLateReplies() // that may have been the answer to an earlier try
 	}
 	l.missed = min(l.missed+1, maxOwed)
 	if errors.Is(err, ErrStranger) && k.known { // the cable was moved at the instrument's end
@@ -278,9 +278,9 @@ func (t *Turn) resync() error {
 	return fmt.Errorf("identifying the instrument on %s: %w", l.port.Address, err)
 }
 
-// catchUp waits for the replies that are still owed, which come in order and
+// awaitLateReplies waits for the replies that are still owed, which come in order and
 // each within a timeout of the one before.
-func (t *Turn) catchUp() error {
+func (t *Turn) awaitLateReplies() error {
 	l := t.link.line
 	for t.heard = true; l.missed > 0 && t.heard; l.missed-- {
 		t.heard = false

@@ -29,7 +29,7 @@ type ticket struct {
 
 // Hold runs f with the lock held. The context of f also ends on an eviction.
 func (l *Lock) Hold(ctx context.Context, clock Clock, f func(context.Context) error) error {
-	return l.seize(ctx, clock, PriorityOf(ctx), Forever, f)
+	return l.acquire(ctx, clock, PriorityOf(ctx), Forever, f)
 }
 
 // evictAll ends the context of the holder and of all who wait.
@@ -44,8 +44,8 @@ func (l *Lock) evictAll() {
 	}
 }
 
-// wanted reports whether anyone is waiting.
-func (l *Lock) wanted() bool {
+// hasWaiters reports whether anyone is waiting.
+func (l *Lock) hasWaiters() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.queue) > 0
@@ -62,8 +62,8 @@ func (l *Lock) whenFree(f func()) {
 	}
 }
 
-// seize is Hold, but evicts a holder of lower priority that outstays grace.
-func (l *Lock) seize(ctx context.Context, clock Clock, p Priority, grace time.Duration, f func(context.Context) error) error {
+// acquire is Hold, but evicts a holder of lower priority that outstays grace.
+func (l *Lock) acquire(ctx context.Context, clock Clock, p Priority, grace time.Duration, f func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	t := &ticket{priority: p, cancel: cancel}
 	defer l.leave(t)

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	maxOutput    = 1 << 20
-	maxComplaint = 2000
+	maxOutput = 1 << 20
+	maxStderr = 2000
 )
 
 // ErrNotStarted means that a program never ran.
@@ -44,7 +44,7 @@ func (system) Run(ctx context.Context, program Program, input []byte) ([]byte, e
 			return nil, fmt.Errorf("%w: %w", ErrNotStarted, err)
 		}
 	}
-	stdout, stderr := &Tail{Limit: maxOutput}, &Tail{Limit: maxComplaint}
+	stdout, stderr := &Tail{Limit: maxOutput}, &Tail{Limit: maxStderr}
 	cmd := program.Command(ctx)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
 	family, err := program.Start(cmd)
@@ -52,9 +52,9 @@ func (system) Run(ctx context.Context, program Program, input []byte) ([]byte, e
 		return nil, fmt.Errorf("%w: %w", ErrNotStarted, err)
 	}
 	// At once, since Wait lingers while any of them holds the output open.
-	spare := context.AfterFunc(ctx, func() { _ = family.Kill() })
+	stopKilling := context.AfterFunc(ctx, func() { _ = family.Kill() })
 	err = family.Wait()
-	if !spare() || err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	if !stopKilling() || err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		err = cmp.Or(err, context.Cause(ctx))
 		_ = family.Kill() // what survives keeps the device from confirming its safe state
 	}

@@ -16,14 +16,14 @@ const maxFrame = 64 << 10
 
 // Turn is the use of a line by one device, for as long as it holds the lock.
 type Turn struct {
-	ctx      context.Context
-	link     *Link
-	greeting bool // a restart banner is no surprise
-	sent     bool
-	sentAt   time.Time
-	heard    bool // a frame came
-	settled  bool // the last request has had a reply
-	exchange Exchange
+	ctx          context.Context
+	link         *Link
+	initializing bool // a restart banner is no surprise
+	sent         bool
+	sentAt       time.Time
+	heard        bool // a frame came
+	replied      bool // the last request has had a reply
+	exchange     Exchange
 
 	accept  func(frame []byte) bool // of the last Receive
 	doubled bool                    // a frame that it would take has been discarded
@@ -40,8 +40,8 @@ func (t *Turn) SentAt() time.Time { return t.sentAt }
 func (t *Turn) Unfinished(since time.Time) string {
 	l := t.link.line
 	loose := l.pending
-	if len(bytes.TrimSpace(loose)) == 0 && !l.scrapAt.Before(since) && l.scrap != nil {
-		loose = l.scrap
+	if len(bytes.TrimSpace(loose)) == 0 && !l.fragmentAt.Before(since) && l.fragment != nil {
+		loose = l.fragment
 	}
 	if len(loose) == 0 {
 		return ""
@@ -107,12 +107,12 @@ func (t *Turn) Receive(timeout time.Duration, accept func(frame []byte) bool) ([
 	l := t.link.line
 	began := l.bench.clock.Now()
 	deadline := began.Add(timeout)
-	t.settled, t.accept = false, accept
+	t.replied, t.accept = false, accept
 	var other []byte
 	for {
 		for frame := t.next(); frame != nil; frame = t.next() {
 			if accept(frame) {
-				t.settled = true
+				t.replied = true
 				return frame, nil
 			}
 			if err := t.overhear(frame); err != nil {
@@ -138,22 +138,22 @@ func (t *Turn) Receive(timeout time.Duration, accept func(frame []byte) bool) ([
 // run calls f. If f fails while a reply may yet come, the line is out of step.
 func (t *Turn) run(f func(*Turn) error) error {
 	l := t.link.line
-	t.settled = true
+	t.replied = true
 	err := f(t)
-	if (err == nil || t.settled) && l.stream != nil && l.missed > 0 && t.accept != nil && !t.greeting {
-		err = cmp.Or(t.prove(), err) // a refusal may be a late one too
+	if (err == nil || t.replied) && l.stream != nil && l.missed > 0 && t.accept != nil && !t.initializing {
+		err = cmp.Or(t.checkSingleReply(), err) // a refusal may be a late one too
 	}
-	if err != nil && !t.settled {
+	if err != nil && !t.replied {
 		l.inStep = false
 	}
 	t.trace(err)
 	return err
 }
 
-// prove listens on after a reply: had it been a late one, the true one would follow.
-func (t *Turn) prove() error {
+// checkSingleReply keeps reading after a reply: had it been a late one, the true one would follow.
+func (t *Turn) checkSingleReply() error {
 	t.doubled = false
-	if err := t.catchUp(); err != nil {
+	if err := t.awaitLateReplies(); err != nil {
 		return err
 	}
 	if t.doubled {
@@ -162,12 +162,12 @@ func (t *Turn) prove() error {
 	return nil
 }
 
-// blurt writes commands without regard to replies.
-func (t *Turn) blurt(commands [][]byte) (err error) {
+// writeAll writes commands without regard to replies.
+func (t *Turn) writeAll(commands [][]byte) (err error) {
 	defer func() { t.trace(err) }()
 	for _, command := range commands {
 		t.link.line.inStep = false
-		if err := t.giveWay(); err != nil {
+		if err := t.keepGap(); err != nil {
 			return err
 		}
 		if err := t.write(command); err != nil {
@@ -177,9 +177,9 @@ func (t *Turn) blurt(commands [][]byte) (err error) {
 	return nil
 }
 
-// giveWay keeps the gap after a request whose reply nobody waits for. On a
+// keepGap keeps the gap after a request whose reply nobody waits for. On a
 // half-duplex line the next request would collide with that reply.
-func (t *Turn) giveWay() error {
+func (t *Turn) keepGap() error {
 	k, l := t.link, t.link.line
 	if k.dialect.Gap == 0 {
 		return nil
@@ -204,8 +204,8 @@ func (t *Turn) write(request []byte) error {
 	}
 	t.trace(nil)
 	l := t.link.line
-	l.lastByte, l.trickle = l.bench.clock.Now(), 0
-	t.sent, t.settled = true, false
+	l.lastByte, l.bytePause = l.bench.clock.Now(), 0
+	t.sent, t.replied = true, false
 	t.exchange = Exchange{At: l.lastByte, Sent: request}
 	err := l.stream.Write(t.ctx, request, t.link.dialect.Timeout)
 	t.sentAt = l.bench.clock.Now()
@@ -227,11 +227,11 @@ func (t *Turn) clear() error {
 		}
 	}
 	l := t.link.line
-	if l.trickle == 0 || PriorityOf(t.ctx) == SafetyPriority {
+	if l.bytePause == 0 || PriorityOf(t.ctx) == SafetyPriority {
 		return t.drain(0)
 	}
 	// Where bytes trickle in, a second reply may be on its way right behind the first.
-	return t.drain(max(0, min(2*l.trickle, quiet)-l.bench.clock.Now().Sub(l.lastByte)))
+	return t.drain(max(0, min(2*l.bytePause, quiet)-l.bench.clock.Now().Sub(l.lastByte)))
 }
 
 // drain discards input until there has been none for the given silence. It
@@ -267,7 +267,7 @@ func (t *Turn) drain(silence time.Duration) error {
 		}
 		if n == 0 {
 			if begun {
-				l.scrap, l.scrapAt = bytes.Clone(l.pending), l.lastByte
+				l.fragment, l.fragmentAt = bytes.Clone(l.pending), l.lastByte
 			}
 			l.pending = l.pending[:0]
 			return nil
@@ -301,7 +301,7 @@ func (t *Turn) overhear(frame []byte) (err error) {
 		}
 		k.restarts.Add(1)
 		k.setUp = false
-		if k == t.link && !t.greeting {
+		if k == t.link && !t.initializing {
 			err = fmt.Errorf("%w: it said %.80q", ErrRestarted, frame)
 		}
 	}
@@ -332,7 +332,7 @@ func (t *Turn) read(timeout time.Duration) (int, error) {
 	if n > 0 {
 		now := l.bench.clock.Now()
 		if len(l.pending) > 0 {
-			l.trickle = max(l.trickle, now.Sub(l.lastByte))
+			l.bytePause = max(l.bytePause, now.Sub(l.lastByte))
 		}
 		l.lastByte, l.answered = now, min(l.answered+n, 1)
 		for _, b := range l.readSpace[:n] {

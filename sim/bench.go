@@ -70,7 +70,7 @@ func New(section spec.Node, devices []Device, clock hal.Clock, seed uint64) (*Be
 		}
 	}
 	for _, f := range d.Faults {
-		b.plant(&c, f)
+		b.addFault(&c, f)
 	}
 	if err := errors.Join(c.faults...); err != nil {
 		return nil, err
@@ -116,21 +116,21 @@ func (b *Bench) Covers() error {
 
 // State returns the present value of every variable.
 func (b *Bench) State() spec.Values {
-	b.enter()
+	b.lock()
 	defer b.mu.Unlock()
-	b.world.settle()
+	b.world.update()
 	return maps.Clone(b.world.values)
 }
 
-// enter locks the bench and brings it up to the present.
-func (b *Bench) enter() {
+// lock takes the mutex and brings the bench up to the present.
+func (b *Bench) lock() {
 	b.mu.Lock()
 	b.world.advance(b.clock.Now().Sub(b.start))
 }
 
-// StopOnFault has stop called when a fault of the description comes to light.
-// The emulators then go on working, so that no sound device takes the blame and
-// all can be made safe. The function that it returns gives the first such fault.
+// StopOnFault has stop called when a fault of the description is found.
+// The emulators then go on working, so that no healthy device is reported as
+// faulty and all can be made safe. The function that it returns gives the first such fault.
 func (b *Bench) StopOnFault(stop func()) (fault func() error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -146,11 +146,11 @@ func (b *Bench) StopOnFault(stop func()) (fault func() error) {
 // nobody takes the place of every error from then on, or a driver's next try
 // would hide it and the rehearsal would go on with made-up values.
 func (b *Bench) do(f func() error) error {
-	b.enter()
+	b.lock()
 	defer b.mu.Unlock()
-	sound := b.world.err == nil
+	faultless := b.world.err == nil
 	err := f()
-	if sound && b.world.err != nil && b.stop != nil {
+	if faultless && b.world.err != nil && b.stop != nil {
 		err = b.world.err // what f found out is made up
 	}
 	b.world.advance(b.world.now)
@@ -168,7 +168,7 @@ func (b *Bench) do(f func() error) error {
 	return err
 }
 
-// stopped keeps an answer that may be made up from someone whom a fault has stopped.
+// stopped fails a caller whose context a fault of the description has ended, since its answer may be invalid.
 func (b *Bench) stopped(ctx context.Context) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -53,9 +53,9 @@ func (c *calculator) handle(request []byte) {
 			return
 		}
 	}
-	result := c.distort(c.answer, spec.Number(c.work(x)))
-	if c.talksNonsense() {
+	result := c.applySensorFaults(c.answer, spec.Number(c.work(x)))
+	if c.readsInvalid() {
 		result = spec.Text("nan")
 	}
-	c.occupy(c.delay, func() { reply(c.answer + " " + result.String()) })
+	c.busyFor(c.delay, func() { reply(c.answer + " " + result.String()) })
 }

@@ -20,7 +20,7 @@ type Clock struct {
 	start   time.Time
 	speed   float64
 	elapsed atomic.Int64
-	nudge   chan struct{} // tells a resting scheduler about a new goroutine
+	wakeUp  chan struct{} // tells a sleeping scheduler about a new goroutine
 
 	mu      sync.Mutex
 	waiters []*waiter     // oldest first
@@ -39,7 +39,7 @@ type waiter struct {
 // NewClock returns a clock that runs speed times faster than real time, or as
 // fast as it can if speed is 0.
 func NewClock(start time.Time, speed float64) *Clock {
-	return &Clock{start: start, speed: speed, nudge: make(chan struct{}, 1)}
+	return &Clock{start: start, speed: speed, wakeUp: make(chan struct{}, 1)}
 }
 
 // Now implements [hal.Clock].
@@ -54,7 +54,7 @@ func (c *Clock) Go(f func()) {
 	if c.taken {
 		c.waiters = append(c.waiters, w)
 		select {
-		case c.nudge <- struct{}{}:
+		case c.wakeUp <- struct{}{}:
 		default:
 		}
 	} else {
@@ -117,13 +117,13 @@ func (c *Clock) yield(w *waiter) {
 }
 
 // pass lets up to d go by at the given speed. Timers overshoot, so short
-// spells are owed and long ones are credited, which keeps the mean pace.
+// waits are owed and long ones are credited, which keeps the mean pace.
 func (c *Clock) pass(d time.Duration, speed float64) {
 	const longest = time.Hour // keeps the arithmetic far from overflow
 	d = min(d, longest)
 	c.owed += time.Duration(float64(d) / speed)
 	if c.owed >= time.Millisecond {
-		c.owed -= c.rest(c.owed)
+		c.owed -= c.sleep(c.owed)
 		if c.owed > 0 { // woken early
 			d = max(0, d-time.Duration(float64(c.owed)*speed))
 			c.owed = 0
@@ -132,16 +132,16 @@ func (c *Clock) pass(d time.Duration, speed float64) {
 	c.elapsed.Add(int64(d))
 }
 
-// rest sleeps for d of real time, or until a goroutine outside the clock gives
+// sleep waits for d of real time, or until a goroutine outside the clock gives
 // a waiter reason to run. It returns the time slept.
-func (c *Clock) rest(d time.Duration) time.Duration {
+func (c *Clock) sleep(d time.Duration) time.Duration {
 	began := time.Now()
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	receive := func(ch reflect.Value) reflect.SelectCase {
 		return reflect.SelectCase{Dir: reflect.SelectRecv, Chan: ch}
 	}
-	cases := []reflect.SelectCase{receive(reflect.ValueOf(timer.C)), receive(reflect.ValueOf(c.nudge))}
+	cases := []reflect.SelectCase{receive(reflect.ValueOf(timer.C)), receive(reflect.ValueOf(c.wakeUp))}
 	for _, w := range c.waiters {
 		cases = append(cases, receive(reflect.ValueOf(w.signal)), receive(reflect.ValueOf(w.done)))
 	}

@@ -14,7 +14,7 @@ import (
 // roomCelsius is what thermometers read unless they are given a formula.
 const roomCelsius = 22
 
-// emulator is the inside of one instrument.
+// emulator is the behaviour of one instrument.
 type emulator interface {
 	// powerUp puts it in the state that it has after being switched on.
 	powerUp()
@@ -26,8 +26,8 @@ type scripted interface {
 	covers() error
 }
 
-// device is what all emulators have in common: a place on the bench, senses,
-// and faults.
+// device is what all emulators have in common: a connection, the quantities
+// that it senses, and faults.
 type device struct {
 	Device
 	emulator emulator
@@ -43,8 +43,8 @@ type device struct {
 	reads  map[string]formula
 	last   map[string]spec.Value // for a frozen sensor to repeat
 
-	faults   []*fault
-	ailments map[faultKind]ailment
+	faults []*fault
+	active map[faultKind]activeFault
 }
 
 // emulators has the emulator of each driver, by its name. Any other driver gets a [textDevice].
@@ -73,7 +73,7 @@ var emulators = map[string]func(*device) emulator{
 func (b *Bench) add(given Device, texts spec.Map[deviceText]) {
 	d := &device{
 		Device: given, world: b.world, noise: b.random("noise of " + given.Name),
-		reads: map[string]formula{}, last: map[string]spec.Value{}, ailments: map[faultKind]ailment{},
+		reads: map[string]formula{}, last: map[string]spec.Value{}, active: map[faultKind]activeFault{},
 	}
 	if text := texts.Find(d.Name); text != nil {
 		d.text = *text
@@ -85,7 +85,7 @@ func (b *Bench) add(given Device, texts spec.Map[deviceText]) {
 	}
 	d.emulator.powerUp()
 	b.devices = append(b.devices, d)
-	if t, ok := d.emulator.(talker); ok {
+	if t, ok := d.emulator.(lineEmulator); ok {
 		port := d.option("port", hal.EmulatedPrefix+d.Name)
 		if b.lines[port] == nil {
 			b.lines[port] = &line{bench: b, framer: t}
@@ -145,10 +145,10 @@ func (d *device) trend(name string, from float64) *trend {
 func (d *device) sense(name string, usual float64) float64 {
 	v := spec.Number(usual)
 	if f, ok := d.reads[name]; ok {
-		d.world.settle()
+		d.world.update()
 		v = d.world.value(f, nil)
 	}
-	return d.distort(name, v).Float()
+	return d.applySensorFaults(name, v).Float()
 }
 
 // after has do called when dt has passed, unless the power is cut first.

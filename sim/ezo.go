@@ -13,14 +13,14 @@ const (
 	ezoCommand = 300 * time.Millisecond
 )
 
-// ezoObey is what an Atlas Scientific EZO pH circuit does in either mode.
-func ezoObey(d *device, command string) (data string, takes time.Duration, known bool) {
+// ezoExecute is what an Atlas Scientific EZO pH circuit does in either mode.
+func ezoExecute(d *device, command string) (data string, takes time.Duration, known bool) {
 	verb, argument, _ := strings.Cut(strings.ToUpper(command), ",")
 	_, isNumber := number(argument)
 	switch {
 	case verb == "R" && argument == "" || verb == "RT" && isNumber:
 		ph := min(max(d.sense("ph", 7), 0.001), 14)
-		if d.talksNonsense() {
+		if d.readsInvalid() {
 			ph = 0
 		}
 		return fmt.Sprintf("%.3f", ph), ezoReading, true
@@ -36,7 +36,7 @@ func newEZO(d *device) emulator {
 	d.senses = []string{"ph"}
 	d.quirk("capital_identity")
 	if !d.Options.Get("port").Exists() {
-		return &ezoChip{i2cSeat: seatOf(d, 0x63), device: d}
+		return &ezoChip{i2cLocation: locationOf(d, 0x63), device: d}
 	}
 	return &ezoUART{device: d, terminator: "\r", streaming: true, acknowledges: !d.quirk("ok_disabled")}
 }
@@ -62,7 +62,7 @@ func (e *ezoUART) keepStreaming() {
 			return
 		}
 		if e.line.stream != nil {
-			data, _, _ := ezoObey(e.device, "R")
+			data, _, _ := ezoExecute(e.device, "R")
 			e.say("%s\r", data)
 		}
 		e.keepStreaming()
@@ -78,7 +78,7 @@ func (e *ezoUART) handle(request []byte) {
 	case "*OK,0", "*OK,1":
 		e.acknowledges = command == "*OK,1"
 	default:
-		data, takes, known = ezoObey(e.device, command)
+		data, takes, known = ezoExecute(e.device, command)
 	}
 	if data != "" {
 		data += "\r"
@@ -88,14 +88,14 @@ func (e *ezoUART) handle(request []byte) {
 	} else if e.acknowledges {
 		data += "*OK\r"
 	}
-	e.occupy(takes, func() { e.say("%s", data) })
+	e.busyFor(takes, func() { e.say("%s", data) })
 }
 
 // ezoChip is the circuit in I2C mode: a write, a delay, and then a read whose
 // first byte is a status.
 type ezoChip struct {
 	*device
-	i2cSeat
+	i2cLocation
 	pending []byte
 	readyAt time.Duration
 }
@@ -103,7 +103,7 @@ type ezoChip struct {
 func (e *ezoChip) powerUp() { e.pending = nil }
 
 func (e *ezoChip) write(p []byte) {
-	data, takes, known := ezoObey(e.device, strings.TrimRight(string(p), "\x00"))
+	data, takes, known := ezoExecute(e.device, strings.TrimRight(string(p), "\x00"))
 	e.pending, e.readyAt = append([]byte{1}, data...), e.world.now+takes
 	if !known {
 		e.pending = []byte{2}
@@ -115,7 +115,7 @@ func (e *ezoChip) read(p []byte) {
 	switch {
 	case e.pending == nil:
 		p[0] = 255
-	case e.world.now < e.readyAt || e.suffers(stall):
+	case e.world.now < e.readyAt || e.hasFault(stall):
 		p[0] = 254
 	default:
 		copy(p, e.pending)

@@ -35,9 +35,9 @@ const (
 	portBusy     faultKind = "port_busy"
 )
 
-// usualSpell is how long a fault lasts unless it says. One that lasts no time
+// defaultDuration is how long a fault lasts unless it says. One that lasts no time
 // happens once, at the first opportunity.
-func (k faultKind) usualSpell() time.Duration {
+func (k faultKind) defaultDuration() time.Duration {
 	switch k {
 	case lateReply, unplug:
 		return 5 * time.Second
@@ -51,17 +51,17 @@ func (k faultKind) needsPort() bool {
 	return !slices.Contains([]faultKind{unplug, powerCycle, ignored, wrongValue, wrongDigit, frozen, stall, hang}, k)
 }
 
-// fault is a planted fault that waits for its moment.
+// fault is a fault of the description that waits to be triggered.
 type fault struct {
 	faultText
-	match *regexp.Regexp
-	other *device
-	dice  *rand.Rand
-	seen  int
+	match  *regexp.Regexp
+	other  *device
+	random *rand.Rand
+	seen   int
 }
 
-// ailment is a fault that has struck.
-type ailment struct {
+// activeFault is a fault that has been triggered.
+type activeFault struct {
 	*fault
 	until time.Duration // 0 if it is to happen once
 }
@@ -69,14 +69,14 @@ type ailment struct {
 // staller is an emulator that a stall affects at once.
 type staller interface{ stalled() }
 
-func (b *Bench) plant(c *compiler, text faultText) {
+func (b *Bench) addFault(c *compiler, text faultText) {
 	d := b.find(c, text.Node.Get("device"), text.Device)
 	if d == nil {
 		return
 	}
 	f := &fault{faultText: text, match: c.pattern(text.Node.Get("match"), text.Match)}
-	f.For = cmp.Or(f.For, f.Kind.usualSpell())
-	f.dice = b.random(fmt.Sprint("fault ", len(d.faults), " of ", d.Name))
+	f.For = cmp.Or(f.For, f.Kind.defaultDuration())
+	f.random = b.random(fmt.Sprint("fault ", len(d.faults), " of ", d.Name))
 	if f.With != "" {
 		f.other = b.find(c, text.Node.Get("with"), f.With)
 	}
@@ -90,7 +90,7 @@ func (b *Bench) plant(c *compiler, text faultText) {
 	case f.Chance < 0 || f.Chance > 1 || f.Nth < 0 || f.Chance > 0 && f.Nth > 0:
 		c.check(text.Node.Errorf("a fault takes either nth (1 or more) or chance (0 to 1)"))
 	case f.Match == "" && f.Nth == 0 && !text.Node.Get("chance").Exists():
-		b.world.at(f.At, func() { d.strike(f) })
+		b.world.at(f.At, func() { d.trigger(f) })
 	default:
 		if f.Nth == 0 && !text.Node.Get("chance").Exists() {
 			f.Nth = 1
@@ -99,8 +99,8 @@ func (b *Bench) plant(c *compiler, text faultText) {
 	}
 }
 
-// expose lets the faults that wait for a request see one.
-func (d *device) expose(request []byte) {
+// countRequest lets the faults that wait for a request see one.
+func (d *device) countRequest(request []byte) {
 	if d.binary && len(d.faults) > 0 {
 		request = fmt.Appendf(nil, "% X", request)
 	}
@@ -108,18 +108,18 @@ func (d *device) expose(request []byte) {
 		if d.world.now < f.At || !f.match.Match(request) {
 			continue
 		}
-		if f.seen++; f.seen == f.Nth || f.dice.Float64() < f.Chance {
-			d.strike(f)
+		if f.seen++; f.seen == f.Nth || f.random.Float64() < f.Chance {
+			d.trigger(f)
 		}
 	}
 }
 
-func (d *device) strike(f *fault) {
-	a := ailment{fault: f}
+func (d *device) trigger(f *fault) {
+	a := activeFault{fault: f}
 	if f.For > 0 && f.Kind != lateReply {
 		a.until = later(d.world.now, f.For)
 	}
-	d.ailments[f.Kind] = a
+	d.active[f.Kind] = a
 	switch f.Kind {
 	case unplug, portBusy:
 		if d.line != nil {
@@ -146,36 +146,36 @@ func (d *device) reboot() {
 	d.emulator.powerUp()
 }
 
-// suffering returns the fault of a kind that is in force, if any. Asking uses
+// faultOf returns the fault of a kind that is in force, if any. Asking uses
 // up one that happens once.
-func (d *device) suffering(kind faultKind) *fault {
-	a, ok := d.ailments[kind]
+func (d *device) faultOf(kind faultKind) *fault {
+	a, ok := d.active[kind]
 	if !ok || d.world.now < a.until {
 		return a.fault
 	}
-	delete(d.ailments, kind)
+	delete(d.active, kind)
 	if a.until > 0 {
 		return nil
 	}
 	return a.fault
 }
 
-func (d *device) suffers(kind faultKind) bool { return d.suffering(kind) != nil }
+func (d *device) hasFault(kind faultKind) bool { return d.faultOf(kind) != nil }
 
-// talksNonsense reports whether the instrument should give the well-formed
+// readsInvalid reports whether the instrument should give the well-formed
 // wrong value that is typical of it, such as 85 °C or 9.9E37.
-func (d *device) talksNonsense() bool {
-	a, ok := d.ailments[wrongValue]
-	return ok && a.Value == nil && d.suffers(wrongValue)
+func (d *device) readsInvalid() bool {
+	a, ok := d.active[wrongValue]
+	return ok && a.Value == nil && d.hasFault(wrongValue)
 }
 
-// distort passes a measurement through the faults of the sensor.
-func (d *device) distort(name string, v spec.Value) spec.Value {
-	if last, ok := d.last[name]; ok && d.suffers(frozen) {
+// applySensorFaults passes a measurement through the faults of the sensor.
+func (d *device) applySensorFaults(name string, v spec.Value) spec.Value {
+	if last, ok := d.last[name]; ok && d.hasFault(frozen) {
 		return last
 	}
 	d.last[name] = v
-	if a, ok := d.ailments[wrongValue]; ok && a.Value != nil && d.suffers(wrongValue) {
+	if a, ok := d.active[wrongValue]; ok && a.Value != nil && d.hasFault(wrongValue) {
 		return spec.Number(*a.Value)
 	}
 	return v

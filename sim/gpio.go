@@ -56,7 +56,7 @@ func (pin) Close() error { return nil }
 
 func (p pin) Read(hal.Pull) (level hal.Level, err error) {
 	err = p.bench.do(func() error {
-		p.wire.expose(nil)
+		p.wire.countRequest(nil)
 		if err := p.wire.fault(); err != nil {
 			return err
 		}
@@ -70,9 +70,9 @@ func (p pin) Read(hal.Pull) (level hal.Level, err error) {
 func (p pin) Out(level hal.Level, _ hal.Pull) error {
 	return p.bench.do(func() error {
 		on := bool(level) != p.wire.activeLow()
-		p.wire.expose([]byte(map[bool]string{true: "on", false: "off"}[on]))
+		p.wire.countRequest([]byte(map[bool]string{true: "on", false: "off"}[on]))
 		err := p.wire.fault()
-		if err == nil && !p.wire.suffers(ignored) {
+		if err == nil && !p.wire.hasFault(ignored) {
 			p.wire.drive(on)
 		}
 		return err
@@ -81,9 +81,9 @@ func (p pin) Out(level hal.Level, _ hal.Pull) error {
 
 func (w *wire) fault() error {
 	switch {
-	case w.suffers(unplug):
+	case w.hasFault(unplug):
 		return fmt.Errorf("%w: the simulated chip of %s is unplugged", hal.ErrNoPin, w.Name)
-	case w.suffers(hang):
+	case w.hasFault(hang):
 		return fmt.Errorf("the simulated pin of %s does not respond", w.Name)
 	}
 	return nil

@@ -12,22 +12,22 @@ import (
 
 // i2cChip is an emulator on an I2C bus.
 type i2cChip interface {
-	seat() i2cSeat
+	location() i2cLocation
 	write(p []byte)
 	read(p []byte)
 }
 
-type i2cSeat struct {
+type i2cLocation struct {
 	bus     string
 	address uint16
 }
 
-func seatOf(d *device, usual int) i2cSeat {
+func locationOf(d *device, usual int) i2cLocation {
 	d.binary = true
-	return i2cSeat{d.option("bus", "1"), uint16(decoded(d.Options.Get("address"), usual))}
+	return i2cLocation{d.option("bus", "1"), uint16(decoded(d.Options.Get("address"), usual))}
 }
 
-func (s i2cSeat) seat() i2cSeat { return s }
+func (s i2cLocation) location() i2cLocation { return s }
 
 // I2C implements [hal.Transports].
 func (b *Bench) I2C(bus string) (i2c.BusCloser, error) { return i2cBus{b, bus}, nil }
@@ -46,18 +46,18 @@ func (bus i2cBus) Tx(address uint16, w, r []byte) error {
 		var found *device
 		for _, d := range bus.bench.devices {
 			chip, ok := d.emulator.(i2cChip)
-			if !ok || chip.seat().bus != bus.name {
+			if !ok || chip.location().bus != bus.name {
 				continue
 			}
-			if chip.seat().address == address {
+			if chip.location().address == address {
 				found = d
-				d.expose(w)
+				d.countRequest(w)
 			}
-			if d.suffers(hang) {
+			if d.hasFault(hang) {
 				return fmt.Errorf("%v: the bus is held low", bus)
 			}
 		}
-		if found == nil || found.suffers(unplug) {
+		if found == nil || found.hasFault(unplug) {
 			return fmt.Errorf("%v: no acknowledgement from address %#x", bus, address)
 		}
 		chip := found.emulator.(i2cChip)
@@ -75,7 +75,7 @@ func (bus i2cBus) Tx(address uint16, w, r []byte) error {
 // gets the result before the one that it asked for.
 type adc struct {
 	*device
-	i2cSeat
+	i2cLocation
 	pointer    byte
 	registers  [4]uint16
 	conversion timer
@@ -85,13 +85,13 @@ const adcIdle = 0x8000
 
 func newADC(d *device) emulator {
 	d.senses = []string{"a0", "a1", "a2", "a3"}
-	return &adc{device: d, i2cSeat: seatOf(d, 0x48)}
+	return &adc{device: d, i2cLocation: locationOf(d, 0x48)}
 }
 
 func (a *adc) powerUp() { a.pointer, a.registers = 0, [4]uint16{0, 0x8583, 0x8000, 0x7FFF} }
 
 func (a *adc) write(p []byte) {
-	if a.pointer = p[0] & 3; len(p) < 3 || a.pointer == 0 || a.suffers(ignored) {
+	if a.pointer = p[0] & 3; len(p) < 3 || a.pointer == 0 || a.hasFault(ignored) {
 		return
 	}
 	word := binary.BigEndian.Uint16(p[1:])
@@ -104,7 +104,7 @@ func (a *adc) write(p []byte) {
 	a.registers[1] &^= adcIdle
 	perSecond := [...]float64{8, 16, 32, 64, 128, 250, 475, 860}[word>>5&7]
 	a.conversion.set(a.device, seconds(1.08/perSecond), func() {
-		if !a.suffers(stall) {
+		if !a.hasFault(stall) {
 			a.registers[0], a.registers[1] = a.convert(word), word
 		}
 	})
@@ -116,7 +116,7 @@ func (a *adc) convert(config uint16) uint16 {
 	if pins[1] != "" {
 		volts -= a.sense(pins[1], 0)
 	}
-	if a.talksNonsense() {
+	if a.readsInvalid() {
 		return math.MaxInt16
 	}
 	fullScale := [...]float64{6.144, 4.096, 2.048, 1.024, 0.512, 0.256, 0.256, 0.256}[config>>9&7]
@@ -133,7 +133,7 @@ func quantize(x, lo, hi float64) int64 { return int64(min(max(math.Round(x), lo)
 // they were until a whole integration has passed.
 type colourSensor struct {
 	*device
-	i2cSeat
+	i2cLocation
 	id        byte
 	pointer   byte
 	increment bool
@@ -153,7 +153,7 @@ const (
 
 func newColourSensor(d *device) emulator {
 	d.senses = []string{"clear", "red", "green", "blue"}
-	s := &colourSensor{device: d, i2cSeat: seatOf(d, 0x29), id: 0x44}
+	s := &colourSensor{device: d, i2cLocation: locationOf(d, 0x29), id: 0x44}
 	if d.quirk("tcs34727") {
 		s.id = 0x4D
 	}
@@ -167,7 +167,7 @@ func (s *colourSensor) cycles() float64   { return 256 - float64(s.registers[tcs
 
 func (s *colourSensor) write(p []byte) {
 	s.pointer, s.increment = p[0]&0x1F, p[0]&0x20 != 0
-	if len(p) < 2 || s.pointer >= tcsID || s.suffers(ignored) {
+	if len(p) < 2 || s.pointer >= tcsID || s.hasFault(ignored) {
 		return
 	}
 	was := s.integrating()
@@ -178,7 +178,7 @@ func (s *colourSensor) write(p []byte) {
 }
 
 func (s *colourSensor) read(p []byte) {
-	if s.integrating() && s.world.now >= s.cycleEnds && !s.suffers(stall) {
+	if s.integrating() && s.world.now >= s.cycleEnds && !s.hasFault(stall) {
 		s.capture()
 		s.cycleEnds = s.world.now + seconds(0.0024*s.cycles())
 	}
@@ -191,9 +191,9 @@ func (s *colourSensor) capture() {
 	red, green, blue := s.sense("red", 400), s.sense("green", 300), s.sense("blue", 200)
 	light := []float64{s.sense("clear", red+green+blue), red, green, blue}
 	scale := s.cycles() / 64 * [...]float64{1, 4, 16, 60}[s.registers[tcsGain]&3] / 4
-	full, blinded := min(math.MaxUint16, 1024*s.cycles()), s.talksNonsense()
+	full, saturated := min(math.MaxUint16, 1024*s.cycles()), s.readsInvalid()
 	for i, counts := range light {
-		if blinded {
+		if saturated {
 			counts = math.Inf(1)
 		}
 		binary.LittleEndian.PutUint16(s.registers[tcsData+2*i:], uint16(quantize(counts*scale, 0, full)))

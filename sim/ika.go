@@ -60,7 +60,7 @@ func (h *hotplate) handle(request []byte) {
 		h.arm(command, argument)
 		return
 	}
-	if h.suffers(ignored) {
+	if h.hasFault(ignored) {
 		return
 	}
 	command, argument, _ := strings.Cut(line, " ")
@@ -73,7 +73,7 @@ func (h *hotplate) handle(request []byte) {
 	case command == "OUT_SP_4" && isNumber && x >= 0:
 		h.speed = min(x, 1500)
 	case command == "START_1":
-		h.heating = !h.suffers(stall)
+		h.heating = !h.hasFault(stall)
 		h.setpoint *= bit(h.startKeepsSetpoint)
 	case command == "STOP_1":
 		h.heating = false

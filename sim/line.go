@@ -23,13 +23,13 @@ const (
 
 var errLinkLost = errors.New("the simulated port is closed")
 
-// talker is an emulator on a serial line or a socket.
-type talker interface {
+// lineEmulator is an emulator on a serial line or a socket.
+type lineEmulator interface {
 	emulator
 	// frame splits the first request off the input; size is 0 if it is incomplete.
 	frame(input []byte) (request []byte, size int)
-	// hears reports whether a request is addressed to it.
-	hears(request []byte) bool
+	// accepts reports whether a request is addressed to it.
+	accepts(request []byte) bool
 	handle(request []byte)
 }
 
@@ -44,22 +44,22 @@ func (t terminator) frame(input []byte) ([]byte, int) {
 	return request, len(request) + len(t)
 }
 
-func (terminator) hears([]byte) bool { return true }
+func (terminator) accepts([]byte) bool { return true }
 
 // line is a cable, with the instruments that share it.
 type line struct {
 	bench     *Bench
 	devices   []*device
-	framer    talker
+	framer    lineEmulator
 	stream    *stream // nil while the port is closed
 	input     []byte
 	busyUntil time.Duration // no request is looked at before this
 	sentUntil time.Duration // replies keep their order
 }
 
-// suffers reports whether any device on the line has a fault.
-func (l *line) suffers(kind faultKind) bool {
-	return slices.ContainsFunc(l.devices, func(d *device) bool { return d.suffers(kind) })
+// hasFault reports whether any device on the line has a fault.
+func (l *line) hasFault(kind faultKind) bool {
+	return slices.ContainsFunc(l.devices, func(d *device) bool { return d.hasFault(kind) })
 }
 
 // receive takes bytes from the host.
@@ -86,7 +86,7 @@ func (l *line) work() {
 }
 
 func (l *line) dispatch(request, raw []byte) {
-	i := slices.IndexFunc(l.devices, func(d *device) bool { return d.emulator.(talker).hears(request) })
+	i := slices.IndexFunc(l.devices, func(d *device) bool { return d.emulator.(lineEmulator).accepts(request) })
 	if i < 0 {
 		if t, ok := l.framer.(*textDevice); ok && len(request) > 0 {
 			t.world.fail(t.lacksRule(string(request)))
@@ -94,17 +94,17 @@ func (l *line) dispatch(request, raw []byte) {
 		return
 	}
 	d := l.devices[i]
-	d.expose(request)
-	if d.suffers(echo) || decoded(d.Options.Get("echo"), false) {
+	d.countRequest(request)
+	if d.hasFault(echo) || decoded(d.Options.Get("echo"), false) {
 		l.deliver(raw)
 	}
-	if !d.suffers(lostRequest) && !l.suffers(hang) && !l.suffers(unplug) {
-		d.emulator.(talker).handle(request)
+	if !d.hasFault(lostRequest) && !l.hasFault(hang) && !l.hasFault(unplug) {
+		d.emulator.(lineEmulator).handle(request)
 	}
 }
 
-// occupy keeps the device from further requests for dt, and then calls finish.
-func (d *device) occupy(dt time.Duration, finish func()) {
+// busyFor keeps the device from further requests for dt, and then calls finish.
+func (d *device) busyFor(dt time.Duration, finish func()) {
 	d.line.busyUntil = later(d.world.now, dt)
 	d.after(dt, finish)
 	d.world.at(d.line.busyUntil, d.line.work)
@@ -117,30 +117,30 @@ func (d *device) say(format string, args ...any) {
 
 // send passes a reply through the faults of the line, to arrive after delay.
 func (d *device) send(reply []byte, delay time.Duration) {
-	if d.suffers(lostReply) {
+	if d.hasFault(lostReply) {
 		return
 	}
-	if f := d.suffering(lateReply); f != nil {
+	if f := d.faultOf(lateReply); f != nil {
 		delay += f.For
 	}
-	if d.suffers(cutReply) {
+	if d.hasFault(cutReply) {
 		reply = reply[:len(reply)/2]
 	}
-	if d.suffers(garbledReply) {
+	if d.hasFault(garbledReply) {
 		reply = slices.Insert(reply, len(reply)/2, 0xFF, 0x00)
 	}
-	if len(reply) > 0 && d.suffers(wrongDigit) {
+	if len(reply) > 0 && d.hasFault(wrongDigit) {
 		at := bytes.IndexAny(reply, "0123456789")
 		if at < 0 || d.binary {
 			at = len(reply) / 2
 		}
 		reply[at] ^= 1
 	}
-	if d.suffers(doubleReply) {
+	if d.hasFault(doubleReply) {
 		reply = bytes.Repeat(reply, 2)
 	}
 	piece, gap := max(len(reply), 1), time.Duration(0)
-	if d.suffers(splitReply) {
+	if d.hasFault(splitReply) {
 		piece, gap = 1, time.Millisecond
 	}
 	l := d.line
@@ -187,16 +187,16 @@ func (b *Bench) Dial(_ context.Context, port hal.Port) (hal.Stream, error) {
 	err := b.do(func() error {
 		l := b.lines[port.Address]
 		switch {
-		case l == nil || l.suffers(unplug):
+		case l == nil || l.hasFault(unplug):
 			return fmt.Errorf("simulated port %s: %w", port.Address, os.ErrNotExist)
-		case l.suffers(portBusy):
+		case l.hasFault(portBusy):
 			return fmt.Errorf("simulated port %s is in use by another program", port.Address)
 		}
 		l.disconnect()
 		s = &stream{line: l}
 		l.stream = s
 		for _, d := range l.devices {
-			s.mistuned = s.mistuned || d.text.Baud != 0 && port.Baud != 0 && d.text.Baud != port.Baud
+			s.wrongBaud = s.wrongBaud || d.text.Baud != 0 && port.Baud != 0 && d.text.Baud != port.Baud
 			if d.text.Banner != "" {
 				d.reboot()
 			}
@@ -214,16 +214,16 @@ func (*Bench) Reserve(context.Context, hal.Port) (io.Closer, error) { return io.
 
 // stream is the host's end of a line.
 type stream struct {
-	line     *line
-	arrived  []byte
-	news     chan struct{} // closed to wake a reader; nil if there is none
-	mistuned bool          // opened at the wrong speed
+	line      *line
+	arrived   []byte
+	readable  chan struct{} // closed to wake a reader; nil if there is none
+	wrongBaud bool          // opened at the wrong speed
 }
 
 func (s *stream) wake() {
-	if s.news != nil {
-		close(s.news)
-		s.news = nil
+	if s.readable != nil {
+		close(s.readable)
+		s.readable = nil
 	}
 }
 
@@ -232,7 +232,7 @@ func (s *stream) Read(ctx context.Context, p []byte, timeout time.Duration) (n i
 	b := s.line.bench
 	deadline := later(b.clock.Now().Sub(b.start), timeout)
 	for {
-		var news chan struct{}
+		var readable chan struct{}
 		var wait time.Duration
 		err = b.do(func() error {
 			if s.line.stream != s {
@@ -241,17 +241,17 @@ func (s *stream) Read(ctx context.Context, p []byte, timeout time.Duration) (n i
 			n = copy(p, s.arrived)
 			s.arrived = s.arrived[n:]
 			if now := b.world.now; n == 0 && now < deadline {
-				if s.news == nil {
-					s.news = make(chan struct{})
+				if s.readable == nil {
+					s.readable = make(chan struct{})
 				}
-				news, wait = s.news, min(deadline, b.world.next())-now
+				readable, wait = s.readable, min(deadline, b.world.next())-now
 			}
 			return nil
 		})
-		if err = cmp.Or(err, b.stopped(ctx)); err != nil || news == nil {
+		if err = cmp.Or(err, b.stopped(ctx)); err != nil || readable == nil {
 			return n, err
 		}
-		if _, err := b.clock.Wait(ctx, news, wait); err != nil {
+		if _, err := b.clock.Wait(ctx, readable, wait); err != nil {
 			return 0, err
 		}
 	}
@@ -264,13 +264,13 @@ func (s *stream) Write(ctx context.Context, p []byte, timeout time.Duration) err
 		switch {
 		case s.line.stream != s:
 			return errLinkLost
-		case s.line.suffers(hang):
+		case s.line.hasFault(hang):
 			stuck = true
-		case s.mistuned:
+		case s.wrongBaud:
 			s.line.deliver([]byte{0xF8, 0x00, 0x80, 0xFE})
 		default:
 			s.line.receive(p)
-			s.wake() // a reader has a new appointment to look out for
+			s.wake() // a reader must now wait for the scheduled reply
 		}
 		return nil
 	})

@@ -82,7 +82,7 @@ func (c *controller) frame(input []byte) ([]byte, int) {
 	return input[:size], size
 }
 
-func (c *controller) hears(request []byte) bool {
+func (c *controller) accepts(request []byte) bool {
 	if len(request) < 8 {
 		return false
 	}
@@ -111,7 +111,7 @@ func (c *controller) serve(pdu []byte) []byte {
 	address, count := int(binary.BigEndian.Uint16(pdu[1:])), int(binary.BigEndian.Uint16(pdu[3:]))
 	reply, exception := pdu[:5], byte(illegalFunction)
 	switch {
-	case c.suffers(stall):
+	case c.hasFault(stall):
 		exception = deviceBusy
 	case function == readHolding || function == readInput:
 		var data []byte
@@ -147,7 +147,7 @@ func (c *controller) read(input bool, address, count int) (data []byte, exceptio
 			return nil, illegalAddress
 		case r == nil:
 			data = append(data, 0, 0)
-		case !r.writable && c.talksNonsense():
+		case !r.writable && c.readsInvalid():
 			data = append(data, r.encode(math.Inf(1))...)
 		default:
 			data = append(data, r.encode(c.sense(r.name, r.value))...)
@@ -162,7 +162,7 @@ func (c *controller) write(address int, data []byte) (exception byte) {
 		if r == nil || !r.writable || len(data) < r.size() {
 			return illegalAddress
 		}
-		if !c.suffers(ignored) {
+		if !c.hasFault(ignored) {
 			c.store(r, r.decode(data[:r.size()]))
 		}
 		address, data = address+r.size()/2, data[r.size():]

@@ -8,10 +8,10 @@ import (
 
 const (
 	balanceCapacity = 4200 // grams
-	// A load that changes by more than balanceJolt grams needs balanceSettling to be stable.
-	balanceJolt     = 0.05
-	balanceSettling = 1500 * time.Millisecond
-	balancePatience = 30 * time.Second
+	// A load that changes by more than balanceTolerance grams needs balanceSettling to be stable.
+	balanceTolerance = 0.05
+	balanceSettling  = 1500 * time.Millisecond
+	balanceTimeout   = 30 * time.Second
 )
 
 // balance is a Mettler Toledo balance that speaks MT-SICS.
@@ -40,11 +40,11 @@ func (b *balance) identify() { b.say("I4 A \"B207696838\"\r\n") }
 // weigh returns the gross weight, and whether it is stable.
 func (b *balance) weigh() (float64, bool) {
 	load := b.sense("grams", 0)
-	if math.Abs(load-b.load) > balanceJolt {
+	if math.Abs(load-b.load) > balanceTolerance {
 		b.stableAt = b.world.now + balanceSettling
 	}
 	b.load = load
-	return load - b.zero, b.world.now >= b.stableAt && !b.suffers(stall)
+	return load - b.zero, b.world.now >= b.stableAt && !b.hasFault(stall)
 }
 
 func (b *balance) handle(request []byte) {
@@ -58,7 +58,7 @@ func (b *balance) handle(request []byte) {
 		gross, stable := b.weigh()
 		b.report(gross, stable)
 	case command == "S" || command == "T" || command == "Z":
-		b.whenStable(command, b.world.now+balancePatience)
+		b.whenStable(command, b.world.now+balanceTimeout)
 	case command == "TA":
 		b.say("TA A %10.3f g\r\n", b.tare)
 	case command == "TAC":
@@ -73,7 +73,7 @@ func (b *balance) handle(request []byte) {
 
 func (b *balance) report(gross float64, stable bool) {
 	switch {
-	case b.talksNonsense():
+	case b.readsInvalid():
 		b.say("S S  Error 10b\r\n")
 	case gross > balanceCapacity:
 		b.say("S +\r\n")
@@ -92,7 +92,7 @@ func (b *balance) whenStable(command string, deadline time.Duration) {
 	case !stable && b.world.now >= deadline:
 		b.say("%s I\r\n", command)
 	case !stable:
-		b.occupy(balanceSettling, func() { b.whenStable(command, deadline) })
+		b.busyFor(balanceSettling, func() { b.whenStable(command, deadline) })
 	case command == "S":
 		b.report(gross, true)
 	case command == "Z":

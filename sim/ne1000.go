@@ -91,7 +91,7 @@ func (p *syringePump) parse(request []byte) (parts []string, packet, intact bool
 	return pumpRequest.FindStringSubmatch(text)[1:], packet, intact
 }
 
-func (p *syringePump) hears(request []byte) bool {
+func (p *syringePump) accepts(request []byte) bool {
 	parts, packet, _ := p.parse(request)
 	address, _ := strconv.Atoi(parts[0]) // none means 0
 	return (parts[0] == "*" || address == p.address) && (packet || p.safeSeconds == 0)
@@ -108,7 +108,7 @@ func (p *syringePump) handle(request []byte) {
 		p.reply("A?" + p.alarm)
 		p.alarm = ""
 	default:
-		data := p.obey(parts[1], parts[2])
+		data := p.execute(parts[1], parts[2])
 		p.reply(p.status + data)
 	}
 	p.hostSilent.stop()
@@ -126,8 +126,8 @@ func (p *syringePump) reply(text string) {
 	p.say("%c%s%c", stx, payload, etx)
 }
 
-// obey carries out a command and returns the data of its reply.
-func (p *syringePump) obey(command, argument string) string {
+// execute carries out a command and returns the data of its reply.
+func (p *syringePump) execute(command, argument string) string {
 	if argument == "" {
 		return p.answer(command)
 	}
@@ -136,7 +136,7 @@ func (p *syringePump) obey(command, argument string) string {
 		return assignIn(&p.safeSeconds, argument, 0, 255)
 	case p.pumping() && command != "RAT":
 		return "?NA"
-	case p.suffers(ignored):
+	case p.hasFault(ignored):
 		return ""
 	case command == "RAT":
 		return p.setRate(argument)
@@ -186,7 +186,7 @@ func (p *syringePump) answer(command string) string {
 		}
 		return "I" + counter("INF") + "W" + counter("WDR") + p.volumeUnit
 	case "RUN":
-		if !p.suffers(ignored) {
+		if !p.hasFault(ignored) {
 			p.run()
 		}
 	case "STP":
@@ -239,7 +239,7 @@ func (p *syringePump) run() {
 	p.delivered.ramp(perMinute / 60)
 	p.publish("ml_per_min", perMinute)
 	switch {
-	case p.suffers(stall):
+	case p.hasFault(stall):
 		p.finish.set(p.device, cmp.Or(left/2, time.Second), p.stalled)
 	case p.volume > 0:
 		p.finish.set(p.device, left, func() { p.halt("S") })

@@ -86,7 +86,7 @@ func (b *Bench) Run(ctx context.Context, call hal.Program, input []byte) ([]byte
 	results := spec.Values{}
 	if err == nil && r != nil {
 		err = b.do(func() error {
-			b.world.settle()
+			b.world.update()
 			for _, a := range r.results {
 				results[a.name] = p.measure(a.formula, local)
 			}
@@ -105,14 +105,14 @@ func (*Bench) EndLeftovers(context.Context, hal.Program, time.Duration) (bool, e
 }
 
 func (p *program) begin(action string, local spec.Values) (*rule, time.Duration, error) {
-	p.expose([]byte(action))
+	p.countRequest([]byte(action))
 	switch {
-	case p.suffers(unplug):
+	case p.hasFault(unplug):
 		return nil, 0, fmt.Errorf("the simulated program of %s failed", p.Name)
-	case p.suffers(hang) || p.suffers(stall):
+	case p.hasFault(hang) || p.hasFault(stall):
 		return nil, hal.Forever, nil
 	}
-	r, takes := p.follow(p.rules, action, local)
+	r, takes := p.applyRule(p.rules, action, local)
 	if r == nil && action != "safe" {
 		return nil, 0, p.lacksRule(action)
 	}

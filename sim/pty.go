@@ -21,7 +21,7 @@ import (
 // returns the path for each device that has a port. The bench must live by
 // [hal.WallClock].
 func (b *Bench) ServePTYs(ctx context.Context) (map[string]string, error) {
-	b.enter()
+	b.lock()
 	b.onTerminals = true
 	lines := maps.Clone(b.lines)
 	b.mu.Unlock()
@@ -102,16 +102,16 @@ func (t *terminal) carryRequests(ctx context.Context) {
 }
 
 func (t *terminal) carryReplies(ctx context.Context, b *Bench, port string) {
-	const patience = 100 * time.Millisecond
+	const pollEvery = 100 * time.Millisecond
 	buffer := make([]byte, bufferSize)
 	for ctx.Err() == nil {
 		t.share() // for a client killed before it wrote
 		n, err := 0, errLinkLost
 		if s := t.stream.Load(); s != nil {
-			n, err = (*s).Read(ctx, buffer, patience)
+			n, err = (*s).Read(ctx, buffer, pollEvery)
 		}
 		if errors.Is(err, errLinkLost) && !t.connect(ctx, b, port) {
-			_ = hal.Sleep(ctx, b.clock, patience) // the loop ends with ctx
+			_ = hal.Sleep(ctx, b.clock, pollEvery) // the loop ends with ctx
 		}
 		if _, err := t.master.Write(buffer[:n]); err != nil {
 			return

@@ -12,14 +12,14 @@ import (
 
 // rule is how a scripted device answers one kind of request.
 type rule struct {
-	match   *regexp.Regexp
-	text    []string
-	at      spec.Node
-	guard   formula
-	set     []assignment
-	takes   func(local spec.Values) time.Duration
-	reply   *spec.Template // nil for silence
-	results []assignment
+	match     *regexp.Regexp
+	text      []string
+	at        spec.Node
+	condition formula
+	set       []assignment
+	takes     func(local spec.Values) time.Duration
+	reply     *spec.Template // nil for silence
+	results   []assignment
 }
 
 // rule compiles a rule whose formulas may also use the names in local.
@@ -36,7 +36,7 @@ func (c *compiler) rule(d *device, text ruleText, local map[string]spec.Kind) *r
 	}
 	s := c.scope(d.noise, local)
 	if text.If.Exists() {
-		r.guard = c.condition(text.If, s)
+		r.condition = c.condition(text.If, s)
 	}
 	r.set = c.assignments(text.Set, s)
 	r.takes = c.duration(d.world, text.Takes, s)
@@ -62,9 +62,9 @@ func (c *compiler) duration(w *world, n spec.Node, s spec.Scope) func(spec.Value
 	return func(spec.Values) time.Duration { return fixed }
 }
 
-// follow applies the first rule that fits a request, adding its groups to
+// applyRule applies the first rule that fits a request, adding its groups to
 // local. It returns the rule, if any, and the time until the answer is due.
-func (d *device) follow(rules []*rule, request string, local spec.Values) (*rule, time.Duration) {
+func (d *device) applyRule(rules []*rule, request string, local spec.Values) (*rule, time.Duration) {
 	w := d.world
 	for _, r := range rules {
 		groups := r.match.FindStringSubmatch(request)
@@ -72,15 +72,15 @@ func (d *device) follow(rules []*rule, request string, local spec.Values) (*rule
 			continue
 		}
 		w.fail(r.capture(groups, request, local))
-		w.settle()
-		if r.guard.Formula != nil && !w.holds(r.guard, local) {
+		w.update()
+		if r.condition.Formula != nil && !w.holds(r.condition, local) {
 			for _, name := range r.match.SubexpNames() {
 				delete(local, name)
 			}
 			continue
 		}
 		takes := r.takes(local)
-		if len(r.set) > 0 && !d.suffers(ignored) {
+		if len(r.set) > 0 && !d.hasFault(ignored) {
 			w.assign(r.set, local)
 			w.react()
 		}
@@ -138,14 +138,14 @@ func (d *device) measure(f formula, local spec.Values) spec.Value {
 	switch {
 	case v.IsText():
 		return v
-	case d.talksNonsense():
+	case d.readsInvalid():
 		return spec.Text("nan")
 	}
-	return d.distort(f.String(), v)
+	return d.applySensorFaults(f.String(), v)
 }
 
 // render fills in a rule's reply.
 func (d *device) render(r *rule, local spec.Values) string {
-	d.world.settle()
+	d.world.update()
 	return r.reply.Render(func(p spec.Place) string { return p.Format(d.measure(formula{p.Value, r.at.Get("reply")}, local)) })
 }

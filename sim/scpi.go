@@ -72,7 +72,7 @@ func (s *scpiInstrument) reply(format string, args ...any) {
 
 func (s *scpiInstrument) measure(name string, usual float64) {
 	x := s.sense(name, usual)
-	if s.talksNonsense() {
+	if s.readsInvalid() {
 		x = 9.9e37
 	}
 	s.reply("%+.8E", x)
@@ -151,7 +151,7 @@ func (s *scpiInstrument) accept(argument string, most, old float64) float64 {
 		s.refuse(`-109,"Missing parameter"`)
 	case x < 0 || x > most:
 		s.refuse(`-222,"Data out of range"`)
-	case !s.suffers(ignored):
+	case !s.hasFault(ignored):
 		return x
 	}
 	return old

@@ -39,7 +39,7 @@ func (t *textDevice) compileRules(c *compiler) {
 // covers checks the requests that are certain to go out.
 func (t *textDevice) covers() error {
 	answered := func(request string) bool {
-		return slices.ContainsFunc(t.line.devices, func(d *device) bool { return d.emulator.(talker).hears([]byte(request)) })
+		return slices.ContainsFunc(t.line.devices, func(d *device) bool { return d.emulator.(lineEmulator).accepts([]byte(request)) })
 	}
 	if !slices.ContainsFunc(t.line.devices, func(d *device) bool { return len(d.text.Rules) > 0 }) {
 		return t.Options.Errorf("%s cannot be simulated: give it rules under sim.devices.%[1]s", t.Name)
@@ -107,21 +107,21 @@ func (t *textDevice) powerUp() {
 	})
 }
 
-func (t *textDevice) hears(request []byte) bool {
+func (t *textDevice) accepts(request []byte) bool {
 	return slices.ContainsFunc(t.rules, func(r *rule) bool { return r.match.Match(request) })
 }
 
 func (t *textDevice) handle(request []byte) {
-	if t.booting || t.suffers(stall) {
+	if t.booting || t.hasFault(stall) {
 		return
 	}
 	local := spec.Values{}
-	r, takes := t.follow(t.rules, string(request), local)
+	r, takes := t.applyRule(t.rules, string(request), local)
 	if r == nil {
 		t.world.fail(t.lacksRule(string(request)))
 		return
 	}
-	t.occupy(takes, func() {
+	t.busyFor(takes, func() {
 		if r.reply != nil {
 			t.send([]byte(t.render(r, local)+t.replyEnd), 0)
 		}

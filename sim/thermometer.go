@@ -28,13 +28,13 @@ func (thermocouple) powerUp() {}
 // word is the chip's 32 bits, with the chip itself at 25 °C.
 func (t thermocouple) word() uint32 {
 	const chip, openCircuit = 25 * 16 << 4, 1<<16 | 1
-	t.expose(nil)
+	t.countRequest(nil)
 	switch {
-	case t.suffers(hang):
+	case t.hasFault(hang):
 		return 0xFFFFFFFF
-	case t.suffers(unplug):
+	case t.hasFault(unplug):
 		return chip | openCircuit
-	case t.talksNonsense():
+	case t.readsInvalid():
 		return 0
 	}
 	return uint32(quantize(4*t.sense("celsius", roomCelsius), -8192, 8191))<<18 | chip
@@ -108,7 +108,7 @@ func (p *probe) slaveFile() []byte {
 	switch {
 	case p.fresh && p.counterfeit:
 		sixteenths, remainder = 25*16, 0x0C
-	case p.fresh || p.talksNonsense():
+	case p.fresh || p.readsInvalid():
 		sixteenths, remainder = 85*16, 0x0C
 	case p.counterfeit:
 		remainder = 0x0C
@@ -121,7 +121,7 @@ func (p *probe) slaveFile() []byte {
 	}
 	pad = append(pad, byte(reflectedCRC(pad, 0, 0x8C)))
 	verdict := "YES"
-	if p.suffers(wrongDigit) {
+	if p.hasFault(wrongDigit) {
 		// The kernel then shows the last good reading on the second line.
 		verdict, pad[0] = "NO", pad[0]^1
 	} else {
@@ -152,7 +152,7 @@ func (b *Bench) OneWire(ctx context.Context, id string) (text []byte, err error)
 			if !ok || d.option("id", "") != id {
 				continue
 			}
-			if d.expose(nil); !d.suffers(unplug) && !d.suffers(hang) {
+			if d.countRequest(nil); !d.hasFault(unplug) && !d.hasFault(hang) {
 				text = p.slaveFile()
 				return nil
 			}

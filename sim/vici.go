@@ -14,16 +14,16 @@ const valveStep = 150 * time.Millisecond
 type valve struct {
 	*device
 	terminator
-	id                           string
-	ports, position              int
-	terse, leadingNUL, deafMoves bool
-	moving, lacksModes           bool
+	id                                   string
+	ports, position                      int
+	terse, leadingNUL, silentWhileMoving bool
+	moving, lacksModes                   bool
 }
 
 func newValve(d *device) emulator {
 	return &valve{
 		device: d, terminator: "\r", id: strings.TrimPrefix(d.option("id", ""), "/"), ports: decoded(d.Options.Get("positions"), 10), position: 1,
-		terse: d.quirk("short_replies"), leadingNUL: d.quirk("leading_nul"), deafMoves: d.quirk("silent_while_moving"),
+		terse: d.quirk("short_replies"), leadingNUL: d.quirk("leading_nul"), silentWhileMoving: d.quirk("silent_while_moving"),
 		lacksModes: d.quirk("microelectric"),
 	}
 }
@@ -33,12 +33,12 @@ func (v *valve) powerUp() {
 	v.publish("position", float64(v.position))
 }
 
-func (v *valve) hears(request []byte) bool {
+func (v *valve) accepts(request []byte) bool {
 	return strings.HasPrefix(strings.TrimPrefix(string(request), "/"), v.id)
 }
 
 func (v *valve) handle(request []byte) {
-	if v.moving && v.deafMoves {
+	if v.moving && v.silentWhileMoving {
 		return
 	}
 	command := strings.TrimPrefix(string(request), "/")[len(v.id):]
@@ -70,7 +70,7 @@ func (v *valve) handle(request []byte) {
 
 // move takes the shorter way round. A jammed valve stays where it is.
 func (v *valve) move(target int) {
-	if v.suffers(stall) || v.suffers(ignored) {
+	if v.hasFault(stall) || v.hasFault(ignored) {
 		return
 	}
 	ahead := (target - v.position + v.ports) % v.ports

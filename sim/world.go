@@ -16,12 +16,12 @@ import (
 const elapsedName = "elapsed"
 
 // world is the state that emulators share, and what is due to happen to it. It
-// has no goroutine: whoever touches the bench first plays the agenda up to the
+// has no goroutine: whoever touches the bench first runs the queue up to the
 // present, and rates are integrated only when a variable is read or set.
 type world struct {
 	now     time.Duration
-	settled time.Duration // the time that values belong to
-	agenda  []appointment // soonest first
+	updated time.Duration // the time that values belong to
+	queue   []scheduled   // soonest first
 
 	values  spec.Values
 	trends  []*trend
@@ -31,10 +31,10 @@ type world struct {
 	solver  solver
 
 	undefined map[string]error // derived variables that have no value at present
-	err       error            // the first fault in the description that came to light
+	err       error            // the first fault in the description that was found
 }
 
-type appointment struct {
+type scheduled struct {
 	at time.Duration
 	do func()
 }
@@ -61,23 +61,23 @@ type event struct {
 
 // at has do called at time t, after all else that is due by then.
 func (w *world) at(t time.Duration, do func()) {
-	i := sort.Search(len(w.agenda), func(i int) bool { return w.agenda[i].at > t })
-	w.agenda = slices.Insert(w.agenda, i, appointment{t, do})
+	i := sort.Search(len(w.queue), func(i int) bool { return w.queue[i].at > t })
+	w.queue = slices.Insert(w.queue, i, scheduled{t, do})
 }
 
-// next returns the time of the next appointment.
+// next returns the time of the next scheduled call.
 func (w *world) next() time.Duration {
-	if len(w.agenda) == 0 {
+	if len(w.queue) == 0 {
 		return hal.Forever
 	}
-	return w.agenda[0].at
+	return w.queue[0].at
 }
 
-// advance keeps every appointment up to time t.
+// advance makes every call that is scheduled up to time t.
 func (w *world) advance(t time.Duration) {
 	for w.next() <= t {
-		due := w.agenda[0]
-		w.agenda = slices.Delete(w.agenda, 0, 1)
+		due := w.queue[0]
+		w.queue = slices.Delete(w.queue, 0, 1)
 		w.now = max(w.now, due.at)
 		due.do()
 	}
@@ -90,10 +90,10 @@ func (w *world) fail(err error) {
 	}
 }
 
-// settle brings the variables up to the present.
-func (w *world) settle() {
-	t, end := w.settled.Seconds(), w.now.Seconds()
-	w.settled = w.now
+// update brings the variables up to the present.
+func (w *world) update() {
+	t, end := w.updated.Seconds(), w.now.Seconds()
+	w.updated = w.now
 	w.solver.stiff, w.solver.h = false, 0
 	for t < end {
 		span := end - t
@@ -135,7 +135,7 @@ func (w *world) slopes(t float64, y, rate []float64) error {
 	for i, r := range w.rates {
 		x, err := r.Number(w.values)
 		if err != nil {
-			return w.blame(r.formula, err)
+			return w.locate(r.formula, err)
 		}
 		rate[i] = x
 	}
@@ -149,7 +149,7 @@ func (w *world) derive() {
 	for _, d := range w.derived {
 		v, err := d.Value(w.values)
 		if err != nil {
-			w.undefined[d.name] = w.blame(d.formula, err)
+			w.undefined[d.name] = w.locate(d.formula, err)
 			delete(w.values, d.name)
 			continue
 		}
@@ -157,8 +157,8 @@ func (w *world) derive() {
 	}
 }
 
-// blame points at the formula that is the root of an error.
-func (w *world) blame(f formula, err error) error {
+// locate points at the formula that is the root of an error.
+func (w *world) locate(f formula, err error) error {
 	for _, name := range f.Names() {
 		if cause := w.undefined[name]; cause != nil {
 			return cause
@@ -209,7 +209,7 @@ func (w *world) with(local spec.Values) spec.Values {
 func (w *world) value(f formula, local spec.Values) spec.Value {
 	v, err := f.Value(w.with(local))
 	if err != nil {
-		w.fail(w.blame(f, err))
+		w.fail(w.locate(f, err))
 	}
 	return v
 }
@@ -217,7 +217,7 @@ func (w *world) value(f formula, local spec.Values) spec.Value {
 func (w *world) holds(f formula, local spec.Values) bool {
 	ok, err := f.Holds(w.with(local))
 	if err != nil {
-		w.fail(w.blame(f, err))
+		w.fail(w.locate(f, err))
 	}
 	return ok
 }
@@ -234,7 +234,7 @@ func (w *world) set(name string, x float64) {
 	if v, ok := w.values[name]; ok && v == spec.Number(x) {
 		return
 	}
-	w.settle()
+	w.update()
 	w.values[name] = spec.Number(x)
 	w.derive()
 	w.react()
@@ -260,7 +260,7 @@ func (tr *trend) value() float64 { return tr.at(tr.world.now.Seconds()) }
 
 // ramp moves the variable by slope each second from now on.
 func (tr *trend) ramp(slope float64) {
-	tr.world.settle()
+	tr.world.update()
 	tr.from, tr.since = tr.value(), tr.world.now.Seconds()
 	tr.slope, tr.gap = slope, 0
 }

@@ -69,7 +69,7 @@ func (f *Formula) ValueOrBound(values Values) (Value, error) {
 		return value, err
 	}
 	const huge = 1e100 // what arithmetic leaves of an open end
-	tidy := func(x float64) float64 {
+	round := func(x float64) float64 {
 		x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 12, 64), 64) // undoes Nextafter
 		return x + 0
 	}
@@ -77,9 +77,9 @@ func (f *Formula) ValueOrBound(values Values) (Value, error) {
 	case r.Lo == r.Hi:
 		return Number(r.Lo), nil
 	case r.Lo < -huge && math.Abs(r.Hi) < huge:
-		return Bound("≤", tidy(r.Hi)), nil
+		return Bound("≤", round(r.Hi)), nil
 	case r.Hi > huge && math.Abs(r.Lo) < huge:
-		return Bound("≥", tidy(r.Lo)), nil
+		return Bound("≥", round(r.Lo)), nil
 	}
 	return unbounded, nil
 }

@@ -17,7 +17,7 @@ import (
 
 // Limits of a formula.
 const (
-	MaxFormulaBytes = 8192
+	maxFormulaBytes = 8192
 	maxTerms        = 8192 // chains and lists repeat their operands
 )
 
@@ -35,8 +35,8 @@ var (
 
 func compile(src string, scope Scope) (*Formula, error) {
 	src = strings.TrimSpace(src)
-	if len(src) > MaxFormulaBytes {
-		return nil, fmt.Errorf("the formula is longer than %d characters", MaxFormulaBytes)
+	if len(src) > maxFormulaBytes {
+		return nil, fmt.Errorf("the formula is longer than %d characters", maxFormulaBytes)
 	}
 	bare := quotedText.ReplaceAllString(src, `""`)
 	switch {

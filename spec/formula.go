@@ -141,7 +141,7 @@ func (f *Formula) Names() []string {
 func (f *Formula) Value(values Values) (Value, error) {
 	if f.root.kind == KindText {
 		text, err := f.root.text(values)
-		return Text(text), f.blame(err)
+		return Text(text), f.wrap(err)
 	}
 	x, err := f.Number(values)
 	return Number(x), err
@@ -150,17 +150,17 @@ func (f *Formula) Value(values Values) (Value, error) {
 // Number evaluates a formula that yields a number.
 func (f *Formula) Number(values Values) (float64, error) {
 	if f.root.kind != KindNumber {
-		return 0, f.blame(errors.New("it is not a number"))
+		return 0, f.wrap(errors.New("it is not a number"))
 	}
 	x, err := f.root.number(values)
-	return x + 0, f.blame(err) // adding 0 turns -0 into 0
+	return x + 0, f.wrap(err) // adding 0 turns -0 into 0
 }
 
 // Holds evaluates a condition. With an error it is always false. Bounds serve
-// if they settle it, as >99 does for purity > 90.
+// if they decide it, as >99 does for purity > 90.
 func (f *Formula) Holds(values Values) (bool, error) {
 	if f.root.kind != kindTruth {
-		return false, f.blame(errors.New("it is not a condition"))
+		return false, f.wrap(errors.New("it is not a condition"))
 	}
 	holds, err := f.root.holds(values)
 	if ranges := f.rangesAfter(err, values); ranges != nil {
@@ -168,7 +168,7 @@ func (f *Formula) Holds(values Values) (bool, error) {
 			return yes, nil
 		}
 	}
-	return holds && err == nil, f.blame(err)
+	return holds && err == nil, f.wrap(err)
 }
 
 // notFinite is the part of a formula at which it ceased to have a value.
@@ -176,8 +176,8 @@ type notFinite struct{ *term }
 
 func (n notFinite) Error() string { return n.String() + " is not a finite number" }
 
-// blame has an error name the formula, once.
-func (f *Formula) blame(err error) error {
+// wrap adds the formula to an error, unless that names it already.
+func (f *Formula) wrap(err error) error {
 	if part, ok := errors.AsType[notFinite](err); err == nil || ok && part.term == f.root {
 		return err
 	}

@@ -21,9 +21,9 @@ import (
 // Limits of a YAML file, far above what a bench needs.
 const (
 	MaxBytes = 1 << 20
-	MaxDepth = 64
-	MaxNodes = 50_000 // keys and values, with aliases written out
-	MaxKeys  = 2000   // in one mapping
+	maxDepth = 64
+	maxNodes = 50_000 // keys and values, with aliases written out
+	maxKeys  = 2000   // in one mapping
 
 	maxKeyBytes = 400
 )
@@ -101,7 +101,7 @@ func (r *reader) fail(at Node, format string, args ...any) {
 
 func (r *reader) document(text string) (Node, error) {
 	tokens := lexer.Tokenize(text + "\n") // it drops a last token such as !x if no line end follows
-	if err := r.screen(tokens); err != nil {
+	if err := r.checkTokens(tokens); err != nil {
 		return Node{}, err
 	}
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -122,11 +122,11 @@ func (r *reader) document(text string) (Node, error) {
 		}
 		root = r.node(doc.Body, 0)
 	}
-	if r.size > MaxNodes || r.bytes > 4*MaxBytes {
-		return Node{}, r.start.Errorf("the file is too large with its aliases written out: the limit is %d values", MaxNodes)
+	if r.size > maxNodes || r.bytes > 4*MaxBytes {
+		return Node{}, r.start.Errorf("the file is too large with its aliases written out: the limit is %d values", maxNodes)
 	}
-	if r.deepest > MaxDepth {
-		return Node{}, r.start.Errorf("the file is nested more than %d deep", MaxDepth)
+	if r.deepest > maxDepth {
+		return Node{}, r.start.Errorf("the file is nested more than %d deep", maxDepth)
 	}
 	if len(r.faults) > 0 {
 		return Node{}, errors.Join(r.faults...)
@@ -193,7 +193,7 @@ func (r *reader) alias(at Node, name string, depth int) Node {
 		r.fail(at, "no anchor &%s comes before this alias; if *%s is text, quote it", name, name)
 		return at.withText(name)
 	}
-	if r.size > MaxNodes || r.bytes > 4*MaxBytes {
+	if r.size > maxNodes || r.bytes > 4*MaxBytes {
 		return at
 	}
 	r.size += target.size

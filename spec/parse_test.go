@@ -95,7 +95,7 @@ func TestFilesPastALimitAreRefused(t *testing.T) {
 	var laughs, tower, wide, stairs strings.Builder
 	laughs.WriteString("a0: &a0 [x, x]\n")
 	tower.WriteString("a0: &a0 x\n")
-	for i := 1; i <= MaxKeys+1; i++ {
+	for i := 1; i <= maxKeys+1; i++ {
 		fmt.Fprintf(&wide, "k%d: 1\n", i)
 		if i <= 100 {
 			fmt.Fprintf(&laughs, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
@@ -109,7 +109,7 @@ func TestFilesPastALimitAreRefused(t *testing.T) {
 		strings.Repeat("- ", 10_000) + "x": "nested more than",
 		stairs.String():                    "nested more than",
 		tower.String():                     "nested more than",
-		strings.Repeat("-\n", MaxNodes+1):  "more than 50000 values",
+		strings.Repeat("-\n", maxNodes+1):  "more than 50000 values",
 		strings.Repeat("k", 1000) + ": 1":  "a key may be",
 		laughs.String():                    "aliases written out",
 		wide.String():                      "keys stand side by side",

@@ -10,18 +10,18 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// screen looks over the tokens before they are parsed. It refuses what would
+// checkTokens looks over the tokens before they are parsed. It refuses what would
 // cost the parser quadratic time, and the commas that YAML reads otherwise
 // than people mean them.
-func (r *reader) screen(tokens token.Tokens) error {
+func (r *reader) checkTokens(tokens token.Tokens) error {
 	separators := 0
 	for _, t := range tokens {
 		if t.Indicator == token.BlockStructureIndicator || t.Type == token.CollectEntryType {
 			separators++
 		}
 	}
-	if separators > MaxNodes {
-		return r.start.Errorf("the file has more than %d values", MaxNodes)
+	if separators > maxNodes {
+		return r.start.Errorf("the file has more than %d values", maxNodes)
 	}
 	var (
 		faults []error
@@ -47,12 +47,12 @@ func (r *reader) screen(tokens token.Tokens) error {
 				flows[last] = append(flows[last], t)
 			} else if t.Type == token.SequenceEntryType {
 				blocks.enter(t.Position.Column)
-			} else if t.Type == token.MappingValueType && i > 0 && blocks.key(tokens[i-1].Position.Column) > MaxKeys {
-				return r.at(t).Errorf("more than %d keys stand side by side", MaxKeys)
+			} else if t.Type == token.MappingValueType && i > 0 && blocks.key(tokens[i-1].Position.Column) > maxKeys {
+				return r.at(t).Errorf("more than %d keys stand side by side", maxKeys)
 			}
 		}
-		if len(flows)+len(blocks) > MaxDepth {
-			return r.at(t).Errorf("the file is nested more than %d deep", MaxDepth)
+		if len(flows)+len(blocks) > maxDepth {
+			return r.at(t).Errorf("the file is nested more than %d deep", maxDepth)
 		}
 	}
 	return errors.Join(faults...)
