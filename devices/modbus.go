@@ -38,6 +38,7 @@ type registerOptions struct {
 
 type register struct {
 	registerOptions
+	name      string
 	validator *validator
 	scale     float64
 	words     int
@@ -90,7 +91,7 @@ func newModbus(o modbusOptions, s site) (hal.Device, error) {
 }
 
 func newRegister(name string, o registerOptions) (*register, error) {
-	r := &register{registerOptions: o, validator: o.validator(name), scale: 1, words: 2}
+	r := &register{registerOptions: o, name: name, validator: o.validator(name), scale: 1, words: 2}
 	switch o.Type {
 	case "uint16":
 		r.words, r.hi = 1, math.MaxUint16
@@ -184,18 +185,18 @@ func (m *modbus) declare() {
 	reading := func(name, doc string, registers ...*register) {
 		a := hal.Action{Name: name, Doc: doc, Repeat: hal.Reading}
 		for _, r := range registers {
-			a.Results = append(a.Results, hal.Result{Name: r.validator.name, Unit: r.Unit})
+			a.Results = append(a.Results, hal.Result{Name: r.name, Unit: r.Unit})
 		}
 		m.add(a, func(ctx context.Context, _ spec.Values) (spec.Values, error) { return m.readAll(ctx, registers) })
 	}
 	reading("read", "Reads every register.", slices.DeleteFunc(slices.Clone(m.registers), (*register).command)...)
 	for _, r := range m.registers {
 		if !r.command() {
-			reading("read_"+r.validator.name, "Reads one register.", r)
+			reading("read_"+r.name, "Reads one register.", r)
 		}
 		if r.Writable {
 			m.add(hal.Action{
-				Name: "set_" + r.validator.name, Doc: "Writes one register.",
+				Name: "set_" + r.name, Doc: "Writes one register.",
 				Repeat: repeatNamed(r.Repeat, hal.Safe), Parameters: []hal.Parameter{r.parameter()},
 			}, func(ctx context.Context, with spec.Values) (spec.Values, error) {
 				return spec.Values{}, m.change(ctx, r, with["value"].Float())
@@ -215,7 +216,7 @@ func (m *modbus) declareSafe(values *spec.Map[float64], s site) error {
 	var commands [][]byte
 	var registers []*register
 	for _, e := range *values {
-		at := slices.IndexFunc(m.registers, func(r *register) bool { return r.validator.name == e.Key && r.Writable })
+		at := slices.IndexFunc(m.registers, func(r *register) bool { return r.name == e.Key && r.Writable })
 		if at < 0 {
 			return e.At.Errorf("%s is not a writable register", e.Key)
 		}
@@ -249,7 +250,7 @@ func (m *modbus) readAll(ctx context.Context, registers []*register) (spec.Value
 		if err != nil {
 			return nil, err
 		}
-		if values[r.validator.name], err = r.validator.read(r.decode(data)); err != nil {
+		if values[r.name], err = r.validator.read(r.decode(data)); err != nil {
 			return nil, err
 		}
 	}
@@ -259,7 +260,7 @@ func (m *modbus) readAll(ctx context.Context, registers []*register) (spec.Value
 func (m *modbus) read(ctx context.Context, r *register) ([]byte, error) {
 	reply, err := m.call(ctx, hal.Reading, readRequest(r.function(), r.Address, r.words))
 	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", r.validator.name, err)
+		return nil, fmt.Errorf("reading %s: %w", r.name, err)
 	}
 	return reply[2:], nil
 }
@@ -270,7 +271,7 @@ func (m *modbus) change(ctx context.Context, r *register, x float64) error {
 	for _, other := range m.registers {
 		// A command, such as a reset or the next step of a program, may change any register.
 		if r.command() || other.Address < r.Address+r.words && r.Address < other.Address+other.words {
-			replaced = append(replaced, other.validator.name)
+			replaced = append(replaced, other.name)
 		}
 	}
 	_, _ = m.replace(ctx, replaced...) // Verify tells of a loss
@@ -278,7 +279,7 @@ func (m *modbus) change(ctx context.Context, r *register, x float64) error {
 		return err
 	}
 	if m.note(m.link.History(), r.command()); !r.command() {
-		m.keep(r.validator.name, func(ctx context.Context) error { return m.readBack(ctx, r, x) })
+		m.keep(r.name, func(ctx context.Context) error { return m.readBack(ctx, r, x) })
 	}
 	return nil
 }
@@ -293,7 +294,7 @@ func (m *modbus) set(ctx context.Context, r *register, x float64, repeat hal.Rep
 		}
 	}
 	if _, err := m.call(ctx, repeat, writeRequest(r.Address, want)); err != nil {
-		return fmt.Errorf("writing %s: %w", r.validator.name, err)
+		return fmt.Errorf("writing %s: %w", r.name, err)
 	}
 	if r.command() {
 		return nil
@@ -304,7 +305,7 @@ func (m *modbus) set(ctx context.Context, r *register, x float64, repeat hal.Rep
 func (m *modbus) readBack(ctx context.Context, r *register, x float64) error {
 	have, err := m.read(ctx, r)
 	if err == nil && !bytes.Equal(have, r.encode(x)) {
-		return fmt.Errorf("%s was set to %v but reads back as %v", r.validator.name, x, r.decode(have))
+		return fmt.Errorf("%s was set to %v but reads back as %v", r.name, x, r.decode(have))
 	}
 	return err
 }
