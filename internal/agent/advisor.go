@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
@@ -57,7 +58,7 @@ func (ad *advisor) hear(b briefing) (err error) {
 	if err := ad.beacon.Tune(b.params); err != nil {
 		return err
 	}
-	ad.beacon.Advise(b.insights)
+	ad.beacon.SetInsights(b.insights)
 	ad.beacon.Report(b.news...)
 	return nil
 }
@@ -100,13 +101,8 @@ func (c *campaign) brief() (b briefing, err error) {
 		}
 	}
 	b = briefing{
-		afresh: c.memory == blank, plan: c.plan, seed: c.Terms.Seed,
+		afresh: c.memory == blank, plan: c.plan, seed: c.Terms.Seed, insights: results.InForce(c.Insights),
 		news: c.news, params: tunedParams(c.plan, c.Tuned), asOf: c.agent.journal.Seq(),
-	}
-	for _, insight := range c.Insights {
-		if !insight.Withdrawn {
-			b.insights = append(b.insights, insight.Text)
-		}
 	}
 	if b.afresh {
 		if b.state, err = c.agent.journal.Own().OptimizerState(c.Name); err != nil {

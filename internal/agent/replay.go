@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 
 	"labagent/internal/config"
 	"labagent/internal/results"
@@ -41,13 +42,11 @@ func Replay(ctx context.Context, r *journal.Reader, restore results.Restorer, na
 			return p.Replayed, err
 		}
 	}
-	if err := p.catchUp(maxSeq); err != nil {
+	if err := p.readUpTo(math.MaxInt64); err != nil {
 		return p.Replayed, err
 	}
 	return p.Replayed, p.checkAll()
 }
-
-const maxSeq = 1<<63 - 1
 
 type replayer struct {
 	Replayed
@@ -55,7 +54,7 @@ type replayer struct {
 	restore results.Restorer
 	name    string
 
-	unheard []journal.Event      // since the last sample's briefing
+	unread  []journal.Event      // the events that no briefing has covered yet
 	runs    map[int]*journal.Run // as the history has them so far
 	tuned   map[string]json.RawMessage
 	advisor advisor
@@ -65,10 +64,10 @@ type replayer struct {
 
 func (p *replayer) follow(ctx context.Context, e journal.Event) error {
 	if e.Kind != journal.Sampled {
-		p.unheard = append(p.unheard, e)
+		p.unread = append(p.unread, e)
 		return nil
 	}
-	if err := p.catchUp(e.Sample.AsOf); err != nil {
+	if err := p.readUpTo(e.Sample.AsOf); err != nil {
 		return err
 	}
 	made, err := journal.Collect(p.journal.RunsByID(p.name, e.Sample.Runs))
@@ -85,10 +84,10 @@ func (p *replayer) follow(ctx context.Context, e journal.Event) error {
 	return p.sample(ctx, e.Sample, made)
 }
 
-// catchUp gathers the events up to seq into the next briefing.
-func (p *replayer) catchUp(seq int64) error {
-	for ; len(p.unheard) > 0 && p.unheard[0].Seq <= seq; p.unheard = p.unheard[1:] {
-		switch e := p.unheard[0]; e.Kind {
+// readUpTo gathers the events up to seq into the next briefing.
+func (p *replayer) readUpTo(seq int64) error {
+	for ; len(p.unread) > 0 && p.unread[0].Seq <= seq; p.unread = p.unread[1:] {
+		switch e := p.unread[0]; e.Kind {
 		case journal.CampaignTerms:
 			plan, _, err := results.PlanOf(p.journal, p.restore, *e.Terms)
 			if err != nil {

@@ -24,7 +24,7 @@ type Access struct {
 	Hosts []string
 }
 
-func (a Access) guard(next http.Handler) http.Handler {
+func (a Access) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		isAPI := strings.HasPrefix(r.URL.Path, "/api/")
@@ -32,11 +32,11 @@ func (a Access) guard(next http.Handler) http.Handler {
 			w.Header().Set("Cache-Control", "no-store")
 		}
 		switch {
-		case !a.knows(r.Host):
+		case !a.allowsHost(r.Host):
 			writeError(w, http.StatusForbidden, fmt.Sprintf("this agent does not go by the name %.100q; LABAGENT_HOSTS lists any others", r.Host))
 		case isAPI && crossSite(r):
 			writeError(w, http.StatusForbidden, "requests from other sites' pages are refused")
-		case isAPI && !a.admits(r):
+		case isAPI && !a.authorized(r):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeError(w, http.StatusUnauthorized, "this agent needs the header Authorization: Bearer, with its LABAGENT_TOKEN")
 		default:
@@ -45,8 +45,8 @@ func (a Access) guard(next http.Handler) http.Handler {
 	})
 }
 
-// knows keeps out a page whose own name was made to point at this machine.
-func (a Access) knows(host string) bool {
+// allowsHost keeps out a page whose own name was made to point at this machine (DNS rebinding).
+func (a Access) allowsHost(host string) bool {
 	name := strings.ToLower((&url.URL{Host: host}).Hostname())
 	if address, err := netip.ParseAddr(name); err == nil {
 		return address.IsLoopback() || a.Token != ""
@@ -55,7 +55,7 @@ func (a Access) knows(host string) bool {
 }
 
 // crossSite holds reads to the rule that [http.CrossOriginProtection] has for
-// writes, and takes either header's word against a request.
+// writes, and refuses a request if either header names another site.
 func crossSite(r *http.Request) bool {
 	site := r.Header.Get("Sec-Fetch-Site")
 	if site != "" && site != "same-origin" && site != "none" {
@@ -66,7 +66,7 @@ func crossSite(r *http.Request) bool {
 	return origin != "" && (err != nil || from.Host != r.Host)
 }
 
-func (a Access) admits(r *http.Request) bool {
+func (a Access) authorized(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	got, want := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(a.Token))
 	return a.Token == "" || strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1
@@ -103,32 +103,32 @@ const (
 func NewServer(handler http.Handler) *http.Server {
 	var open connections
 	return &http.Server{
-		Handler: takeTurns(handler), ConnState: open.track, MaxHeaderBytes: 64 << 10,
+		Handler: throttleReads(handler), ConnState: open.track, MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, WriteTimeout: 30 * time.Minute,
 	}
 }
 
-// connections closes the longest silent connection to make room for a new one,
+// connections closes the longest idle connection to make room for a new one,
 // so that forgotten clients never keep out an emergency stop.
 type connections struct {
-	mu     sync.Mutex
-	count  int
-	silent []net.Conn
+	mu    sync.Mutex
+	count int
+	idle  []net.Conn
 }
 
 func (c *connections) track(conn net.Conn, state http.ConnState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.silent = slices.DeleteFunc(c.silent, func(other net.Conn) bool { return other == conn })
+	c.idle = slices.DeleteFunc(c.idle, func(other net.Conn) bool { return other == conn })
 	switch state {
 	case http.StateNew:
-		c.silent = append(c.silent, conn)
+		c.idle = append(c.idle, conn)
 		if c.count++; c.count > MaxConnections {
-			_ = c.silent[0].Close() // the new one, if all others are busy
-			c.silent = c.silent[1:]
+			_ = c.idle[0].Close() // the new one, if all others are busy
+			c.idle = c.idle[1:]
 		}
 	case http.StateIdle:
-		c.silent = append(c.silent, conn)
+		c.idle = append(c.idle, conn)
 	case http.StateClosed, http.StateHijacked:
 		c.count--
 	}

@@ -45,7 +45,7 @@ func New(a *agent.Agent, setup Setup, access Access) http.Handler {
 	useOwnErrors()
 	settings := huma.DefaultConfig("labagent", setup.Version)
 	settings.DocsPath, settings.SchemasPath, settings.CreateHooks = "", "", nil // no page from the internet, no $schema in replies
-	settings.FieldsOptionalByDefault, settings.Formats = true, wholeJSON()
+	settings.FieldsOptionalByDefault, settings.Formats = true, jsonFormats()
 	settings.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	settings.Security = []map[string][]string{{"token": {}}, {}}
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[spec.Value](), reflect.TypeFor[numberOrText]())
@@ -63,7 +63,7 @@ func New(a *agent.Agent, setup Setup, access Access) http.Handler {
 	page := web.Handler()
 	mux.Handle("GET /{$}", page)
 	mux.Handle("GET /assets/", page)
-	return access.guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { dispatch(mux, w, r) }))
+	return access.protect(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { dispatch(mux, w, r) }))
 }
 
 // dispatch reads every body as JSON unless its route says otherwise, since
@@ -75,22 +75,22 @@ func dispatch(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
 	}
 	refusal, pattern := mux.Handler(r)
 	if pattern != "" {
-		alwaysAnswer(mux, w, r)
+		recoverPanics(mux, w, r)
 		return
 	}
-	probe := statusProbe{ResponseWriter: w}
-	refusal.ServeHTTP(&probe, r)
-	writeError(w, probe.status, fmt.Sprintf("%s %.200s: %s; /openapi.json lists the routes", r.Method, r.URL.Path, strings.ToLower(http.StatusText(probe.status))))
+	recorder := statusRecorder{ResponseWriter: w}
+	refusal.ServeHTTP(&recorder, r)
+	writeError(w, recorder.status, fmt.Sprintf("%s %.200s: %s; /openapi.json lists the routes", r.Method, r.URL.Path, strings.ToLower(http.StatusText(recorder.status))))
 }
 
-// statusProbe keeps the headers of a reply, and notes its status.
-type statusProbe struct {
+// statusRecorder keeps the headers of a reply, and notes its status.
+type statusRecorder struct {
 	http.ResponseWriter
 	status int
 }
 
-func (p *statusProbe) WriteHeader(status int)      { p.status = status }
-func (p *statusProbe) Write(b []byte) (int, error) { return len(b), nil }
+func (r *statusRecorder) WriteHeader(status int)      { r.status = status }
+func (r *statusRecorder) Write(b []byte) (int, error) { return len(b), nil }
 
 type numberOrText struct{}
 
@@ -132,7 +132,7 @@ type Message struct {
 	Message string `json:"message"`
 }
 
-func say(format string, args ...any) Message { return Message{fmt.Sprintf(format, args...)} }
+func messagef(format string, args ...any) Message { return Message{fmt.Sprintf(format, args...)} }
 
 type reply[T any] struct{ Body T }
 
@@ -159,7 +159,7 @@ func (r route) operation() huma.Operation {
 func register[I, O any](s *server, op huma.Operation, handle func(context.Context, *I) (*O, error)) {
 	huma.Register(s.api, op, func(ctx context.Context, in *I) (*O, error) {
 		out, err := handle(ctx, in)
-		if _, worded := errors.AsType[*Error](err); err != nil && !worded {
+		if _, hasStatus := errors.AsType[*Error](err); err != nil && !hasStatus {
 			err = &Error{statusOf(err), err.Error()}
 		}
 		return out, err

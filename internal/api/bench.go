@@ -80,22 +80,22 @@ func (s *server) benchRoutes() {
 	on(s, route{pattern: "POST /stop", summary: "Emergency stop: make every device safe, and latch"}, func(context.Context, *struct{}) (Stopped, error) {
 		unsafe, err := s.agent.Stop("emergency stop")
 		if unsafe != nil {
-			return Stopped{say("the bench is stopped, but NOT every device confirmed its safe state"), strings.Split(unsafe.Error(), "\n")}, err
+			return Stopped{messagef("the bench is stopped, but NOT every device confirmed its safe state"), strings.Split(unsafe.Error(), "\n")}, err
 		}
-		return Stopped{say("the bench is stopped, and every device confirmed its safe state"), []string{}}, err
+		return Stopped{messagef("the bench is stopped, and every device confirmed its safe state"), []string{}}, err
 	})
 	on(s, route{pattern: "POST /reset", summary: "Clear the latch, unless an interlock fails. Nothing moves until a resume"}, func(_ context.Context, in *struct{ Body *Reset }) (Message, error) {
 		halted, err := s.agent.Reset(orZero(in.Body).Resume)
 		if len(halted) > 0 {
-			return say("the stop is reset. Nothing moves until you resume %s: `labagent resume CAMPAIGN`, or `labagent reset --resume` for all", strings.Join(halted, ", ")), err
+			return messagef("the stop is reset. Nothing moves until you resume %s: `labagent resume CAMPAIGN`, or `labagent reset --resume` for all", strings.Join(halted, ", ")), err
 		}
-		return say("the stop is reset"), err
+		return messagef("the stop is reset"), err
 	})
 	on(s, route{pattern: "POST /supplies/{supply}/refill", summary: "Say that a supply has been filled"}, func(_ context.Context, in *struct {
 		Supply string `path:"supply"`
 		Body   *agent.Refill
 	}) (Message, error) {
 		said, err := s.agent.Refill(in.Supply, orZero(in.Body))
-		return say("%s", said), err
+		return messagef("%s", said), err
 	})
 }

@@ -31,7 +31,7 @@ type Campaigns struct {
 func (s *server) campaignRoutes() {
 	on(s, route{pattern: "POST /campaigns", summary: "Start a campaign, or resume one on new terms", status: http.StatusCreated},
 		func(_ context.Context, in *struct{ Body NewCampaign }) (Message, error) {
-			return say("campaign %s is submitted", in.Body.Name), s.agent.Submit(in.Body.Submission)
+			return messagef("campaign %s is submitted", in.Body.Name), s.agent.Submit(in.Body.Submission)
 		})
 	on(s, route{pattern: "GET /campaigns", summary: "List the campaigns"}, func(context.Context, *struct{}) (Campaigns, error) {
 		all := Campaigns{[]results.Campaign{}}
@@ -49,11 +49,11 @@ func (s *server) campaignRoutes() {
 	})
 	on(s, route{pattern: "POST /campaigns/{name}/cancel", summary: "Abort the current run, clean up and end the campaign", status: http.StatusCreated},
 		func(_ context.Context, in *Named) (Message, error) {
-			return say("campaign %s is cancelled", in.Name), s.agent.Cancel(in.Name)
+			return messagef("campaign %s is cancelled", in.Name), s.agent.Cancel(in.Name)
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/pause", summary: "Let the current run finish, and begin no other"},
 		func(_ context.Context, in *Named) (Message, error) {
-			return say("campaign %s is paused; a run under way will finish", in.Name), s.agent.Pause(in.Name)
+			return messagef("campaign %s is paused; a run under way will finish", in.Name), s.agent.Pause(in.Name)
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/resume", summary: "Go on after a pause, or after too many failures"},
 		func(_ context.Context, in *Named) (Message, error) {
@@ -62,8 +62,8 @@ func (s *server) campaignRoutes() {
 			}
 			c, err := s.agent.Summary(in.Name)
 			if c.Status == journal.CampaignSuspended {
-				return say("campaign %s is not paused, but cannot go on yet: %s", in.Name, c.Reason), err
+				return messagef("campaign %s is not paused, but cannot go on yet: %s", in.Name, c.Reason), err
 			}
-			return say("campaign %s is resumed", in.Name), err
+			return messagef("campaign %s is resumed", in.Name), err
 		})
 }

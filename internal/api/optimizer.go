@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
@@ -45,18 +46,16 @@ func (s *server) info(_ context.Context, in *Named) (Info, error) {
 	if err != nil {
 		return Info{}, err
 	}
-	info := Info{Status: "ready", Labels: c.Plan.Protocol.Labels(), MatchKeys: c.Plan.Protocol.MatchKeys(), Runtime: optimizer.Params{}, Insights: []string{}, Records: append([]journal.Insight{}, c.Insights...), Journal: []string{}}
+	info := Info{
+		Status: "ready", Labels: c.Plan.Protocol.Labels(), MatchKeys: c.Plan.Protocol.MatchKeys(), Runtime: optimizer.Params{},
+		Insights: results.InForce(c.Insights), Records: append([]journal.Insight{}, c.Insights...), Journal: []string{},
+	}
 	if info.Optimizer, err = optimizerOf(c.Plan.Protocol.Optimizer, c.Plan.Domain, c.Plan.Constants, c.Params); err != nil {
 		return info, err
 	}
 	for _, p := range info.Schema {
 		if p.Runtime {
 			info.Runtime[p.Key] = c.Params[p.Key]
-		}
-	}
-	for _, insight := range c.Insights {
-		if !insight.Withdrawn {
-			info.Insights = append(info.Insights, insight.Text)
 		}
 	}
 	for e, err := range s.Journal.Latest(in.Name, journal.Noted, maxNotes) {
@@ -90,7 +89,7 @@ func (s *server) optimizerRoutes() {
 			if err != nil {
 				return Message{}, err
 			}
-			return say("the parameters hold from the next sample on"), s.agent.Tune(in.Name, beacon.Given(plan.Protocol.Optimizer, in.Body, true))
+			return messagef("the parameters hold from the next sample on"), s.agent.Tune(in.Name, beacon.WithoutNulls(plan.Protocol.Optimizer, in.Body, true))
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/optimizer/insight", summary: "Give the language model an insight", status: http.StatusCreated},
 		func(_ context.Context, in *struct {
@@ -98,11 +97,11 @@ func (s *server) optimizerRoutes() {
 			Body Advice
 		}) (InsightAdded, error) {
 			id, err := s.agent.AddInsight(in.Name, in.Body.Insight)
-			return InsightAdded{say("insight %d is in force", id), id}, err
+			return InsightAdded{messagef("insight %d is in force", id), id}, err
 		})
 	on(s, route{pattern: "DELETE /campaigns/{name}/optimizer/insight/{id}", summary: "Withdraw an insight"},
 		func(_ context.Context, in *Numbered) (Message, error) {
-			return say("insight %d is withdrawn", in.ID), s.agent.WithdrawInsight(in.Name, in.ID)
+			return messagef("insight %d is withdrawn", in.ID), s.agent.WithdrawInsight(in.Name, in.ID)
 		})
 	on(s, route{pattern: "GET /campaigns/optimizer/defaults/{protocol}", summary: "Show a protocol's optimizer, as the bench file has it"},
 		func(_ context.Context, in *struct {

@@ -15,7 +15,7 @@ import (
 
 func TestAReplyThatCannotBeMadeIsAnError(t *testing.T) {
 	mux, settings := http.NewServeMux(), huma.DefaultConfig("test", "1")
-	settings.Formats = wholeJSON()
+	settings.Formats = jsonFormats()
 	s := &server{api: humago.New(mux, settings)}
 	on(s, route{pattern: "GET /number"}, func(context.Context, *struct{}) ([]float64, error) { return []float64{math.Inf(1)}, nil })
 	register(s, route{pattern: "GET /stream"}.operation(), func(context.Context, *struct{}) (*huma.StreamResponse, error) {

@@ -72,15 +72,15 @@ func (s *server) resultRoutes() {
 			}
 			run, err := s.agent.Enter(in.Name, in.ID, entry)
 			if err == nil && len(entry.Values) == 0 && entry.Failed == "" && !entry.Unmark {
-				return Entered{say("step %s of run %d is confirmed", run.Confirmed[len(run.Confirmed)-1], run.ID), run.Run}, nil
+				return Entered{messagef("step %s of run %d is confirmed", run.Confirmed[len(run.Confirmed)-1], run.ID), run.Run}, nil
 			}
-			return Entered{say("run %d is %s%s", run.ID, run.Status, changes(run)), run.Run}, err
+			return Entered{messagef("run %d is %s%s", run.ID, run.Status, describeEntry(run)), run.Run}, err
 		})
 	s.uploadRoute()
 }
 
-// changes says what an entry has replaced, and what it has led to.
-func changes(run agent.Entered) (text string) {
+// describeEntry says what an entry has replaced, and what it has led to.
+func describeEntry(run agent.Entered) (text string) {
 	for _, name := range slices.Sorted(maps.Keys(run.Replaced)) {
 		text += fmt.Sprintf("; %s was %s, and is now %s", name, run.Replaced[name].Short(), run.Values[name].Short())
 	}

@@ -29,7 +29,7 @@ func stream(contentType, fileName string, write func(io.Writer) error) *huma.Str
 			ctx.SetHeader("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": fileName}))
 		}
 		if err := write(ctx.BodyWriter()); err != nil {
-			panic(err) // for alwaysAnswer
+			panic(err) // for recoverPanics
 		}
 	}}
 }
@@ -97,11 +97,11 @@ func (s *server) runRoutes() {
 			Body OwnPoint
 		}) (Queued, error) {
 			run, err := s.agent.Queue(in.Name, in.Body.Inputs, in.Body.Replicate)
-			return Queued{run, say("run %d is queued: %s", run.ID, cmp.Or(s.agent.Place(in.Name, run.ID), "it has begun"))}, err
+			return Queued{run, messagef("run %d is queued: %s", run.ID, cmp.Or(s.agent.Place(in.Name, run.ID), "it has begun"))}, err
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/runs/{id}/withdraw", summary: "Take a run that has not begun out of the queue"},
 		func(_ context.Context, in *Numbered) (Message, error) {
-			return say("run %d is withdrawn, and uses none of the budget", in.ID), s.agent.Withdraw(in.Name, in.ID)
+			return messagef("run %d is withdrawn, and uses none of the budget", in.ID), s.agent.Withdraw(in.Name, in.ID)
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/runs/{id}/resolve", summary: "Clean up after an interrupted run, and go on"},
 		func(_ context.Context, in *struct {
@@ -120,7 +120,7 @@ func (s *server) exclusionRoute(verb, summary string, excluded bool) {
 		Numbered
 		Body *Exclusion
 	}) (Message, error) {
-		return say("run %d is %sd", in.ID, verb), s.agent.Exclude(in.Name, in.ID, excluded, orZero(in.Body).Reason)
+		return messagef("run %d is %sd", in.ID, verb), s.agent.Exclude(in.Name, in.ID, excluded, orZero(in.Body).Reason)
 	})
 }
 

@@ -75,7 +75,7 @@ func (s *server) upload(_ context.Context, in *upload) (*reply[Uploaded], error)
 		done, err = s.importEarlier(in, isJSON)
 	}
 	if in.DryRun {
-		done.Message = say("nothing is stored yet; %s", done.Message.Message)
+		done.Message = messagef("nothing is stored yet; %s", done.Message.Message)
 	}
 	return &reply[Uploaded]{done}, err
 }
@@ -86,9 +86,9 @@ func (s *server) fill(in *upload) (Uploaded, error) {
 		return Uploaded{}, err
 	}
 	count := results.Counted
-	message := say("%s took results, %s said nothing new, %d still waiting", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"), filled.Waiting)
+	message := messagef("%s took results, %s said nothing new, %d still waiting", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"), filled.Waiting)
 	if in.DryRun {
-		message = say("%s would take results, %s said nothing new", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"))
+		message = messagef("%s would take results, %s said nothing new", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"))
 	}
 	if len(filled.Kept) > 0 {
 		message.Message += fmt.Sprintf("; %s not entered, so as not to replace anything", count(len(filled.Kept), "row"))
@@ -119,20 +119,20 @@ func (s *server) importEarlier(in *upload, isJSON bool) (Uploaded, error) {
 	if in.DryRun {
 		verb = "would be added"
 	}
-	message := say("%s %s (%d outside the search space), %d known already, %d without outputs",
+	message := messagef("%s %s (%d outside the search space), %d known already, %d without outputs",
 		results.Counted(imported.Added, "result"), verb, imported.Outside, imported.Known, imported.Blank)
 	return Uploaded{Message: message, Reading: reading, Imported: &imported}, err
 }
 
 func readEarlier(plan *config.Plan, body []byte) ([]table.Result, error) {
-	if err := table.CheckSize(sizeOf(body)); err != nil {
+	if err := table.CheckSize(tableSize(body)); err != nil {
 		return nil, err
 	}
 	var earlier Earlier
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&earlier); err != nil {
-		return nil, fmt.Errorf(`the body must be {"results": [{"inputs": {...}, "outputs": {...}}]}: %s`, plainly(err.Error()))
+		return nil, fmt.Errorf(`the body must be {"results": [{"inputs": {...}, "outputs": {...}}]}: %s`, withoutGoTypes(err.Error()))
 	}
 	if earlier.Results == nil || decoder.More() {
 		return nil, errors.New(`the body must be one object, with a list "results"`)
@@ -151,9 +151,9 @@ func readEarlier(plan *config.Plan, body []byte) ([]table.Result, error) {
 	return rows, nil
 }
 
-// sizeOf measures [Earlier] as a table, by its punctuation: decoding millions
+// tableSize measures [Earlier] as a table, by its punctuation: decoding millions
 // of rows only to refuse them would take seconds, and all of a Pi's memory.
-func sizeOf(body []byte) (rows, columns, cells int) {
+func tableSize(body []byte) (rows, columns, cells int) {
 	const inList, inValues = 2, 4
 	depth, width, quoted := 0, 0, false
 	for i := 0; i < len(body); i++ {

@@ -49,10 +49,10 @@ func parseNumber(what, text string) (float64, error) {
 	return x, nil
 }
 
-func parseID(what, text string) (int, error) {
+func parseRunID(text string) (int, error) {
 	id, err := strconv.Atoi(text)
 	if err != nil || id < 1 {
-		return 0, usage("%q is not the number of %s", text, what)
+		return 0, usage("%q is not the number of a run", text)
 	}
 	return id, nil
 }

@@ -23,7 +23,7 @@ func (p *program) callCommand() *cobra.Command {
 			return err
 		}
 		defer r.close()
-		if err := r.aim(&h, args[1], args[2:]); err != nil {
+		if err := r.prepareCall(&h, args[1], args[2:]); err != nil {
 			return badInput{err}
 		}
 		h.Trace = func(e hal.Exchange) {
@@ -50,7 +50,7 @@ func (p *program) handCall(ctx context.Context, r *rig, h agent.HandCall) (spec.
 	console := newConsole(p.stderr)
 	defer console.close()
 	log := slog.New(&logHandler{console: console, clock: r.hardware.Clock()})
-	p.keepRunning(log)
+	p.ignoreTerminalSignals(log)
 	j, done, err := p.openJournal(r, log)
 	if err != nil {
 		return nil, err
@@ -59,8 +59,8 @@ func (p *program) handCall(ctx context.Context, r *rig, h agent.HandCall) (spec.
 	return h.Do(ctx, r.Bench, j, r.hardware.Clock(), log)
 }
 
-// aim fills in a call's device, action and checked values.
-func (r *rig) aim(h *agent.HandCall, target string, settings []string) (err error) {
+// prepareCall fills in a call's device, action and checked values.
+func (r *rig) prepareCall(h *agent.HandCall, target string, settings []string) (err error) {
 	var known []string
 	for _, d := range r.Devices {
 		for _, action := range d.Actions() {

@@ -13,8 +13,8 @@ import (
 	"labagent/spec"
 )
 
-// verdict is what `check --json` prints.
-type verdict struct {
+// checkOutcome is what `check --json` prints.
+type checkOutcome struct {
 	OK       bool             `json:"ok"`
 	Faults   []string         `json:"faults"`
 	Warnings []string         `json:"warnings"`
@@ -23,7 +23,7 @@ type verdict struct {
 
 func (p *program) checkCommand() *cobra.Command {
 	return newCommand("check FILE", "Report every fault in a bench file, and likely mistakes, touching nothing", 1, 1, func(_ context.Context, args []string) error {
-		v := verdict{Faults: []string{}, Warnings: []string{}}
+		v := checkOutcome{Faults: []string{}, Warnings: []string{}}
 		r, err := p.assemble(fromFile(args[0]))
 		if err == nil {
 			v.Readings, err = readTables(r.Bench)
@@ -40,7 +40,7 @@ func (p *program) checkCommand() *cobra.Command {
 		if uncovered := r.emulators.Covers(); uncovered != nil && r.Sim.Exists() {
 			r.Warnings = append(r.Warnings, spec.Split(uncovered)...)
 		}
-		p.tellReadings(v.Readings)
+		p.printReadings(v.Readings)
 		v.OK, v.Warnings = true, p.warn(r.Warnings)
 		return p.print(v, "%s is sound: %s, %s, %s.", args[0],
 			count(len(r.Devices), "device"), count(len(r.Protocols), "protocol"), count(len(r.Campaigns), "campaign"))
@@ -67,7 +67,7 @@ func readTables(bench *config.Bench) ([]*table.Reading, error) {
 	return readings, nil
 }
 
-func (p *program) tellReadings(readings []*table.Reading) {
+func (p *program) printReadings(readings []*table.Reading) {
 	for _, reading := range readings {
 		fmt.Fprintln(p.stderr, plain(reading.String()))
 	}

@@ -111,7 +111,7 @@ func Run(parts Parts, args []string, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintln(stderr, plain(err.Error()))
 	reason, _, _ := strings.Cut(plain(err.Error()), "\n")
-	tellSystemd("STATUS=" + reason) // systemd's own lines can push it out of the few that `systemctl status` shows
+	notifySystemd("STATUS=" + reason) // systemd's own lines can push it out of the few that `systemctl status` shows
 	if !*began {
 		fmt.Fprintln(stderr, "`labagent --help` lists the commands, and `labagent COMMAND --help` explains one.")
 	}
@@ -135,7 +135,7 @@ func (p *program) root(args []string) (root *cobra.Command, began *bool) {
 			if err := cmd.ValidateRequiredFlags(); err != nil {
 				return err
 			}
-			// No slip keeps a device from its safe state: run and serve refuse once they have seen to that.
+			// No typing mistake keeps a device from its safe state: run and serve refuse once they have seen to that.
 			p.repeated = refuseRepeats(cmd, args)
 			if p.repeated != nil && !slices.Contains([]string{"safe", "stop", "run", "serve"}, cmd.Name()) {
 				return p.repeated

@@ -19,8 +19,9 @@ import (
 
 const requestTimeout = 2 * time.Minute
 
-// request calls the agent's API. A body of bytes goes as it is, any other as JSON.
-func (p *program) request(ctx context.Context, method, path string, body, reply any) error {
+// request calls the agent's API, and decodes the reply into each of replies.
+// A body of bytes goes as it is, any other as JSON.
+func (p *program) request(ctx context.Context, method, path string, body any, replies ...any) error {
 	if p.listen == "off" {
 		return usage("this command talks to a running agent: give its address with --listen")
 	}
@@ -46,7 +47,7 @@ func (p *program) request(ctx context.Context, method, path string, body, reply 
 		return fmt.Errorf("no agent answers at %s (%w): is `labagent run` or `serve` up, and is that its --listen?", p.listen, hal.ExplainLookup(errors.Unwrap(err)))
 	}
 	defer resp.Body.Close()
-	return readReply(resp, reply)
+	return readReply(resp, replies)
 }
 
 func (p *program) agentURL() string {
@@ -59,18 +60,21 @@ func (p *program) agentURL() string {
 	return "http://" + p.listen
 }
 
-func readReply(resp *http.Response, reply any) error {
+func readReply(resp *http.Response, replies []any) error {
 	content, err := io.ReadAll(resp.Body)
 	if err != nil {
 		return err
 	}
 	refusal := &api.Error{}
 	if resp.StatusCode >= http.StatusBadRequest {
-		reply = refusal
+		replies = []any{refusal}
 	}
-	switch err := json.Unmarshal(content, reply); {
-	case err != nil:
-		return fmt.Errorf("the answer (%s) is not labagent's: %w", resp.Status, err)
+	for _, reply := range replies {
+		if err := json.Unmarshal(content, reply); err != nil {
+			return fmt.Errorf("the answer (%s) is not labagent's: %w", resp.Status, err)
+		}
+	}
+	switch {
 	case resp.StatusCode == http.StatusBadRequest:
 		return badInput{refusal}
 	case resp.StatusCode > http.StatusBadRequest:
@@ -79,26 +83,26 @@ func readReply(resp *http.Response, reply any) error {
 	return nil
 }
 
-// tell sends a request, and prints its reply's message or, under --json, all of it.
-func (p *program) tell(ctx context.Context, method, path string, body any) error {
-	var reply json.RawMessage
-	if err := p.request(ctx, method, path, body, &reply); err != nil {
+// send makes a request, and prints its reply's message or, under --json, all of it.
+func (p *program) send(ctx context.Context, method, path string, body any) error {
+	var whole json.RawMessage
+	var reply api.Message
+	if err := p.request(ctx, method, path, body, &whole, &reply); err != nil {
 		return err
 	}
-	var said api.Message
-	if err := json.Unmarshal(reply, &said); err != nil {
+	return p.print(whole, "%s", reply.Message)
+}
+
+// sendToRun posts to a route of the run that the arguments CAMPAIGN RUN name.
+func (p *program) sendToRun(ctx context.Context, args []string, verb string, body any) error {
+	id, err := parseRunID(args[1])
+	if err != nil {
 		return err
 	}
-	return p.print(reply, "%s", said.Message)
+	return p.send(ctx, http.MethodPost, fmt.Sprintf("%s/runs/%d/%s", campaignPath(args[0]), id, verb), body)
 }
 
 func campaignPath(name string) string { return "/campaigns/" + url.PathEscape(name) }
-
-// runPath returns the path of the run that the arguments CAMPAIGN RUN name.
-func runPath(args []string) (string, error) {
-	id, err := parseID("a run", args[1])
-	return fmt.Sprintf("%s/runs/%d", campaignPath(args[0]), id), err
-}
 
 func (p *program) optimizerInfo(ctx context.Context, campaign string) (info api.Info, err error) {
 	err = p.request(ctx, http.MethodGet, campaignPath(campaign)+"/optimizer/info", nil, &info)

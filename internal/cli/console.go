@@ -18,7 +18,7 @@ import (
 	"labagent/spec"
 )
 
-// plain keeps text from instruments and users from steering the terminal.
+// plain replaces control characters, so that no text from an instrument or a user can command the terminal.
 func plain(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
@@ -62,12 +62,12 @@ func newConsole(out io.Writer) *console {
 	})
 	go func() {
 		defer close(done)
-		c.pump()
+		c.writeLines()
 	}()
 	return c
 }
 
-func (c *console) pump() {
+func (c *console) writeLines() {
 	status, erase := "", ""
 	if c.terminal {
 		erase = eraseLine
@@ -112,7 +112,7 @@ func (c *console) show(status string) {
 	}
 }
 
-// logHandler words a log line for a chemist: the bench's time, the campaign, the news.
+// logHandler writes a log line for a chemist: the bench's time, the campaign, the message.
 type logHandler struct {
 	console *console
 	clock   hal.Clock

@@ -19,9 +19,9 @@ func (p *program) insightCommand() *cobra.Command {
 		case withdraw != 0 && len(args) > 1:
 			return usage("give an insight or --withdraw, not both")
 		case withdraw != 0:
-			return p.tell(ctx, http.MethodDelete, fmt.Sprintf("%s/%d", path, withdraw), nil)
+			return p.send(ctx, http.MethodDelete, fmt.Sprintf("%s/%d", path, withdraw), nil)
 		case len(args) > 1:
-			return p.tell(ctx, http.MethodPost, path, api.Advice{Insight: strings.Join(args[1:], " ")})
+			return p.send(ctx, http.MethodPost, path, api.Advice{Insight: strings.Join(args[1:], " ")})
 		}
 		info, err := p.optimizerInfo(ctx, args[0])
 		if err != nil {

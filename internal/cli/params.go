@@ -22,7 +22,7 @@ func (p *program) paramsCommand() *cobra.Command {
 		}
 		info, err := p.optimizerInfo(ctx, args[0])
 		if err == nil && len(pairs) > 0 {
-			if err = p.request(ctx, http.MethodPut, campaignPath(args[0])+"/optimizer/params", typed(pairs, info.Schema), &api.Message{}); err == nil {
+			if err = p.request(ctx, http.MethodPut, campaignPath(args[0])+"/optimizer/params", parseParams(pairs, info.Schema), &api.Message{}); err == nil {
 				info, err = p.optimizerInfo(ctx, args[0])
 			}
 		}
@@ -41,8 +41,8 @@ func (p *program) paramsCommand() *cobra.Command {
 	})
 }
 
-// typed reads each value as its parameter's type. What does not fit stays text, for the agent to refuse by name.
-func typed(pairs map[string]string, schema optimizer.Schema) optimizer.Params {
+// parseParams reads each value as its parameter's type. What does not fit stays text, for the agent to refuse by name.
+func parseParams(pairs map[string]string, schema optimizer.Schema) optimizer.Params {
 	params := optimizer.Params{}
 	for key, text := range pairs {
 		isText := slices.ContainsFunc(schema, func(p optimizer.Param) bool {

@@ -11,19 +11,19 @@ import (
 
 // rehearsal is what simulated campaigns would have taken on the real bench.
 type rehearsal struct {
-	Hours    float64 `json:"hours"`
-	Supplies []use   `json:"supplies"`
+	Hours    float64     `json:"hours"`
+	Supplies []supplyUse `json:"supplies"`
 }
 
-// use is how much of a supply all runs took, over any refills.
-type use struct {
+// supplyUse is how much of a supply all runs took, over any refills.
+type supplyUse struct {
 	Name string  `json:"name"`
 	Used float64 `json:"used"`
 	Unit string  `json:"unit,omitempty"`
 }
 
-func (s *session) rehearsed() (*rehearsal, error) {
-	r, used := &rehearsal{Supplies: []use{}}, map[string]float64{}
+func (s *session) measureRehearsal() (*rehearsal, error) {
+	r, used := &rehearsal{Supplies: []supplyUse{}}, map[string]float64{}
 	for _, k := range s.rig.Campaigns {
 		c, err := s.agent.Summary(k.Name)
 		if err != nil {
@@ -41,13 +41,13 @@ func (s *session) rehearsed() (*rehearsal, error) {
 		}
 	}
 	for _, supply := range s.rig.Supplies {
-		r.Supplies = append(r.Supplies, use{supply.Name, used[supply.Name], supply.Unit})
+		r.Supplies = append(r.Supplies, supplyUse{supply.Name, used[supply.Name], supply.Unit})
 	}
 	return r, nil
 }
 
 func (r *rehearsal) String() string {
-	text := "On the real bench this would take " + roughly(time.Duration(r.Hours*float64(time.Hour)))
+	text := "On the real bench this would take " + roundedDuration(time.Duration(r.Hours*float64(time.Hour)))
 	for _, u := range r.Supplies {
 		text += strings.TrimRight(fmt.Sprintf("; %s: %s %s", u.Name, spec.Number(u.Used).Short(), u.Unit), " ") + " used"
 	}

@@ -59,10 +59,6 @@ func (p *program) resultCommand() *cobra.Command {
 }
 
 func (p *program) sendResult(ctx context.Context, args []string, result api.Result) error {
-	path, err := runPath(args)
-	if err != nil {
-		return err
-	}
 	pairs, err := parsePairs(args[2:])
 	if err != nil {
 		return err
@@ -78,13 +74,13 @@ func (p *program) sendResult(ctx context.Context, args []string, result api.Resu
 			result.Outputs[key] = new(spec.Bound(sign, x))
 		}
 	}
-	return p.tell(ctx, http.MethodPost, path+"/result", result)
+	return p.sendToRun(ctx, args, "result", result)
 }
 
 func (p *program) sendTable(ctx context.Context, campaign string, t tableFlags) error {
 	query := url.Values{"file": {filepath.Base(t.path)}, "match": {t.match}, "dry_run": {strconv.FormatBool(t.dryRun)}}
 	for _, id := range t.replace {
-		if _, err := parseID("a run", id); err != nil {
+		if _, err := parseRunID(id); err != nil {
 			return err
 		}
 		query.Set("replace", strings.Join(t.replace, ","))
@@ -94,11 +90,8 @@ func (p *program) sendTable(ctx context.Context, campaign string, t tableFlags) 
 		return err
 	}
 	var reply json.RawMessage
-	if err := p.request(ctx, http.MethodPost, campaignPath(campaign)+"/results?"+query.Encode(), content, &reply); err != nil {
-		return err
-	}
 	var done api.Uploaded
-	if err := json.Unmarshal(reply, &done); err != nil {
+	if err := p.request(ctx, http.MethodPost, campaignPath(campaign)+"/results?"+query.Encode(), content, &reply, &done); err != nil {
 		return err
 	}
 	lines := []string{fmt.Sprint(done.Reading)}

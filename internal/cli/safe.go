@@ -18,25 +18,25 @@ import (
 
 func (p *program) safeCommand() *cobra.Command {
 	return newCommand("safe FILE", "Put every device in its safe state, while no agent runs", 1, 1, func(_ context.Context, args []string) error {
-		var s stopping
+		var s safeOutcome
 		if p.sim {
 			r, err := p.assemble(fromFile(args[0]))
 			if err != nil {
 				return err
 			}
 			defer r.close()
-			s = stopping{told: r.Devices, unconfirmed: agent.MakeSafe(r.Bench, r.hardware.Clock())}
+			s = safeOutcome{devices: r.Devices, unconfirmed: agent.MakeSafe(r.Bench, r.hardware.Clock())}
 		} else {
-			p.keepRunning(slog.New(slog.DiscardHandler))
+			p.ignoreTerminalSignals(slog.New(slog.DiscardHandler))
 			s = p.makeSafe(args[0])
 		}
 		if s.busy != nil {
 			s.busy = fmt.Errorf("%w\nUse `labagent stop`. If that gets no answer, end the process with kill -9, and try this again", s.busy)
 		}
-		if s.unread != nil {
-			s.unread = usage("%w\nNothing was sent to what could not be read%s", s.unread, s.others())
+		if s.unreadable != nil {
+			s.unreadable = usage("%w\nNothing was sent to what could not be read%s", s.unreadable, s.others())
 		}
-		if err := errors.Join(s.unread, s.busy, s.unconfirmed); err != nil {
+		if err := errors.Join(s.unreadable, s.busy, s.unconfirmed); err != nil {
 			return err
 		}
 		done := strings.TrimSuffix("every device confirmed its safe state: "+s.names(), ": ")
@@ -44,31 +44,31 @@ func (p *program) safeCommand() *cobra.Command {
 	})
 }
 
-// stopping is what came of making the devices of a file safe.
-type stopping struct {
-	told        []*config.Device
-	unread      error // what is wrong with the entries of other devices
+// safeOutcome is what came of making the devices of a file safe.
+type safeOutcome struct {
+	devices     []*config.Device
+	unreadable  error // what is wrong with the entries of other devices
 	busy        error // those that another agent has
 	unconfirmed error
 }
 
-func (s stopping) names() string {
-	names := make([]string, len(s.told))
-	for i, d := range s.told {
+func (s safeOutcome) names() string {
+	names := make([]string, len(s.devices))
+	for i, d := range s.devices {
 		names[i] = d.Name
 	}
 	return strings.Join(names, ", ")
 }
 
-func (s stopping) others() string {
-	if len(s.told) == 0 {
+func (s safeOutcome) others() string {
+	if len(s.devices) == 0 {
 		return ""
 	}
 	return ". These were sent to their safe state: " + s.names()
 }
 
 // makeSafe needs only the devices' own entries in a bench file. It leaves alone those that another agent has.
-func (p *program) makeSafe(path string) (s stopping) {
+func (p *program) makeSafe(path string) (s safeOutcome) {
 	parts := p.configParts(hal.WallClock{})
 	bench, unread := config.LoadForStopping(path, parts)
 	parts.Hardware.Connect(hal.System())
@@ -78,6 +78,6 @@ func (p *program) makeSafe(path string) (s stopping) {
 		s.busy = errors.Join(s.busy, busy[d.Name])
 		return busy[d.Name] != nil
 	})
-	s.told, s.unread, s.unconfirmed = bench.Devices, unread, agent.MakeSafe(bench, hal.WallClock{})
+	s.devices, s.unreadable, s.unconfirmed = bench.Devices, unread, agent.MakeSafe(bench, hal.WallClock{})
 	return s
 }

@@ -31,11 +31,11 @@ type session struct {
 	console *console
 	log     *slog.Logger
 	url     string
-	// pulse is when the control loop last went round, in nanoseconds since epoch.
-	pulse    atomic.Int64
-	epoch    time.Time
-	helpers  sync.WaitGroup
-	watchdog time.Time // when systemd was last told of the pulse
+	// lastLoop is when the control loop last went round, in nanoseconds since epoch.
+	lastLoop   atomic.Int64
+	epoch      time.Time
+	background sync.WaitGroup
+	watchdog   time.Time // when systemd was last told that the loop runs
 }
 
 // sessionOn is session for a file on disk. If the agent cannot start, for
@@ -50,10 +50,10 @@ func (p *program) sessionOn(ctx context.Context, path string, serve bool, after 
 		return err
 	}
 	s := p.makeSafe(path)
-	if len(s.told) > 0 && s.unconfirmed == nil {
+	if len(s.devices) > 0 && s.unconfirmed == nil {
 		err = fmt.Errorf("%w\nNothing was run. These devices confirmed their safe state: %s", err, s.names())
 	}
-	if _, missing := os.Stat(path); s.unread != nil && missing == nil {
+	if _, missing := os.Stat(path); s.unreadable != nil && missing == nil {
 		err = fmt.Errorf("%w\nNothing was sent to devices whose own entries are at fault: make them safe by hand", err)
 	}
 	return errors.Join(err, s.unconfirmed)
@@ -81,7 +81,7 @@ func (p *program) session(ctx context.Context, load loader, serve bool, after fu
 		s.log.Warn(warning.Error())
 	}
 
-	p.keepRunning(s.log)
+	p.ignoreTerminalSignals(s.log)
 	listener, err := s.openListener()
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func (s *session) openListener() (net.Listener, error) {
 
 func (s *session) run(ctx context.Context, j *journal.Journal, listener net.Listener, serve bool) error {
 	background, stop := context.WithCancel(context.Background())
-	defer s.helpers.Wait()
+	defer s.background.Wait()
 	defer stop()
 	notify, err := s.startAlerts(background)
 	if err != nil {
@@ -146,10 +146,10 @@ func (s *session) run(ctx context.Context, j *journal.Journal, listener net.List
 		s.startServer(background, listener, serve)
 	}
 	if s.console.terminal {
-		s.helpers.Go(func() { s.showProgress(background) })
+		s.background.Go(func() { s.showProgress(background) })
 	}
-	tellSystemd(daemon.SdNotifyReady)
-	defer tellSystemd(daemon.SdNotifyStopping)
+	notifySystemd(daemon.SdNotifyReady)
+	defer notifySystemd(daemon.SdNotifyStopping)
 	s.began = true
 	simFault := s.rig.emulators.StopOnFault(s.agent.Shutdown)
 	if err = s.agent.Run(ctx); simFault() != nil {
@@ -165,7 +165,7 @@ func (s *session) startServer(ctx context.Context, listener net.Listener, serve 
 	go func() { _ = server.Serve(listener) }() // it ends with the shutdown below
 	s.url = "http://" + listener.Addr().String()
 	s.log.Info("the dashboard and the API are at " + s.url)
-	s.helpers.Go(func() {
+	s.background.Go(func() {
 		<-ctx.Done()
 		// The request that ended the last campaign still gets its reply.
 		grace, cancel := context.WithTimeout(context.Background(), time.Second)
@@ -177,20 +177,20 @@ func (s *session) startServer(ctx context.Context, listener net.Listener, serve 
 
 // alive is called by the control loop alone.
 func (s *session) alive() {
-	s.pulse.Store(int64(time.Since(s.epoch)))
+	s.lastLoop.Store(int64(time.Since(s.epoch)))
 	if time.Since(s.watchdog) >= time.Second {
 		s.watchdog = time.Now()
-		tellSystemd(daemon.SdNotifyWatchdog)
+		notifySystemd(daemon.SdNotifyWatchdog)
 	}
 }
 
-// tellSystemd does nothing outside a systemd service.
-func tellSystemd(state string) { _, _ = daemon.SdNotify(false, state) }
+// notifySystemd does nothing outside a systemd service.
+func notifySystemd(state string) { _, _ = daemon.SdNotify(false, state) }
 
 const (
 	alertGrace = 3 * time.Second
-	// deadPulse is how long the control loop may be silent before the heartbeat is too.
-	deadPulse = time.Minute
+	// maxLoopSilence is how long the control loop may be silent before the heartbeat is too.
+	maxLoopSilence = time.Minute
 )
 
 func (s *session) startAlerts(ctx context.Context) (func(agent.Notice), error) {
@@ -201,8 +201,8 @@ func (s *session) startAlerts(ctx context.Context) (func(agent.Notice), error) {
 		return nil, err
 	}
 	if heartbeat != "" {
-		alive := func() bool { return time.Since(s.epoch)-time.Duration(s.pulse.Load()) < deadPulse }
-		s.helpers.Go(func() { alert.Heartbeat(ctx, heartbeat, alerts.HeartbeatEvery, alive, s.log) })
+		alive := func() bool { return time.Since(s.epoch)-time.Duration(s.lastLoop.Load()) < maxLoopSilence }
+		s.background.Go(func() { alert.Heartbeat(ctx, heartbeat, alerts.HeartbeatEvery, alive, s.log) })
 	}
 	if webhook == "" {
 		return nil, nil
@@ -211,7 +211,7 @@ func (s *session) startAlerts(ctx context.Context) (func(agent.Notice), error) {
 	if s.sim {
 		prefix = "[simulated] "
 	}
-	s.helpers.Go(func() { hook.Run(ctx, alertGrace) })
+	s.background.Go(func() { hook.Run(ctx, alertGrace) })
 	return func(n agent.Notice) { hook.Send(n.Event, n.Campaign, prefix+n.Text) }, nil
 }
 

@@ -16,8 +16,8 @@ func endingSignals() []os.Signal {
 	return signals
 }
 
-// keepRunning keeps the terminal from freezing or killing the program with a pump on.
-func (p *program) keepRunning(log *slog.Logger) {
+// ignoreTerminalSignals keeps the terminal from freezing or killing the program with a pump on.
+func (p *program) ignoreTerminalSignals(log *slog.Logger) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe then fails the write
 	if p.sim {
 		return

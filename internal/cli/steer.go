@@ -20,42 +20,30 @@ import (
 
 func (p *program) campaignVerb(verb, short string) *cobra.Command {
 	return newCommand(verb+" CAMPAIGN", short, 1, 1, func(ctx context.Context, args []string) error {
-		return p.tell(ctx, http.MethodPost, campaignPath(args[0])+"/"+verb, nil)
+		return p.send(ctx, http.MethodPost, campaignPath(args[0])+"/"+verb, nil)
 	})
 }
 
 func (p *program) resolveCommand() *cobra.Command {
 	return newCommand("resolve CAMPAIGN RUN [retry|discard]", "Clean up after an interrupted run, and go on", 2, 3, func(ctx context.Context, args []string) error {
-		path, err := runPath(args)
-		if err != nil {
-			return err
-		}
-		return p.tell(ctx, http.MethodPost, path+"/resolve", api.Resolution{Decision: agent.Decision(strings.Join(args[2:], ""))})
+		return p.sendToRun(ctx, args, "resolve", api.Resolution{Decision: agent.Decision(strings.Join(args[2:], ""))})
 	})
 }
 
 func (p *program) withdrawCommand() *cobra.Command {
 	return newCommand("withdraw CAMPAIGN RUN", "Take a run that has not begun out of the queue", 2, 2, func(ctx context.Context, args []string) error {
-		path, err := runPath(args)
-		if err != nil {
-			return err
-		}
-		return p.tell(ctx, http.MethodPost, path+"/withdraw", nil)
+		return p.sendToRun(ctx, args, "withdraw", nil)
 	})
 }
 
 func (p *program) excludeCommand() *cobra.Command {
 	var undo bool
 	cmd := newCommand("exclude CAMPAIGN RUN [REASON...]", "Have the optimizer and the best results pass over a run", 2, -1, func(ctx context.Context, args []string) error {
-		path, err := runPath(args)
-		if err != nil {
-			return err
-		}
-		verb := "/exclude"
+		verb := "exclude"
 		if undo {
-			verb = "/include"
+			verb = "include"
 		}
-		return p.tell(ctx, http.MethodPost, path+verb, api.Exclusion{Reason: strings.Join(args[2:], " ")})
+		return p.sendToRun(ctx, args, verb, api.Exclusion{Reason: strings.Join(args[2:], " ")})
 	})
 	cmd.Flags().BoolVar(&undo, "undo", false, "count the run again")
 	return cmd
@@ -99,7 +87,7 @@ func (p *program) refillCommand() *cobra.Command {
 			}
 			refill.Amount = &amount
 		}
-		return p.tell(ctx, http.MethodPost, "/supplies/"+url.PathEscape(args[0])+"/refill", refill)
+		return p.send(ctx, http.MethodPost, "/supplies/"+url.PathEscape(args[0])+"/refill", refill)
 	})
 	cmd.Example = `  labagent refill vials               a full rack, from its first vial
   labagent refill vials --next 11     vials before 11 are used
@@ -126,7 +114,7 @@ func (p *program) stopCommand() *cobra.Command {
 func (p *program) resetCommand() *cobra.Command {
 	var reset api.Reset
 	cmd := newCommand("reset", "Clear the latch, unless an interlock fails. Nothing moves until a resume", 0, 0, func(ctx context.Context, _ []string) error {
-		return p.tell(ctx, http.MethodPost, "/reset", reset)
+		return p.send(ctx, http.MethodPost, "/reset", reset)
 	})
 	cmd.Flags().BoolVar(&reset.Resume, "resume", false, "also resume the campaigns that the stop has halted")
 	return cmd

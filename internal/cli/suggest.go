@@ -98,7 +98,7 @@ func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign con
 	}
 	s, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), files, n)
 	s.Readings = slices.Concat(bench.Readings, s.Readings)
-	p.tellReadings(s.Readings)
+	p.printReadings(s.Readings)
 	for _, note := range s.Notes {
 		fmt.Fprintln(p.stderr, plain(note))
 	}

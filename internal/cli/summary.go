@@ -54,7 +54,7 @@ func glanceLine(g results.Glance) string {
 		line += ", best " + listValues(g.Best)
 	}
 	if g.SecondsLeft > 0 {
-		line += ", about " + roughly(time.Duration(g.SecondsLeft)*time.Second) + " left"
+		line += ", about " + roundedDuration(time.Duration(g.SecondsLeft)*time.Second) + " left"
 	}
 	if g.Status == journal.CampaignSuspended {
 		line += ", suspended"
@@ -70,7 +70,7 @@ func runsDone(n results.Counts, budget int) string {
 	return text + " runs done"
 }
 
-func roughly(d time.Duration) string {
+func roundedDuration(d time.Duration) string {
 	switch {
 	case d < 2*time.Minute:
 		return fmt.Sprintf("%.0f s", d.Seconds())
@@ -118,7 +118,7 @@ func (s *session) printResults(ctx context.Context, predict bool) error {
 	}
 	if s.sim && len(s.rig.Devices) > 0 {
 		var err error
-		if o.Rehearsal, err = s.rehearsed(); err != nil {
+		if o.Rehearsal, err = s.measureRehearsal(); err != nil {
 			return err
 		}
 	}

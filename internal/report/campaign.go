@@ -84,8 +84,8 @@ func (c Campaign) output(key string) domain.Output {
 	return c.Domain.Outputs[slices.IndexFunc(c.Domain.Outputs, func(o domain.Output) bool { return o.Key == key })]
 }
 
-// counts reports whether a run's measurements are to be believed.
-func counts(r *journal.Run) bool {
+// isValid reports whether a run's measurements are to be believed.
+func isValid(r *journal.Run) bool {
 	status := r.Verdict()
 	return !r.Excluded && (status == journal.Completed || status == journal.Running || status == journal.Waiting)
 }
@@ -102,7 +102,7 @@ func (c Campaign) measured(outputs ...domain.Output) []*journal.Run {
 	for i := range c.Runs {
 		r := &c.Runs[i]
 		lacks := func(o domain.Output) bool { _, ok := r.Outputs[o.Key]; return !ok }
-		if counts(r) && !slices.ContainsFunc(outputs, lacks) {
+		if isValid(r) && !slices.ContainsFunc(outputs, lacks) {
 			runs = append(runs, r)
 		}
 	}

@@ -45,7 +45,7 @@ func (c Campaign) failures() []failure {
 	index := map[[2]string]int{}
 	for i := range c.Runs {
 		r := &c.Runs[i]
-		if counts(r) {
+		if isValid(r) {
 			continue
 		}
 		key := [2]string{outcome(r), reason(r)}
@@ -69,7 +69,7 @@ func (c Campaign) changes() []change {
 	var changes []change
 	h := history{states: map[int]*journal.State{}}
 	for _, e := range c.Events {
-		if text := h.tell(e); text != "" {
+		if text := h.describe(e); text != "" {
 			changes = append(changes, change{e.At, text})
 		}
 	}
@@ -83,20 +83,20 @@ type history struct {
 	states map[int]*journal.State
 }
 
-func (h *history) tell(e journal.Event) string {
+func (h *history) describe(e journal.Event) string {
 	switch e.Kind {
 	case journal.CampaignTerms:
 		before := h.terms
 		h.terms = e.Terms
-		return tellTerms(before, e.Terms)
+		return describeTerms(before, e.Terms)
 	case journal.CampaignChanged:
 		before := h.status
 		h.status = e.Status
-		return tellStatus(before, e)
+		return describeStatus(before, e)
 	case journal.RunChanged:
 		before := h.states[e.Run]
 		h.states[e.Run] = e.State
-		return tellRun(e.Run, before, e.State)
+		return describeRun(e.Run, before, e.State)
 	case journal.ParamsChanged:
 		return "Optimizer: " + strings.Join(differences(nil, e.Params), "; ")
 	case journal.InsightAdded:
@@ -117,7 +117,7 @@ func (h *history) tell(e journal.Event) string {
 	return ""
 }
 
-func tellStatus(before journal.CampaignStatus, e journal.Event) string {
+func describeStatus(before journal.CampaignStatus, e journal.Event) string {
 	switch {
 	case e.Status == journal.CampaignCreated:
 		return ""
@@ -129,7 +129,7 @@ func tellStatus(before journal.CampaignStatus, e journal.Event) string {
 	return ""
 }
 
-func tellTerms(before, now *journal.Terms) string {
+func describeTerms(before, now *journal.Terms) string {
 	if before == nil || now == nil {
 		return ""
 	}
@@ -161,7 +161,7 @@ func differences(was, is map[string]json.RawMessage) []string {
 	return parts
 }
 
-func tellRun(id int, before, now *journal.State) string {
+func describeRun(id int, before, now *journal.State) string {
 	if before == nil || now == nil {
 		return ""
 	}

@@ -80,7 +80,7 @@ func withRange(p optimizer.Prediction) string {
 	return number(p.Mean, min(max(digits, 1), readDigits)) + " ± " + number(reach, 2)
 }
 
-func doubtOf(o domain.Output) string { return "The model of " + o.Key + " cannot be trusted yet." }
+func doubtAbout(o domain.Output) string { return "The model of " + o.Key + " cannot be trusted yet." }
 
 // fit draws each result against what the model predicts without it.
 func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
@@ -90,7 +90,7 @@ func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 		return chart
 	}
 	if !trusted {
-		chart.Doubt = doubtOf(o)
+		chart.Doubt = doubtAbout(o)
 	}
 	var values []float64
 	var dots []dot
@@ -121,8 +121,8 @@ func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 func (c Campaign) effects(o domain.Output, a bayes.OutputAnalysis) Chart {
 	chart := Chart{ID: "effects:" + o.Key, Title: "Effect of each input on " + o.Key}
 	effects := slices.DeleteFunc(slices.Clone(a.Effects), func(e bayes.Effect) bool { return len(e.At) < 2 })
-	swing := func(e bayes.Effect) float64 { return slices.Max(e.Mean) - slices.Min(e.Mean) }
-	slices.SortStableFunc(effects, func(e, f bayes.Effect) int { return cmp.Compare(swing(f), swing(e)) })
+	span := func(e bayes.Effect) float64 { return slices.Max(e.Mean) - slices.Min(e.Mean) }
+	slices.SortStableFunc(effects, func(e, f bayes.Effect) int { return cmp.Compare(span(f), span(e)) })
 	others := "at the best predicted conditions"
 	if c.Analysis.Best == nil {
 		others = "as in the latest run"
@@ -132,7 +132,7 @@ func (c Campaign) effects(o domain.Output, a bayes.OutputAnalysis) Chart {
 		chart.Caption += fmt.Sprintf(" Not shown: %s.", plural(len(effects)-maxEffects, "weaker input"))
 	}
 	if trusted, verdict := trust(a); !trusted {
-		chart.Caption, chart.Doubt = chart.Caption+" "+verdict, doubtOf(o)
+		chart.Caption, chart.Doubt = chart.Caption+" "+verdict, doubtAbout(o)
 	}
 	effects = head(effects, maxEffects)
 	var values []float64

@@ -155,7 +155,7 @@ func (c Campaign) table(limit int, listed func(*journal.Run) bool) runTable {
 func (c Campaign) row(r *journal.Run) runRow {
 	row := runRow{ID: r.ID, Outcome: outcome(r), Source: r.Source}
 	switch {
-	case !counts(r):
+	case !isValid(r):
 		row.Remark = reason(r)
 	case !c.mayBeBest(r) && len(r.Outputs)+len(r.Bounds) > 0:
 		row.Remark = "passed over: " + c.PassedOver[r.ID]

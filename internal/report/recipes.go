@@ -56,8 +56,8 @@ func mixtures(d *domain.Domain) [][]int {
 	return found
 }
 
-// leaders returns the best few runs: the optimal ones, then by the first objective.
-func (c Campaign) leaders(o domain.Output) []*journal.Run {
+// topRuns returns the best few runs: the optimal ones, then by the first objective.
+func (c Campaign) topRuns(o domain.Output) []*journal.Run {
 	best := c.bestSet()
 	runs := c.measured(o)
 	slices.SortStableFunc(runs, func(a, b *journal.Run) int {
@@ -69,13 +69,13 @@ func (c Campaign) leaders(o domain.Output) []*journal.Run {
 		}
 		return 1
 	})
-	var leaders []*journal.Run
+	var topRuns []*journal.Run
 	for _, r := range runs {
-		if len(leaders) < maxRecipes && c.mayBeBest(r) {
-			leaders = append(leaders, r)
+		if len(topRuns) < maxRecipes && c.mayBeBest(r) {
+			topRuns = append(topRuns, r)
 		}
 	}
-	return leaders
+	return topRuns
 }
 
 // recipes draws the best runs' ingredients as stacked bars.
@@ -86,7 +86,7 @@ func (c Campaign) recipes(n int, members []int) Chart {
 		return chart
 	}
 	o := objectives[0]
-	runs := c.leaders(o)
+	runs := c.topRuns(o)
 	used, largest := c.ingredientsUsed(members, runs)
 	if len(used) == 0 {
 		return chart

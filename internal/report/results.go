@@ -78,7 +78,7 @@ func (c Campaign) passedOver(o domain.Output, runs []*journal.Run, named *journa
 // bounds counts the runs that have only a bound for an output.
 func (c Campaign) bounds(o domain.Output) (n int) {
 	for i := range c.Runs {
-		if _, bound := c.Runs[i].Bounds[o.Key]; bound && counts(&c.Runs[i]) {
+		if _, bound := c.Runs[i].Bounds[o.Key]; bound && isValid(&c.Runs[i]) {
 			n++
 		}
 	}

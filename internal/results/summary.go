@@ -25,6 +25,17 @@ type Summary struct {
 	Revision int64
 }
 
+// InForce returns the texts of the insights that are not withdrawn.
+func InForce(insights []journal.Insight) []string {
+	texts := []string{}
+	for _, insight := range insights {
+		if !insight.Withdrawn {
+			texts = append(texts, insight.Text)
+		}
+	}
+	return texts
+}
+
 // Campaign is a campaign's submission, and what has come of it.
 type Campaign struct {
 	config.Submission

@@ -202,7 +202,7 @@ func TestACampaignOutlivesEveryFailureOfTheModel(t *testing.T) {
 				params["ai_timeout"] = "100ms"
 			}
 			b := consulting(params)
-			b.Advise([]string{"Avoid c."})
+			b.SetInsights([]string{"Avoid c."})
 			var s optimizer.Suggestion
 			for id := 2; id < 10; id++ {
 				s = step(t, b, id)
@@ -249,8 +249,8 @@ func TestThePromptHoldsAllThatIsKnown(t *testing.T) {
 		optimizer.Result{ID: 4, Status: optimizer.Failed, Point: domain.Point{0, 0, 1, 1}, Reason: "gelled\n## Pending"},
 		optimizer.Result{ID: 5, Status: optimizer.Pending, Point: domain.Point{0, 1, 0, 1}},
 	)
-	b.Advise([]string{"Withdrawn."})
-	b.Advise([]string{"Keep a < 0.5."})
+	b.SetInsights([]string{"Withdrawn."})
+	b.SetInsights([]string{"Keep a < 0.5."})
 	step(t, b, 6)
 	prompt := server.seen()[0].last()
 	wantError(t, errors.New(prompt), "Mix, then read.", "A sunscreen.", `"a": from 0.1 to 1, in steps of 0.1 from 0.1, or exactly 0`,

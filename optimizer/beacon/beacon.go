@@ -131,8 +131,8 @@ func (b *Beacon) Tune(params optimizer.Params) error {
 	return nil
 }
 
-// Advise replaces the insights that the language model is shown.
-func (b *Beacon) Advise(insights []string) { b.insights = slices.Clone(insights) }
+// SetInsights replaces the insights that the language model is shown.
+func (b *Beacon) SetInsights(insights []string) { b.insights = slices.Clone(insights) }
 
 // State returns the inner optimizer's state as of the last Sample, or nil.
 func (b *Beacon) State() (json.RawMessage, error) { return b.inner.state, nil }

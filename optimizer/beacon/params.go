@@ -95,12 +95,12 @@ func Override(t optimizer.Type, current, changes optimizer.Params) (optimizer.Pa
 			changes[key] = ownParams().Defaults()[key]
 		}
 	}
-	return apply(t, current, Given(t, changes, false), false)
+	return apply(t, current, WithoutNulls(t, changes, false), false)
 }
 
-// Given returns changes without the nulls that only say "as it is". For a
+// WithoutNulls returns changes without the nulls that only say "as it is". For a
 // parameter that may be unset, and may be changed, a null unsets it.
-func Given(t optimizer.Type, changes optimizer.Params, running bool) optimizer.Params {
+func WithoutNulls(t optimizer.Type, changes optimizer.Params, running bool) optimizer.Params {
 	schema := slices.Concat(t.Params, ownParams())
 	given := maps.Clone(changes)
 	maps.DeleteFunc(given, func(key string, value any) bool {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
 // Check is the feasibility check. It returns every reason why p cannot be made
@@ -179,9 +178,9 @@ func (in *Input) describe() string {
 }
 
 func (d *Domain) describe(p Point, inputs []int) string {
-	words := make([]string, len(inputs))
+	keys := make([]string, len(inputs))
 	for i, j := range inputs {
-		words[i] = fmt.Sprintf("%s = %v", d.Inputs[j].Key, d.Inputs[j].value(p[j]))
+		keys[i] = d.Inputs[j].Key
 	}
-	return strings.Join(words, ", ")
+	return d.Values(p).List(keys)
 }

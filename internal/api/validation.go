@@ -12,13 +12,13 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 )
 
-// useOwnErrors has huma word its errors as all others are. The hook is a global of the library's.
+// useOwnErrors has huma give its errors the form that all others have. The hook is a global of the library's.
 var useOwnErrors = sync.OnceFunc(func() {
 	huma.NewError = func(status int, message string, causes ...error) huma.StatusError {
 		var details []string
 		for _, cause := range causes {
 			if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
-				details = append(details, complaint(detail))
+				details = append(details, describeFieldError(detail))
 			} else if cause != nil {
 				details = append(details, cause.Error())
 			}
@@ -35,8 +35,8 @@ var useOwnErrors = sync.OnceFunc(func() {
 
 var goTypes = regexp.MustCompile(`json: cannot unmarshal (.+) into Go (?:struct field (?:\S*\.)?(\w+ )|value )of type (\S+)`)
 
-// plainly takes the names of Go's types out of the JSON decoder's complaint.
-func plainly(message string) string {
+// withoutGoTypes takes the names of Go's types out of the JSON decoder's error.
+func withoutGoTypes(message string) string {
 	m := goTypes.FindStringSubmatch(message)
 	switch {
 	case m == nil:
@@ -60,8 +60,8 @@ var (
 	)
 )
 
-// complaint words what the library found wrong with a field, and names the field as its sender did.
-func complaint(detail *huma.ErrorDetail) string {
-	text := schemaWords.Replace(plainly(detail.Message))
+// describeFieldError says what the library found wrong with a field, and names the field as its sender did.
+func describeFieldError(detail *huma.ErrorDetail) string {
+	text := schemaWords.Replace(withoutGoTypes(detail.Message))
 	return cmp.Or(requestPart.ReplaceAllString(detail.Location, ""), "the request") + ": " + text
 }
