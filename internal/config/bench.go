@@ -72,7 +72,6 @@ type Protocol struct {
 	instruments []*Device // those of its stages
 	space       space
 	terms       table.Terms
-	feeds       []*feed
 	results     spec.Scope // the values of a finished run
 }
 

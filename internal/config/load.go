@@ -86,11 +86,11 @@ type loader struct {
 	protocols catalog[Protocol]
 	restored  bool // from a journal
 
-	faults   []error
-	faulted  map[spec.Pos]bool
-	setbacks int // faults met, repeats and follow-ons included
-	tasks    int // so far, with each written out
-	expanded int // bytes of text that each has made
+	faults    []error
+	faulted   map[spec.Pos]bool
+	failures  int // faults met, repeats and follow-ons included
+	taskCount int // so far, with each written out
+	expanded  int // bytes of text that each has made
 }
 
 func load(source Source, parts Parts, fetch func(string) ([]byte, error), restored bool) (*Bench, error) {
@@ -137,7 +137,7 @@ func (l *loader) ok(n spec.Node, err error) bool {
 	if err == nil {
 		return true
 	}
-	l.setbacks++
+	l.failures++
 	before := len(l.faults)
 	for _, fault := range spec.Split(err) {
 		if position(fault).Line == 0 {
@@ -191,8 +191,8 @@ func (l *loader) warn(n spec.Node, format string, args ...any) {
 
 // watch returns a function that reports whether all has gone well since.
 func (l *loader) watch() func() bool {
-	before := l.setbacks
-	return func() bool { return l.setbacks == before }
+	before := l.failures
+	return func() bool { return l.failures == before }
 }
 
 // capped refuses a list that is longer than limit, and returns what is within it.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -154,6 +155,15 @@ func (p *Plan) bind() (shared spec.Values, err error) {
 	return shared, err
 }
 
+// checkConstants refuses constants that a device would not take.
+func (p *Protocol) checkConstants(constants spec.Values) error {
+	var faults []error
+	for a := range p.arguments() {
+		faults = append(faults, a.check(constants))
+	}
+	return errors.Join(faults...)
+}
+
 // listed reports whether any listed run gives its own value for name.
 func (p *Plan) listed(name string) bool {
 	return slices.ContainsFunc(p.RunParameters, func(run Parameters) bool { _, ok := run[name]; return ok })
@@ -215,3 +225,29 @@ func (p *Plan) ExtraValues() []string { return p.Params.Strings(extraValuesKey) 
 func (p *Plan) Forecast(inputs, entered spec.Values) procedure.Forecast {
 	return p.Protocol.Forecast(procedure.Given{Constants: p.Constants, Inputs: inputs, Entered: entered})
 }
+
+const extraValuesKey = "ai_additional_parameters"
+
+func (p *Protocol) checkExtraValues(params optimizer.Params) error {
+	for _, name := range params.Strings(extraValuesKey) {
+		// A value that some runs lack is fine here: it is only shown.
+		if _, err := p.results.Resolve(name); errors.Is(err, errFollowOn) {
+			return err
+		} else if _, ok := p.results.Names[name]; !ok && err == nil {
+			return fmt.Errorf("%s: %w", extraValuesKey, unknown("value", name, p.results.Names))
+		}
+	}
+	return nil
+}
+
+// tryOptimizer builds an optimizer only to hear its objections.
+func tryOptimizer(t optimizer.Type, setup optimizer.Setup) error {
+	setup.Params = maps.Clone(setup.Params)
+	built, err := beacon.New(t, setup)
+	if err != nil {
+		return err
+	}
+	return built.Close()
+}
+
+func (b *Bench) dir() string { return filepath.Dir(b.Source.Path) }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,8 +11,7 @@ import (
 	"labagent/spec"
 )
 
-// repetition is one entry of an each, inside any others. The nil repetition is
-// the place outside all of them.
+// repetition is one entry of an each. The nil repetition is the place outside all of them.
 type repetition struct {
 	outer  *repetition
 	fields map[string]string // by name without the $, "each" included
@@ -19,11 +19,23 @@ type repetition struct {
 	tasks  map[string]string // their full names, by the short ones used inside
 }
 
-const maxExpandedBytes = 4 * spec.MaxBytes
+// repeated yields each node once for each entry of its each, or once in outer if it has none.
+func (p parser) repeated(nodes []spec.Node, outer *repetition) iter.Seq2[spec.Node, *repetition] {
+	return func(yield func(spec.Node, *repetition) bool) {
+		for _, n := range nodes {
+			clean := p.watch()
+			repetitions := p.repetitions(p.substitute(n.Get("each"), outer, false), outer)
+			p.draft.incomplete = p.draft.incomplete || !clean()
+			for _, r := range repetitions {
+				if !yield(n, r) {
+					return
+				}
+			}
+		}
+	}
+}
 
-// repetitions returns the repetitions that n asks for: just outer, if it has no each.
-func (l *loader) repetitions(n spec.Node, outer *repetition) []*repetition {
-	each := l.substitute(n.Get("each"), outer, false)
+func (p parser) repetitions(each spec.Node, outer *repetition) (all []*repetition) {
 	if !each.Exists() {
 		return []*repetition{outer}
 	}
@@ -32,12 +44,11 @@ func (l *loader) repetitions(n spec.Node, outer *repetition) []*repetition {
 		entries = append(entries, spec.Entry[spec.Node]{Key: item.Text(), At: item})
 	}
 	if len(entries) == 0 {
-		l.fail(each, "each takes a list of names, as [a, b], or names with fields, as {a: {port: 2}, b: {port: 3}}")
+		p.fail(each, "each takes a list of names, as [a, b], or names with fields, as {a: {port: 2}, b: {port: 3}}")
 	}
-	var all []*repetition
-	for _, entry := range capped(l, each, entries, maxTasks, "entries") {
+	for _, entry := range capped(p.loader, each, entries, maxTasks, "entries") {
 		var fields spec.Map[string]
-		if !l.ok(entry.At, checkWord("an entry of each", entry.Key)) || !l.decode(entry.Value, &fields) {
+		if !p.ok(entry.At, checkWord("an entry of each", entry.Key)) || !p.decode(entry.Value, &fields) {
 			continue
 		}
 		r := &repetition{outer: outer, fields: map[string]string{"each": entry.Key}, suffix: "_" + entry.Key, tasks: map[string]string{}}
@@ -60,16 +71,16 @@ var (
 // substitute fills in $each and the fields of r. In a formula, a field that is
 // more than a name or an unsigned number goes in parentheses, so that $k^2 and
 // 2*$dose mean what they say.
-func (l *loader) substitute(n spec.Node, r *repetition, condition bool) spec.Node {
+func (p parser) substitute(n spec.Node, r *repetition, condition bool) spec.Node {
 	if r == nil {
 		return n
 	}
 	return n.Rewrite(func(scalar spec.Node) string {
 		text := scalar.Text()
-		l.expanded += len(text)
+		p.expanded += len(text)
 		return placeholder.ReplaceAllStringFunc(text, func(written string) string {
 			value, rest, err := r.field(written[1:])
-			if l.expanded += len(value); l.expanded > maxExpandedBytes || !l.ok(scalar, err) {
+			if p.expanded += len(value); p.expanded > maxExpandedBytes || !p.ok(scalar, err) {
 				return ""
 			}
 			inText := strings.Contains(text, `"`+written+`"`) || strings.Contains(text, `'`+written+`'`)
@@ -81,17 +92,8 @@ func (l *loader) substitute(n spec.Node, r *repetition, condition bool) spec.Nod
 	})
 }
 
-func (r *repetition) has(field string) bool {
-	if r == nil {
-		return false
-	}
-	_, ok := r.fields[field]
-	return ok || r.outer.has(field)
-}
-
 // field finds the field that written names. As in $each_ml, more may follow an underscore.
 func (r *repetition) field(written string) (value, rest string, err error) {
-	var known []string
 	for end := len(written); end > 0; end = strings.LastIndex(written[:end], "_") {
 		for in := r; in != nil && end <= maxNameLength; in = in.outer {
 			if value, ok := in.fields[written[:end]]; ok {
@@ -99,6 +101,7 @@ func (r *repetition) field(written string) (value, rest string, err error) {
 			}
 		}
 	}
+	var known []string
 	for in := r; in != nil; in = in.outer {
 		known = slices.AppendSeq(known, maps.Keys(in.fields))
 	}
@@ -107,19 +110,19 @@ func (r *repetition) field(written string) (value, rest string, err error) {
 
 // copyOf returns a task or input as one repetition has it, and whether that
 // went well. The members of a group are left for their own turn.
-func (l *loader) copyOf(n spec.Node, r *repetition) (spec.Node, bool) {
+func (p parser) copyOf(n spec.Node, r *repetition) (spec.Node, bool) {
 	if r == nil || !n.IsMap() {
 		return n, true
 	}
-	clean := l.watch()
+	clean := p.watch()
 	const mostKeys = 30 // more than a task or an input can have
-	for _, entry := range capped(l, n, n.Entries(), mostKeys, "keys") {
+	for _, entry := range capped(p.loader, n, n.Entries(), mostKeys, "keys") {
 		if !slices.Contains([]string{"each", "tasks", "parallel"}, entry.Key) {
 			condition := slices.Contains([]string{"if", "until", "check"}, entry.Key)
-			n = n.With(entry.Key, l.substitute(entry.Value, r, condition))
+			n = n.With(entry.Key, p.substitute(entry.Value, r, condition))
 		}
 	}
-	return n, clean() && l.expanded <= maxExpandedBytes
+	return n, clean() && p.expanded <= maxExpandedBytes
 }
 
 // taskName gives a task in r its full name, and notes the short ones by which
@@ -132,70 +135,4 @@ func (r *repetition) taskName(short string) string {
 		in.tasks[short+strings.TrimPrefix(r.suffix, in.suffix)] = short + r.suffix
 	}
 	return short + r.suffix
-}
-
-// valueName returns the full name of a value that is written inside r.
-func (r *repetition) valueName(written string) string {
-	task, value, dotted := strings.Cut(written, ".")
-	for in := r; in != nil && dotted; in = in.outer {
-		if full, ok := in.tasks[task]; ok {
-			return full + "." + value
-		}
-	}
-	return written
-}
-
-// draft is a task with each written out, not yet checked against the others.
-type draft struct {
-	taskFile
-	node    spec.Node
-	in      *repetition
-	members []*draft
-	whole   bool // all its keys were understood
-}
-
-func (b *builder) drafts(nodes []spec.Node, outer *repetition) []*draft {
-	var all []*draft
-	for _, n := range nodes {
-		if b.tasks > maxTasks {
-			break
-		}
-		clean := b.watch()
-		repetitions := b.repetitions(n, outer)
-		b.blind = b.blind || !clean()
-		for _, r := range repetitions {
-			if b.tasks++; b.tasks > maxTasks || b.expanded > maxExpandedBytes {
-				break
-			}
-			if d := b.draft(n, r); d != nil {
-				all = append(all, d)
-			} else {
-				b.blind = true
-			}
-		}
-	}
-	return all
-}
-
-func (b *builder) draft(n spec.Node, r *repetition) *draft {
-	copied, ok := b.copyOf(n, r)
-	if !ok {
-		return nil
-	}
-	d := &draft{node: copied, in: r}
-	d.whole = b.decode(copied, &d.taskFile)
-	name := n.Get("name")
-	if _, lostEach := misspelt(n, "each"); !d.whole && (d.Name == "" || lostEach) || !b.ok(name, checkWord("a task", d.Name)) {
-		return nil
-	}
-	if !strings.Contains(name.Text(), "$") {
-		d.Name = r.taskName(d.Name)
-	}
-	if other := b.byName[d.Name]; other != nil {
-		b.fail(name, "the task on line %d is already called %s", other.node.Pos().Line, d.Name)
-		return nil
-	}
-	b.byName[d.Name] = d
-	d.members = b.drafts(slices.Concat(d.Tasks, d.Parallel), r)
-	return d
 }

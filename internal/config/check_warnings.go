@@ -65,51 +65,52 @@ func (l *loader) warnOfLimits(at spec.Node, p *Protocol, d *domain.Domain, const
 	}
 }
 
-func (b *builder) warnOfUnusedNames() {
-	for range procedure.Verbs[*procedure.Manual](b.Tasks...) {
+func (c checker) warnOfUnusedNames(used map[string]bool) {
+	if tasks := c.protocol.Tasks; len(tasks) == 0 || procedure.First[*procedure.Manual](tasks...) != nil {
 		return // a person may act on any of them
 	}
-	for _, name := range slices.Sorted(maps.Keys(b.given)) {
-		if len(b.Tasks) > 0 && !b.used[name] {
-			b.warn(b.declaration(name), "the %s %s feeds no parameter and no formula reads it, so it changes nothing", b.given[name], name)
+	for _, name := range slices.Sorted(maps.Keys(c.draft.given)) {
+		if declared := c.draft.given[name]; !used[name] {
+			c.warn(declared.node, "the %s %s feeds no parameter and no formula reads it, so it changes nothing", declared.what, name)
 		}
 	}
 }
 
 // warnOfCandidates tells of rows that are passed over, as a misspelt name makes them.
-func (b *builder) warnOfCandidates() {
-	d, rows := b.Domain, b.space.candidates
+func (c checker) warnOfCandidates() {
+	d, rows := c.protocol.Domain, c.protocol.space.candidates
 	if len(d.Candidates) == len(rows) {
 		return // the domain has checked each, and kept them all
 	}
-	lost := slices.DeleteFunc(slices.Clone(rows), func(p domain.Point) bool { return d.Feasible(d.Tidy(p)) })
-	if len(lost) > 0 {
-		b.warn(b.file.Candidates, "%d of the %d candidates will never be tried; in the first, %v", len(lost), len(rows), spec.Split(d.Check(d.Tidy(lost[0])))[0])
+	infeasible := slices.DeleteFunc(slices.Clone(rows), func(p domain.Point) bool { return d.Feasible(d.Tidy(p)) })
+	if len(infeasible) > 0 {
+		reason := spec.Split(d.Check(d.Tidy(infeasible[0])))[0]
+		c.warn(c.draft.file.Candidates, "%d of the %d candidates will never be tried; in the first, %v", len(infeasible), len(rows), reason)
 	}
 }
 
 // warnOfTrialPoints draws a few points, to find what cannot be proved: that
 // there is none, or that a formula takes one beyond a device's limits.
-func (b *builder) warnOfTrialPoints() {
+func (c checker) warnOfTrialPoints() {
 	const trials = 32
-	rng := rand.New(rand.NewPCG(0, 0))
-	computed := slices.DeleteFunc(slices.Clone(b.feeds), func(f *feed) bool {
-		names := f.formula.Bind(b.Constants).Names()
-		return len(names) == 0 || b.input(f.formula.Canonical()) != nil ||
-			slices.ContainsFunc(names, func(name string) bool { return b.input(name) == nil })
+	p, rng := c.protocol, rand.New(rand.NewPCG(0, 0))
+	computed := slices.DeleteFunc(slices.Collect(p.arguments()), func(a argument) bool {
+		names := a.formula.Bind(p.Constants).Names()
+		return len(names) == 0 || c.draft.input(a.formula.Canonical()) != nil ||
+			slices.ContainsFunc(names, func(name string) bool { return c.draft.input(name) == nil })
 	})
 	for trial := 0; trial == 0 || trial < trials && len(computed) > 0; trial++ {
-		point, err := b.Domain.Draw(rng, nil)
+		point, err := p.Domain.Draw(rng, nil)
 		if err != nil {
-			b.warn(b.node.Get("constraints"), "the constraints may be impossible to keep together: %v", err)
+			c.warn(c.draft.node.Get("constraints"), "the constraints may be impossible to keep together: %v", err)
 			return
 		}
-		values := b.Domain.Values(point)
-		maps.Copy(values, b.Constants)
-		computed = slices.DeleteFunc(computed, func(f *feed) bool {
-			err := f.checkFixed(values)
+		values := p.Domain.Values(point)
+		maps.Copy(values, p.Constants)
+		computed = slices.DeleteFunc(computed, func(a argument) bool {
+			err := a.check(values)
 			if err != nil {
-				b.warn(f.at, "some runs will fail, such as with %s: %v", values.List(slices.Sorted(slices.Values(f.formula.Names()))), err)
+				c.warn(c.place(a), "some runs will fail, such as with %s: %v", values.List(slices.Sorted(slices.Values(a.formula.Names()))), err)
 			}
 			return err != nil
 		})

@@ -24,6 +24,7 @@ const (
 	maxConcurrentRuns = 1000
 	maxListedRuns     = 100_000
 	maxNameLength     = 100
+	maxExpandedBytes  = 4 * spec.MaxBytes // of the text that each makes
 )
 
 // The structs below are the bench file's shape. Their tags drive both the

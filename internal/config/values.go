@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"labagent/internal/procedure"
+	"labagent/internal/table"
 	"labagent/optimizer/domain"
 )
 
@@ -41,4 +42,9 @@ func (p *Protocol) Labels() []string {
 		}
 	}
 	return labels
+}
+
+// Computes reports whether a value follows from others by a formula.
+func (p *Protocol) Computes(key string) bool {
+	return slices.ContainsFunc(p.terms.Formulas, func(f table.Formula) bool { return f.Key == key })
 }
