@@ -1,4 +1,5 @@
-// Package config turns a bench file into checked values.
+// Package config turns a bench file into checked values. Start at load.go, where
+// each protocol goes through three passes: parse, resolve and check.
 package config
 
 import (

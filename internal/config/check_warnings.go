@@ -43,8 +43,8 @@ func (l *loader) warnOfUnusedParts(file benchFile) {
 	}
 }
 
-// warnOfNoObjective tells of a protocol whose optimizer needs an objective and has
-// none, unless its campaigns all give their own points.
+// warnOfNoObjective tells of a protocol whose optimizer has no objective to
+// model, unless its campaigns all give their own points.
 func (l *loader) warnOfNoObjective(file benchFile) {
 	optimized := map[string]bool{}
 	for _, c := range l.bench.Campaigns {
@@ -52,7 +52,7 @@ func (l *loader) warnOfNoObjective(file benchFile) {
 	}
 	for _, entry := range file.Protocols {
 		p := l.protocols.parts[entry.Key]
-		if optimizes, run := optimized[p.Name]; (optimizes || !run) && p.Optimizer.Name == defaultOptimizer && len(p.Domain.Objectives()) == 0 {
+		if optimizes, run := optimized[p.Name]; (optimizes || !run) && p.Optimizer.ModelBased && len(p.Domain.Objectives()) == 0 {
 			l.warn(entry.At, "nothing is optimized: no output of %s has an objective, so its points only fill gaps; add objective: maximize, minimize or target to one", p.Name)
 		}
 	}

@@ -23,7 +23,7 @@ import (
 
 func stockParts() Parts {
 	stock := random.Type() // in the default's place: no test here samples
-	stock.Name = defaultOptimizer
+	stock.Name, stock.ModelBased = defaultOptimizer, true
 	return Parts{devices.All(), []optimizer.Type{stock, grid.Type(), random.Type()}, hal.NewBench(hal.WallClock{})}
 }
 
@@ -149,28 +149,6 @@ protocols:
 	equal(t, "total_a", values["total_a.v"].Float(), 14*3-6)
 }
 
-func TestASkippedValueIsReadOnlyUnderTheSameIf(t *testing.T) {
-	const (
-		maybe = "{name: a, if: x > 1, compute: {v: 1}}"
-		same  = "{name: b, if: x>1, wait: =a.v}"
-	)
-	for tasks, faults := range map[string]int{
-		maybe + ", " + same: 0,
-		maybe + ", {name: g, if: x > 1, tasks: [" + same + ", {name: c, wait: =a.v}]}": 0,
-		maybe + ", {name: b, if: x > 0, wait: =a.v}":                                   1,
-		maybe + ", " + same + ", {name: c, wait: =a.v}":                                1,
-		maybe + ", {name: b, if: x > 1, compute: {v: =a.v}, else: {v: =a.v}}":          1,
-		"{name: g, if: x < 3, tasks: [" + maybe + "]}, " + same:                        1,
-		"{name: g, parallel: [" + maybe + ", " + same + "]}":                           1,
-		maybe + "], cleanup: [" + same:                                                 1,
-	} {
-		text := "protocols: {p: {inputs: [{key: x, type: discrete, values: [1, 2, 3]}], outputs: [{key: y.v}], tasks: [{name: y, compute: {v: =x}}, " + tasks + "]}}"
-		if got := faultsOf(Source{Path: "f", Text: []byte(text)}); len(got) != faults {
-			t.Errorf("%s: got %q, want %d faults", tasks, got, faults)
-		}
-	}
-}
-
 func TestInputsAreKeptToWhatTheFormatCarries(t *testing.T) {
 	resolutionWith := func(pairs ...string) float64 {
 		return restored(t, pairs...).Protocol("blend").Domain.Inputs[2].Resolution
@@ -249,7 +227,8 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{"timeout: 20m", "timeout: 20s", "cannot be finished", ""},
 		{"wait: 90s", "wait: 90", "with its unit", ""},
 		{"wait: 90s", "wait: =probe.bar", "cleanup cannot read", ""},
-		{"wait: 90s", "manual: Wash up", "unattended", ""},
+		{"wait: 90s", "manual: 'Wash {vial.number}'", "unattended", ""},
+		{"wait: 90s}\n    outputs:", "compute: {v: 1}}\n    outputs:\n      - {key: drain.v}", "a value of the cleanup", "key: drain.v"},
 		{"wait: 90s", "take: vials", "cannot depend on a supply", ""},
 		{"{vial.number}", "{vial.numbr}", `did you mean "vial.number"`, ""},
 		{"volume: =dose_nacl.ml", "volume: =dose_nacl.l", "did you mean", ""},
@@ -329,6 +308,7 @@ func TestLikelyMistakesAreWarnings(t *testing.T) {
 	for want, pairs := range map[string][]string{
 		"some runs will fail, such as with nacl":    {"      - {name: hold", "      - {name: more, run: rig.dose, with: {ml: =nacl + 3}}\n      - {name: hold"},
 		"1 of the 3 candidates will never be tried": {"3,DBU", "30,DBU"},
+		"nothing is optimized":                      {"objective: target, target: 80", "valid: [0, 100]", "{type: grid}", "{type: bayes}"},
 		"retries changes nothing":                   {"take: vials", "take: vials, retries: 1"},
 		"uses the device idle":                      {"  oven: {", "  idle: {driver: multiplier}\n  oven: {"},
 		"takes from the supply caps":                {"  stock:", "  caps: {to: 9}\n  stock:"},

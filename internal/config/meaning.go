@@ -40,8 +40,8 @@ func (m Meaning) Differences(now Meaning) []string {
 // Meaning returns what the plan's results will mean.
 func (p *Plan) Meaning() Meaning {
 	m := p.Defaults()
-	m.sequence("tasks", "tasks", p.Protocol.Tasks)
-	m.sequence("cleanup", "cleanup", p.Protocol.OnBench.Cleanup)
+	m.tasks("tasks", p.Protocol.Tasks)
+	m.tasks("cleanup", p.Protocol.OnBench.Cleanup)
 	for name, v := range p.Constants {
 		m["constants."+name] = v.String()
 	}
@@ -49,7 +49,7 @@ func (p *Plan) Meaning() Meaning {
 		m["inputs."+in.Key] = strings.TrimSuffix(p.Protocol.results.Names[in.Key].String()+" in "+in.Unit, " in ")
 	}
 	for _, measured := range p.Protocol.Measured {
-		m.formula("inputs."+measured.Name+".measured", measured.Formula)
+		m["inputs."+measured.Name+".measured"] = canonical(measured.Formula)
 	}
 	for _, out := range p.Domain.Outputs {
 		m["outputs."+out.Key] = strings.TrimSuffix("a number in "+out.Unit, " in ")
@@ -80,32 +80,31 @@ func (p *Plan) Defaults() Meaning {
 	return m
 }
 
-// sequence records the order of tasks at place, and each task under section.
-func (m Meaning) sequence(place, section string, tasks []*procedure.Task) {
-	var order []string
-	for _, task := range tasks {
-		order = append(order, task.Name)
+// tasks records the tasks of a section, and their order in it and in each group.
+func (m Meaning) tasks(section string, tasks []*procedure.Task) {
+	m.order(section, tasks)
+	for task := range procedure.All(tasks...) {
 		at := section + "." + task.Name + "."
 		for _, fact := range facts(task) {
 			m[at+fact.key] = fact.text
 		}
-		if group, ok := task.Verb.(*procedure.Group); ok {
-			m.sequence(at+keyOf(group), section, group.Tasks)
+		if group, ok := task.Verb.(*procedure.Group); ok && group.Parallel {
+			m.order(at+"parallel", group.Tasks)
+		} else if ok {
+			m.order(at+"tasks", group.Tasks)
 		}
 	}
-	if len(order) > 0 {
-		m[place] = strings.Join(order, ", ")
-	}
 }
 
-func keyOf(g *procedure.Group) string {
-	if g.Parallel {
-		return "parallel"
+func (m Meaning) order(place string, tasks []*procedure.Task) {
+	var names []string
+	for _, task := range tasks {
+		names = append(names, task.Name)
 	}
-	return "tasks"
+	if len(names) > 0 {
+		m[place] = strings.Join(names, ", ")
+	}
 }
-
-func (m Meaning) formula(place string, f *spec.Formula) { m[place] = canonical(f) }
 
 // canonical writes a formula as in the file, in a form that spacing does not change.
 func canonical(f *spec.Formula) string {
@@ -118,7 +117,7 @@ func canonical(f *spec.Formula) string {
 // fact is one key of a task, with its value in canonical form.
 type fact struct{ key, text string }
 
-// facts lists what a task does, but not how patiently.
+// facts lists what a task does, less its timeout and retries.
 func facts(task *procedure.Task) []fact {
 	var all []fact
 	assign := func(prefix string, assignments []procedure.Assignment) {

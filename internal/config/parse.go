@@ -67,8 +67,8 @@ func (d *protocolDraft) unreadable(key string) bool {
 	if n := d.node.Get(key); n.Exists() {
 		return n.IsList() == (key == "constants")
 	}
-	_, slip := misspelt(d.node, key)
-	return slip
+	_, isMisspelt := misspelt(d.node, key)
+	return isMisspelt
 }
 
 func (p parser) constants() {

@@ -57,7 +57,7 @@ func (p parser) input(n spec.Node) bool {
 	clean := p.watch()
 	var file inputFile
 	whole := p.decode(n, &file)
-	if _, slip := misspelt(n, "each"); !whole && (file.Key == "" || slip) || !p.ok(n.Get("key"), checkKey(file.Key)) {
+	if _, isMisspelt := misspelt(n, "each"); !whole && (file.Key == "" || isMisspelt) || !p.ok(n.Get("key"), checkKey(file.Key)) {
 		return false
 	}
 	if other, taken := p.draft.given[file.Key]; taken {

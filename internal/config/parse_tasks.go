@@ -71,7 +71,7 @@ func (p parser) task(n spec.Node, r *repetition) *draft {
 	d := &draft{node: copied, in: r}
 	d.whole = p.decode(copied, &d.taskFile)
 	name := n.Get("name")
-	if _, slip := misspelt(n, "each"); !d.whole && (d.Name == "" || slip) || !p.ok(name, checkWord("a task", d.Name)) {
+	if _, isMisspelt := misspelt(n, "each"); !d.whole && (d.Name == "" || isMisspelt) || !p.ok(name, checkWord("a task", d.Name)) {
 		return nil
 	}
 	if !strings.Contains(name.Text(), "$") {

@@ -94,7 +94,7 @@ func (p *Plan) override() (err error) {
 	if !isMap && p.Meta[key] != nil {
 		return fmt.Errorf(`%s must be parameters by name, as {"descending": true}`, key)
 	}
-	for other := range p.Meta { // it is free-form, so a slip would go unnoticed
+	for other := range p.Meta { // it is free-form, so a misspelling would go unnoticed
 		if other != key && len(other) > len("optimizer_") && spec.Nearest(other, []string{key}) != "" && !strings.HasPrefix(other, key+"_") {
 			return errors.New(spec.Unknown("key", other, []string{key}))
 		}
@@ -240,7 +240,7 @@ func (p *Protocol) checkExtraValues(params optimizer.Params) error {
 	return nil
 }
 
-// tryOptimizer builds an optimizer only to hear its objections.
+// tryOptimizer builds an optimizer only to find whether it accepts the setup.
 func tryOptimizer(t optimizer.Type, setup optimizer.Setup) error {
 	setup.Params = maps.Clone(setup.Params)
 	built, err := beacon.New(t, setup)

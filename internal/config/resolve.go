@@ -7,7 +7,6 @@ import (
 	"labagent/internal/procedure"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
-	"labagent/optimizer/domain"
 	"labagent/spec"
 )
 
@@ -39,33 +38,6 @@ func (l *loader) resolveProtocol(d *protocolDraft, clean func() bool) (p *Protoc
 	p.results = spec.Scope{Names: s.readable(), Choices: s.choices, Resolve: func(name string) (string, error) { return name, s.whyUnreadable(name) }}
 	r.terms()
 	return p, s.used
-}
-
-// protocolScope returns the outermost scope, which begins with the inputs and constants.
-func protocolScope(d *protocolDraft) *scope {
-	s := &scope{values: map[string]value{}, protocolNames: &protocolNames{
-		choices: map[string][]string{}, used: map[string]bool{}, pending: map[string]bool{}, faulty: map[string]bool{}, incomplete: d.incomplete,
-	}}
-	for name := range d.byName {
-		s.pending[name] = true
-	}
-	for name, declared := range d.given {
-		v := value{given: declared.what}
-		if constant, sound := d.constants[name]; sound {
-			v.kind = constant.Kind()
-		} else if in := d.input(name); in != nil && in.Type != "" {
-			v.kind = kindOf(in.Type == domain.Categorical)
-		} else {
-			v.err = errFollowOn
-		}
-		s.values[name] = v
-	}
-	for _, in := range d.inputs {
-		if in.sound && in.Type == domain.Categorical {
-			s.choices[in.Key] = in.Names
-		}
-	}
-	return s
 }
 
 func (r resolver) optimizer() {

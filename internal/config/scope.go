@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"labagent/optimizer/domain"
 	"labagent/spec"
 )
 
@@ -51,11 +52,38 @@ type protocolNames struct {
 	incomplete bool
 }
 
+// protocolScope returns the outermost scope, which begins with the inputs and constants.
+func protocolScope(d *protocolDraft) *scope {
+	s := &scope{values: map[string]value{}, protocolNames: &protocolNames{
+		choices: map[string][]string{}, used: map[string]bool{}, pending: map[string]bool{}, faulty: map[string]bool{}, incomplete: d.incomplete,
+	}}
+	for name := range d.byName {
+		s.pending[name] = true
+	}
+	for name, declared := range d.given {
+		s.values[name] = value{given: declared.what, err: errFollowOn} // unless its kind is known
+	}
+	for name, v := range d.constants {
+		s.values[name] = value{given: "constant", kind: v.Kind()}
+	}
+	for _, in := range d.inputs {
+		if in.Type != "" {
+			s.values[in.Key] = value{given: "input", kind: kindOf(in.Type == domain.Categorical)}
+		}
+		if in.sound && in.Type == domain.Categorical {
+			s.choices[in.Key] = in.Names
+		}
+	}
+	return s
+}
+
+// open returns inner as a scope inside s.
 func (s *scope) open(inner scope) *scope {
 	inner.protocolNames, inner.parent, inner.values = s.protocolNames, s, map[string]value{}
 	return &inner
 }
 
+// end passes the scope's values to its parent.
 func (s *scope) end() {
 	for name, v := range s.values {
 		if s.pass != nil {

@@ -57,33 +57,67 @@ func (p *Plan) ReadMatches(name string, data []byte, key string, names []string)
 		}
 	}
 	for take, t := range procedure.Verbs[*procedure.Take](p.Protocol.Tasks...) {
-		if take.Supply.Numbered && key == t.Name+".number" {
-			label.Outside = func(number float64) string { return outside(take.Supply, number) }
+		if s := take.Supply; s.Numbered && key == t.Name+".number" {
+			label.Outside = func(number float64) string {
+				if float64(s.From) <= number && number <= float64(s.To) {
+					return ""
+				}
+				return fmt.Sprintf("outside the supply %s, %d to %d", s.Name, s.From, s.To)
+			}
 		}
 	}
 	return table.Matches(name, data, label, values, terms)
 }
 
-func outside(s *procedure.Supply, number float64) string {
-	if float64(s.From) <= number && number <= float64(s.To) {
-		return ""
+// readTable reads the table that a node names, and keeps the reading.
+func (l *loader) readTable(n spec.Node, read func(name string, data []byte) (*table.Reading, error)) {
+	data, err := n.ReadFile()
+	if !l.ok(n, err) {
+		return
 	}
-	return fmt.Sprintf("outside the supply %s, %d to %d", s.Name, s.From, s.To)
+	if reading, err := read(n.Path(), data); err != nil && l.restored {
+		l.warn(n, "%v", err)
+	} else if l.ok(n, err) {
+		l.bench.Readings = append(l.bench.Readings, reading)
+	}
 }
 
-// readTable reads the table that a node names, and keeps the reading.
-func (l *loader) readTable(n spec.Node, read func(name string, data []byte) (*table.Reading, error)) bool {
-	data, err := n.ReadFile()
-	if err != nil {
-		return l.ok(n, err)
+// MatchKeys lists what can say which run a row of results is of, the likeliest first.
+func (p *Protocol) MatchKeys() []string {
+	keys := append(p.Labels(), "id")
+	for _, name := range slices.Sorted(maps.Keys(p.results.Names)) {
+		_, isConstant := p.Constants[name]
+		isOutput := slices.ContainsFunc(p.space.outputs, func(o domain.Output) bool { return o.Key == name })
+		if !isConstant && !isOutput && !slices.Contains(keys, name) {
+			keys = append(keys, name)
+		}
 	}
-	reading, err := read(n.Path(), data)
-	switch {
-	case err == nil:
-		l.bench.Readings = append(l.bench.Readings, reading)
-	case l.restored:
-		l.warn(n, "%v", err)
-		return true
+	return keys
+}
+
+// ManualValues lists the full names of all that people enter.
+func (p *Protocol) ManualValues() (names []string) {
+	for manual, t := range procedure.Verbs[*procedure.Manual](p.Tasks...) {
+		for _, name := range manual.Values {
+			names = append(names, t.Name+"."+name)
+		}
 	}
-	return l.ok(n, err)
+	return names
+}
+
+// Labels lists the values that are written on a run's samples: the number and
+// the name of each item that it takes from a numbered supply.
+func (p *Protocol) Labels() []string {
+	labels := []string{}
+	for take, t := range procedure.Verbs[*procedure.Take](p.Tasks...) {
+		if take.Supply.Numbered {
+			labels = append(labels, t.Name+".number", t.Name+".name")
+		}
+	}
+	return labels
+}
+
+// Computes reports whether a value follows from others by a formula.
+func (p *Protocol) Computes(key string) bool {
+	return slices.ContainsFunc(p.terms.Formulas, func(f table.Formula) bool { return f.Key == key })
 }
