@@ -32,8 +32,8 @@ import (
 // version is set by the linker in a release.
 var version string
 
-// Version returns the release, or else the commit that the program was built from.
-func Version() string {
+// programVersion returns the release, or else the commit that the program was built from.
+func programVersion() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
 		return cmp.Or(version, info.Main.Version, "dev")
 	}
@@ -126,7 +126,7 @@ func (p *program) root(args []string) (root *cobra.Command, began *bool) {
 	began = new(bool)
 	var seed uint64
 	root = &cobra.Command{
-		Use: "labagent", Version: Version(), SilenceErrors: true, SilenceUsage: true,
+		Use: "labagent", Version: programVersion(), SilenceErrors: true, SilenceUsage: true,
 		Short: "labagent turns a small computer and bench instruments into a self-driving experiment.",
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("seed") {

@@ -19,7 +19,7 @@ func (p *program) reportCommand() *cobra.Command {
 			output = cmp.Or(output, args[0]+".html")
 		}
 		return p.reading(func(r *journal.Reader) error {
-			c, err := results.Report(ctx, r, p.restore, args[0], Version())
+			c, err := results.Report(ctx, r, p.restore, args[0], programVersion())
 			if err != nil {
 				return err
 			}

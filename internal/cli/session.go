@@ -136,7 +136,7 @@ func (s *session) run(ctx context.Context, j *journal.Journal, listener net.List
 		return err
 	}
 	s.agent, err = agent.New(agent.Options{
-		Bench: s.rig.Bench, Journal: j, Clock: s.rig.hardware.Clock(), Log: s.log, Restore: s.restore, Version: Version(),
+		Bench: s.rig.Bench, Journal: j, Clock: s.rig.hardware.Clock(), Log: s.log, Restore: s.restore, Version: programVersion(),
 		Seed: s.seed, Serve: serve, Unattended: listener == nil, Notify: notify, Alive: s.alive,
 	})
 	if err != nil {
@@ -159,7 +159,7 @@ func (s *session) run(ctx context.Context, j *journal.Journal, listener net.List
 }
 
 func (s *session) startServer(ctx context.Context, listener net.Listener, serve bool) {
-	setup := api.Setup{Bench: s.rig.Bench, Journal: s.journal, Restore: s.restore, Version: Version(), Serves: serve}
+	setup := api.Setup{Bench: s.rig.Bench, Journal: s.journal, Restore: s.restore, Version: programVersion(), Serves: serve}
 	server := api.NewServer(api.New(s.agent, setup, s.access()))
 	server.ErrorLog = slog.NewLogLogger(s.log.Handler(), slog.LevelWarn)
 	go func() { _ = server.Serve(listener) }() // it ends with the shutdown below

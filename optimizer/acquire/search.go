@@ -34,9 +34,10 @@ type Search struct {
 	Samples int
 	// Starts is how many of those climb a few steps: 8 if zero. The best third go on.
 	Starts int
-	// Evaluations is the most gradients that one climb takes: 40 if zero.
-	Evaluations int
 }
+
+// climbBudget is the most gradients that one climb takes.
+const climbBudget = 40
 
 // Found is a point that can be run, and its acquisition value.
 type Found struct {
@@ -49,7 +50,7 @@ type Found struct {
 // Maximize returns the best point it finds that is feasible and not taken, or
 // [domain.ErrExhausted] if none is left.
 func (s Search) Maximize(ctx context.Context, a Acquisition) (Found, error) {
-	s.Samples, s.Starts, s.Evaluations = cmp.Or(s.Samples, 400), cmp.Or(s.Starts, 8), cmp.Or(s.Evaluations, 40)
+	s.Samples, s.Starts = cmp.Or(s.Samples, 400), cmp.Or(s.Starts, 8)
 	s.Pruning = cmp.Or(s.Pruning, pruning.Defaults())
 	m := &maximizer{Search: s, scaling: newScaling(s.Domain), ctx: ctx, acquisition: a, rng: rand.New(rand.NewPCG(s.Seed, 1))}
 	found := m.search(s.Region)

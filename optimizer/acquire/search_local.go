@@ -18,7 +18,7 @@ const (
 
 // shortClimb climbs a few steps, to tell which starts are worth more.
 func (m *maximizer) shortClimb(start scored) scored {
-	top := m.climb(start.point, m.support(start.point), m.Evaluations/5+1)
+	top := m.climb(start.point, m.support(start.point), climbBudget/5+1)
 	if m.keepsLogic(top.point) {
 		return top
 	}
@@ -33,7 +33,7 @@ func (m *maximizer) shortClimb(start scored) scored {
 // refine alternates climbs and discrete moves for as long as that pays.
 func (m *maximizer) refine(p domain.Point) (best scored) {
 	for range 4 {
-		top := m.climb(p, m.support(p), m.Evaluations)
+		top := m.climb(p, m.support(p), climbBudget)
 		made := m.makeRunnable(top.point, top.point, true)
 		if !m.keepsLogic(top.point) { // rounding may have taken the wrong side of an "or"
 			if other := m.makeRunnable(p, top.point, true); other.beats(made) {
@@ -91,7 +91,7 @@ func (m *maximizer) makeRunnable(from, top domain.Point, free bool) scored {
 		movable = movable || b.Lo[j] < b.Hi[j]
 	}
 	if moved && movable {
-		if q, ok := m.round(m.climb(p, b, m.Evaluations/2+1).point, pins); ok {
+		if q, ok := m.round(m.climb(p, b, climbBudget/2+1).point, pins); ok {
 			if again := m.at(q); again.beats(start) {
 				start = again
 			}

@@ -107,7 +107,7 @@ func (m *maximizer) prune(starts, known []scored) Found {
 		made := m.makeRunnable(x, x, false)
 		return made.point, made.value, made.point != nil
 	}
-	relaxed := m.rank(len(starts), func(i int) scored { return m.climb(starts[i].point, p.Relaxation(), m.Evaluations) })
+	relaxed := m.rank(len(starts), func(i int) scored { return m.climb(starts[i].point, p.Relaxation(), climbBudget) })
 	if len(relaxed) == 0 {
 		return Found{}
 	}

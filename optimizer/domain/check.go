@@ -22,7 +22,7 @@ func (d *Domain) Check(p Point) error {
 		}
 	}
 	for i, c := range d.Constraints {
-		if k := slices.IndexFunc(d.whole.rules, func(r rule) bool { return r.source == i && !r.holds(p) }); k >= 0 {
+		if k := slices.IndexFunc(d.whole.rules, func(r rule) bool { return r.source == i && !r.Holds(p) }); k >= 0 {
 			r := d.whole.rules[k]
 			faults = append(faults, fmt.Errorf("the constraint %v does not hold with %s%s", c, d.describe(p, r.inputs()), r.explain(p)))
 		}
@@ -56,7 +56,7 @@ func (d *Domain) Outside(p Point) string {
 		}
 	}
 	for _, r := range d.whole.rules {
-		if !r.holds(p) {
+		if !r.Holds(p) {
 			return fmt.Sprintf("the constraint %v does not hold", d.Constraints[r.source])
 		}
 	}

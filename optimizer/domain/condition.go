@@ -39,7 +39,7 @@ func (c *condition) ranges(b *box, ranges map[string]spec.Range) map[string]spec
 	return ranges
 }
 
-func (c *condition) holds(p Point) bool {
+func (c *condition) Holds(p Point) bool {
 	holds, _ := c.formula.Holds(c.values(p, spec.Values{}))
 	return holds
 }
@@ -70,14 +70,14 @@ func (c *condition) mayHold(b *box) bool {
 	if slices.ContainsFunc(c.on, b.free) {
 		return c.formula.MayHold(c.ranges(b, map[string]spec.Range{}))
 	}
-	return c.holds(b.lo)
+	return c.Holds(b.lo)
 }
 
 // lowest returns the lowest level of input j from lo to hi that it cannot rule out
 // within the budget, or +Inf. It uses up the box.
 func (c *condition) lowest(b *box, j int, lo, hi float64, budget *int) float64 {
 	b.lo[j], b.hi[j] = lo, hi
-	if *budget--; *budget < 0 || c.holds(b.lo) {
+	if *budget--; *budget < 0 || c.Holds(b.lo) {
 		return lo
 	}
 	if !c.mayHold(b) {

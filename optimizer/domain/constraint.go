@@ -131,7 +131,7 @@ func (d *Domain) compileChoose(c Choose) ([]limit, error) {
 	}
 	g := Group{members, c.Min, min(c.Max, len(members)), c.NoneAlsoValid}
 	d.Groups = append(d.Groups, g)
-	return []limit{&group{g}}, nil
+	return []limit{g}, nil
 }
 
 // checkMembers insists that whatever is counted is either absent or a real dose.
@@ -181,7 +181,7 @@ func (d *Domain) compileCondition(f *spec.Formula) ([]limit, error) {
 		limits, d.Linear = append(limits, r), append(d.Linear, l)
 	}
 	if c.logic || len(c.curves) > 0 {
-		limits, d.Nonlinear = append(limits, c), append(d.Nonlinear, Nonlinear{inputs, c.holds, c.curves})
+		limits, d.Nonlinear = append(limits, c), append(d.Nonlinear, Nonlinear{inputs, c.Holds, c.curves})
 	}
 	return limits, nil
 }

@@ -153,7 +153,7 @@ func (p *part) drawSupport(rng *rand.Rand, b *box) bool {
 
 // completion counts the ways to add open members to those present. It also
 // returns how many the way numbered pick adds, or -1 if there is no such way.
-func (g *group) completion(present, open int, pick float64) (more int, ways float64) {
+func (g Group) completion(present, open int, pick float64) (more int, ways float64) {
 	more, subsets := -1, 1.0 // of k among the open members
 	for k := range min(open, g.Max) + 1 {
 		if g.allows(present + k) {

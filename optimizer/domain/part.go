@@ -11,7 +11,7 @@ type part struct {
 
 	// The rules again, by kind.
 	rows       []*row
-	groups     []*group
+	groups     []Group
 	conditions []*condition
 	// optional marks the ingredients: inputs that are absent or at least a dose.
 	optional []bool
@@ -29,7 +29,7 @@ func newPart(axes []axis, rules []rule) *part {
 			p.rows = append(p.rows, l)
 		case *condition:
 			p.conditions = append(p.conditions, l)
-		case *group:
+		case Group:
 			p.groups = append(p.groups, l)
 			for _, j := range l.Members {
 				p.optional[j] = true
@@ -73,7 +73,7 @@ func (p *part) split() []*part {
 
 func (p *part) holds(x Point) bool {
 	for _, r := range p.rules {
-		if !r.holds(x) {
+		if !r.Holds(x) {
 			return false
 		}
 	}

@@ -79,7 +79,7 @@ func (r *row) margin(b *box) (margin float64) {
 	return margin
 }
 
-func (r *row) holds(p Point) bool {
+func (r *row) Holds(p Point) bool {
 	excess, tolerance := r.excess(p)
 	return excess <= tolerance && (!r.Equal || excess >= -tolerance)
 }
@@ -191,7 +191,7 @@ func gcd(a, b float64) float64 {
 
 // reachable is false if no choice of a group's members lets the row hold, as
 // when three additives of at most 20 each must make 100.
-func (r *row) reachable(b *box, g *group) bool {
+func (r *row) reachable(b *box, g Group) bool {
 	sure := g.count(b.lo)
 	for _, sign := range r.signs() {
 		room, tolerance := r.room(b, sign)

@@ -2,10 +2,10 @@ package domain
 
 import "fmt"
 
-// limit is a [row], a [group] or a [condition].
+// limit is a [row], a [Group] or a [condition].
 type limit interface {
 	inputs() []int
-	holds(Point) bool
+	Holds(Point) bool
 	// narrow drops from a box only points at which the limit does not hold.
 	narrow(*box)
 	// explain says how a point misses the limit, if more than its values tell.
@@ -18,9 +18,7 @@ type rule struct {
 	source int
 }
 
-type group struct{ Group }
-
-func (g *group) inputs() []int { return g.Members }
+func (g Group) inputs() []int { return g.Members }
 
 func (g Group) allows(count int) bool {
 	return count >= g.Min && count <= g.Max || count == 0 && g.NoneAlsoValid
@@ -38,9 +36,7 @@ func (g Group) count(p Point) (present int) {
 // Holds reports whether p has an allowed number of the members.
 func (g Group) Holds(p Point) bool { return g.allows(g.count(p)) }
 
-func (g *group) holds(p Point) bool { return g.Holds(p) }
-
-func (g *group) explain(p Point) string {
+func (g Group) explain(p Point) string {
 	if n := g.count(p); n > g.Max {
 		return fmt.Sprintf("; set %d more to 0", n-g.Max)
 	}
@@ -48,14 +44,14 @@ func (g *group) explain(p Point) string {
 }
 
 // needs returns how many more members must be present, given so many that are.
-func (g *group) needs(present int) int {
+func (g Group) needs(present int) int {
 	if g.allows(present) {
 		return 0
 	}
 	return max(g.Min-present, 0)
 }
 
-func (g *group) narrow(b *box) {
+func (g Group) narrow(b *box) {
 	sure, possible := g.count(b.lo), g.count(b.hi)
 	none, all := sure == g.Max || possible < g.Min, g.needs(sure) == possible-sure
 	switch {

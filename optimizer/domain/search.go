@@ -126,7 +126,7 @@ func (s *search) ingredient(b *box, x Point) int {
 }
 
 func (s *search) wantsPresent(b *box, x Point, j int) bool {
-	return x[j] >= s.axes[j].above(0)/2 || slices.ContainsFunc(s.groups, func(g *group) bool {
+	return x[j] >= s.axes[j].above(0)/2 || slices.ContainsFunc(s.groups, func(g Group) bool {
 		return g.needs(g.count(b.lo)) > 0 && slices.Contains(g.Members, j)
 	})
 }
@@ -216,7 +216,7 @@ func (s *search) splitLevels(b *box, p Point, j int, x float64) bool {
 
 // inputOfBroken returns the widest input of a condition that x breaks, or -1.
 func (s *search) inputOfBroken(b *box, x Point, onlyLogic bool) int {
-	i := slices.IndexFunc(s.conditions, func(c *condition) bool { return (c.logic || !onlyLogic) && !c.holds(x) })
+	i := slices.IndexFunc(s.conditions, func(c *condition) bool { return (c.logic || !onlyLogic) && !c.Holds(x) })
 	if i < 0 {
 		return -1
 	}
