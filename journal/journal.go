@@ -24,8 +24,8 @@ const (
 	applicationID = 0x4c414241 // "LABA"
 
 	// The driver's default, NORMAL, lets a power cut undo a commit.
-	writerOptions = "_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_foreign_keys=on"
-	readerOptions = "mode=ro"
+	writerOptions = "_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_foreign_keys=on&_stmt_cache_size=16"
+	readerOptions = "mode=ro&_stmt_cache_size=16"
 	maxReaders    = 4
 )
 
@@ -107,6 +107,8 @@ type Journal struct {
 	writer     *sql.DB
 	statements map[string]*sql.Stmt
 	seq        int64
+
+	checkpointing sync.Mutex // held by a checkpoint in the background
 }
 
 // Read opens an existing journal for reading.
@@ -274,7 +276,7 @@ func (j *Journal) prepare() error {
 }
 
 func (j *Journal) prepareWrites() error {
-	if _, err := j.writer.Exec("BEGIN;" + additions + "COMMIT;"); err != nil {
+	if _, err := j.writer.Exec("PRAGMA wal_autocheckpoint = 0; BEGIN;" + additions + "COMMIT;"); err != nil {
 		return err
 	}
 	j.statements = map[string]*sql.Stmt{}
@@ -306,5 +308,7 @@ func (r *Reader) Close() error { return r.db.Close() }
 
 // Close folds the write-ahead log into the file, and frees it for another agent.
 func (j *Journal) Close() error {
+	j.checkpointing.Lock()
+	defer j.checkpointing.Unlock()
 	return errors.Join(j.Reader.Close(), j.writer.Close(), j.lock.Close())
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"labagent/internal/testing/labtest"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -202,6 +203,38 @@ func TestADetachedSubmissionReadsBackWhole(t *testing.T) {
 			t.Errorf("%d parts gave %d bytes of %d", len(parts), len(got), len(submission))
 		}
 	}
+}
+
+func TestTheLogIsCopiedIntoTheFileAlsoAfterASlowReader(t *testing.T) {
+	path := filled(t, 1)
+	j, err := journal.Open(path, journal.Real)
+	must(t, err)
+	defer j.Close()
+	size := func(path string) int64 {
+		info, err := os.Stat(path)
+		must(t, err)
+		return info.Size()
+	}
+	stored := 0
+	store := func(megabytes int) {
+		for range megabytes {
+			stored++
+			must(t, j.Commit(journal.Change{Parts: []journal.Part{{Of: fmt.Sprint(stored), Data: make([]byte, 1<<20)}}}))
+		}
+	}
+	if store(16); size(path+"-wal") > 8<<20 {
+		t.Fatalf("the log has %d bytes", size(path+"-wal"))
+	}
+	snapshot, release, err := j.Snapshot()
+	must(t, err)
+	_, err = snapshot.Run("c", 1)
+	must(t, err)
+	store(16)
+	release()
+	labtest.Await(t, "the backlog is copied", func() bool {
+		must(t, j.Commit(journal.Change{Events: []journal.Event{{Kind: journal.Remarked}}}))
+		return size(path) > 32<<20
+	})
 }
 
 func Example() {

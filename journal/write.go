@@ -61,7 +61,30 @@ func (j *Journal) Commit(c Change) error {
 		return j.explain(err)
 	}
 	j.seq += int64(len(c.Events))
+	j.checkpoint()
 	return nil
+}
+
+// checkpoint copies a long write-ahead log into the file. A slow reader can make
+// the log grow to any size, and SQLite's own checkpoint would then hold up a commit
+// for as long as that takes to copy. So a large backlog is copied in the background.
+// After an error the log is still whole, and the next commit tries again.
+func (j *Journal) checkpoint() {
+	const longLog, largeBacklog = 1000, 1500 // pages
+	const copyLog = `PRAGMA wal_checkpoint(PASSIVE)`
+	var busy, pages, copied int
+	switch err := j.writer.QueryRow(`PRAGMA wal_checkpoint(NOOP)`).Scan(&busy, &pages, &copied); {
+	case err != nil || pages < longLog:
+	case pages-copied < largeBacklog:
+		_, _ = j.writer.Exec(copyLog)
+	case j.checkpointing.TryLock():
+		go func() {
+			defer j.checkpointing.Unlock()
+			db := connect(j.path, writerOptions, 1)
+			_, _ = db.Exec(copyLog)
+			_ = db.Close()
+		}()
+	}
 }
 
 // Seq returns the number of the last event.
