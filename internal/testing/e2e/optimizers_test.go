@@ -194,13 +194,15 @@ func TestAReplayDoesNotStartACommandOptimizer(t *testing.T) {
 	f := newFolder(t, fmt.Sprintf(outsideDriven, `{type: command, command: [sh, count.sh]}`))
 	f.Put("count.sh", `x=0
 while read -r line; do
-  case $line in *'"type":"sample"'*) x=$((x + 1)); echo "{\"suggestions\": [{\"parameters\": {\"x\": $x}}]}";; esac
+  case $line in *'"type":"sample"'*) x=$((x + 1));; *) continue;; esac
+  if [ $x -gt 3 ]; then echo '{"suggestions": []}'; else echo "{\"suggestions\": [{\"parameters\": {\"x\": $x}}]}"; fi
 done`)
 	l := f.Serve()
 	measure(l, 3)
 	if last := exported(f, "bowl")[2]; last.Inputs["x"].Float() != 3 || last.Source != "command" {
 		t.Errorf("the third run is %+v", last)
 	}
+	contains(t, l.Send(http.StatusOK, "POST /api/campaigns/bowl/ask", `{"count": 1}`), `"runs":[]`) // a sample with no point to mark as external
 	l.Kill()
 	must(t, os.Remove(filepath.Join(f.Dir, "count.sh")))
 	l.Run("replay", "bowl")
