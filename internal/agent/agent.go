@@ -3,7 +3,7 @@
 //
 // One mutex guards all campaigns and runs. It is held across a commit, and
 // never across a wait, so under it the journal is read only through
-// [journal.Journal.Own]. The guard, which stops the bench, does not need it.
+// [journal.Journal.Own]. Neither a running procedure nor a stop needs it.
 package agent
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/config"
+	"labagent/internal/safety"
 	"labagent/journal"
 )
 
@@ -84,8 +85,10 @@ type Agent struct {
 	clock   hal.Clock
 	log     *slog.Logger
 	digest  string // of the bench file
-	guard   *guard
-	workers crew
+	safety  *safety.Monitor
+	writer  *writer
+	stock   *stock
+	workers workers
 	// life ends when the agent begins to shut down, for whatever cause.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -94,13 +97,10 @@ type Agent struct {
 
 	mu         sync.Mutex
 	campaigns  []*campaign // oldest first
-	supplies   map[string]*journal.Supply
-	broken     error          // once a commit has failed, memory is ahead of the journal
-	recorded   *journal.Latch // the last that was committed
+	leases     leases
 	lowDisk    bool
 	turns      int
-	identities map[string]hal.Identity  // by device, as last journaled
-	idleSince  map[*hal.Named]time.Time // when a run last used it
+	identities map[string]hal.Identity // by device, as last journaled
 	wake       signal
 }
 
@@ -111,23 +111,20 @@ func New(o Options) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := newAgent(o, latch)
+	if o.Commit == nil {
+		o.Commit = o.Journal.Commit
+	}
+	a := &Agent{options: o, bench: o.Bench, journal: o.Journal, clock: o.Clock, log: o.Log}
+	a.life, a.end = context.WithCancelCause(context.Background())
+	a.workers = workers{clock: o.Clock, onPanic: a.end}
+	a.safety = safety.New(a.life, o.Bench.Safety(), o.Clock, o.Log, latch)
+	a.writer = &writer{save: o.Commit, clock: o.Clock, safety: a.safety, latch: latch, onLatch: a.reportLatch, onFailure: a.end}
+	a.leases = newLeases(a.safety.Devices)
 	if err := a.recover(); err != nil {
 		a.end(err)
 		return nil, err
 	}
 	return a, nil
-}
-
-func newAgent(o Options, latch *journal.Latch) *Agent {
-	if o.Commit == nil {
-		o.Commit = o.Journal.Commit
-	}
-	a := &Agent{options: o, bench: o.Bench, journal: o.Journal, clock: o.Clock, log: o.Log, supplies: map[string]*journal.Supply{}, idleSince: map[*hal.Named]time.Time{}, recorded: latch}
-	a.life, a.end = context.WithCancelCause(context.Background())
-	a.workers = crew{clock: o.Clock, onPanic: a.end}
-	a.guard = newGuard(a.life, o.Bench, o.Clock, o.Log, latch)
-	return a
 }
 
 // Run makes the devices safe and works until ctx ends or, unless it serves,
@@ -153,12 +150,12 @@ var (
 )
 
 func (a *Agent) work() error {
-	unsafe := a.guard.makeSafe(a.devices())
+	unsafe := a.safety.MakeSafe(a.safety.Devices...)
 	// Instruments that have changed places are made safe first. Asked again, they are refused.
-	if errors.Join(unsafe, a.guard.makeSafe(a.recall())) != nil && !a.options.Serve {
+	if errors.Join(unsafe, a.safety.MakeSafe(a.recall()...)) != nil && !a.options.Serve {
 		return errNotBegun
 	}
-	a.guard.watch(&a.workers, a.tripped, a.starved)
+	a.watchSafety()
 	for {
 		if a.options.Alive != nil {
 			a.options.Alive()
@@ -176,13 +173,13 @@ func (a *Agent) work() error {
 const (
 	// tick is the longest that the control loop sleeps.
 	tick = 5 * time.Second
-	// farewell is how long a shutdown waits for work that ignores its context.
-	farewell = 20 * time.Second
+	// shutdownTimeout is how long a shutdown waits for work that ignores its context.
+	shutdownTimeout = 20 * time.Second
 )
 
 func (a *Agent) shutDown() error {
-	unsafe := a.guard.makeSafe(a.devices())
-	a.workers.wait(farewell)
+	unsafe := a.safety.MakeSafe(a.safety.Devices...)
+	a.workers.wait(shutdownTimeout)
 	cause := context.Cause(a.life)
 	if errors.Is(cause, ErrShutdown) {
 		cause = nil
@@ -195,7 +192,7 @@ func (a *Agent) shutDown() error {
 	if errors.Is(cause, errPanic) {
 		a.countPanic()
 	}
-	a.broken = ErrShutdown
+	a.writer.close()
 	campaigns := a.campaigns
 	a.mu.Unlock()
 	for _, c := range campaigns {
@@ -214,35 +211,22 @@ func (a *Agent) countPanic() {
 	}
 }
 
-// commit writes a change and has the loop look again. After a failure nothing
-// more is written, and the agent makes the bench safe and ends.
+// commit writes a change and, unless it is empty, has the loop look again.
 func (a *Agent) commit(change journal.Change) error {
-	if err := a.commitLatch(); err != nil {
-		return err
+	if change.Campaign != nil || len(change.Events) > 0 {
+		a.wake.fire()
 	}
-	return a.write(change)
+	return a.writer.commit(change)
 }
 
-func (a *Agent) write(change journal.Change) error {
-	if a.broken != nil || change.Campaign == nil && len(change.Events) == 0 {
-		return a.broken
-	}
-	for i := range change.Events {
-		if change.Events[i].At.IsZero() {
-			change.Events[i].At = a.clock.Now()
-		}
-	}
-	if err := a.options.Commit(change); err != nil {
-		return a.breakDown(fmt.Errorf("nothing more can be recorded: %w", err))
-	}
+// breakDown has the agent make the bench safe and end, with nothing more written.
+func (a *Agent) breakDown(err error) error { return a.writer.fail(err) }
+
+// wakeLoop has the loop look again.
+func (a *Agent) wakeLoop() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	a.wake.fire()
-	return nil
-}
-
-func (a *Agent) breakDown(err error) error {
-	a.broken = err
-	a.end(err)
-	return err
 }
 
 // now is the time of day, as the journal keeps it.
@@ -258,8 +242,8 @@ func (a *Agent) notify(n Notice) {
 func (a *Agent) with(name string, f func(*campaign) error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.broken != nil {
-		return a.broken
+	if err := a.writer.err(); err != nil {
+		return err
 	}
 	c := a.find(name)
 	if c == nil {
@@ -289,9 +273,9 @@ func (a *Agent) view(name string, f func(*campaign)) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c := a.find(name)
-	switch {
-	case a.broken != nil && a.broken != ErrShutdown: //nolint:errorlint // only a failed commit leaves memory ahead of the journal
-		return a.broken
+	switch err := a.writer.err(); {
+	case err != nil && err != ErrShutdown: //nolint:errorlint // only a failed commit leaves memory ahead of the journal
+		return err
 	case c == nil:
 		return refuse(journal.ErrNotFound, "there is no campaign %q", name)
 	}

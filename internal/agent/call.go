@@ -10,6 +10,8 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/config"
+	"labagent/internal/procedure"
+	"labagent/internal/safety"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -41,41 +43,41 @@ func (h HandCall) Do(ctx context.Context, bench *config.Bench, j *journal.Journa
 	if latch != nil {
 		return nil, fmt.Errorf("the bench is stopped and latched (%s), so only readings go out: `labagent serve`, then `labagent reset`", latch.Reason)
 	}
-	a := newAgent(Options{Bench: bench, Journal: j, Clock: clock, Log: log}, nil)
-	if err := a.readIdentities(); err != nil {
+	identities, err := readIdentities(j.Reader)
+	if err != nil {
 		return nil, err
 	}
-	a.recall()
-	defer context.AfterFunc(ctx, a.Shutdown)()
+	bench.Hardware.Recall(identities)
+
+	life, end := context.WithCancelCause(context.Background())
+	defer context.AfterFunc(ctx, func() { end(ErrShutdown) })()
+	group := &workers{clock: clock, onPanic: end}
+	monitor := safety.New(life, bench.Safety(), clock, log, nil)
+	w := &writer{save: j.Commit, clock: clock, safety: monitor, onFailure: end, onLatch: func(l *journal.Latch) { log.Error(latchedMessage + l.Reason) }}
+	live := &procedure.Live{Clock: clock, Record: &procedure.Record{}, Trace: h.Trace, Commit: func(events []journal.Event) error {
+		return w.commit(journal.Change{Events: events})
+	}}
 	<-hal.Start(clock, func() {
-		if err = a.guard.recheck(); err != nil {
+		defer group.wait(shutdownTimeout)
+		defer end(nil)
+		if err = monitor.CheckInterlocks(); err != nil {
 			return
 		}
-		a.guard.watch(&a.workers, a.tripped, a.starved)
-		a.workers.guarded(func() { results, err = h.journaled(a) })
-		err = errors.Join(cmp.Or(err, context.Cause(a.life)), a.guard.makeSafe([]*hal.Named{h.Device}))
-		a.end(errDone)
-		a.workers.wait(farewell)
+		monitor.Watch(group.start, safety.Listener{
+			Tripped: func(makeSafe func() error) {
+				group.start(func() { _ = w.commit(journal.Change{}) }) // it records the latch; a failure ends life
+				group.start(func() { _ = makeSafe() })                 // the monitor logs a fault
+			},
+			Holds:          func() {},
+			WatchdogMissed: func(_ *hal.Named, cause error) { log.Warn(cause.Error()) },
+		})
+		group.run(func() {
+			permit := monitor.Use(h.Device)
+			if results, err = live.Do(permit, "by hand", &procedure.Call{Device: h.Device, Action: h.Action}, h.Sent); err == nil {
+				err = hal.Sleep(permit, clock, h.Hold)
+			}
+		})
+		err = errors.Join(cmp.Or(err, context.Cause(life)), monitor.MakeSafe(h.Device))
 	})
 	return results, err
-}
-
-func (h HandCall) journaled(a *Agent) (spec.Values, error) {
-	note := func(kind journal.EventKind, data journal.Data) error {
-		return a.locked(func() error {
-			return a.commit(journal.Change{Events: []journal.Event{{Kind: kind, Task: "by hand", Data: data}}})
-		})
-	}
-	if err := note(journal.Intent, journal.Data{Text: h.Device.Name + "." + h.Action.Name, Values: h.Sent}); err != nil {
-		return nil, err
-	}
-	ctx := a.guard.use([]*hal.Named{h.Device})
-	results, err := h.Device.Perform(hal.WithTrace(ctx, h.Trace), h.Action, h.Sent)
-	if err != nil {
-		return nil, errors.Join(err, note(journal.TaskFailed, journal.Data{Text: err.Error()}))
-	}
-	if err := note(journal.TaskDone, journal.Data{Values: results}); err != nil {
-		return results, err
-	}
-	return results, hal.Sleep(ctx, a.clock, h.Hold)
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -42,8 +41,8 @@ func (a *Agent) Resume(name string) error {
 		if err := c.refuseIfEnded(); err != nil && !c.Halted { // a cancelled campaign may have a cleanup left
 			return err
 		}
-		if h := c.hold(); h != nil && c.Paused == "" && (h.kind == "stopped" || !c.Halted && h.kind != "blocked") {
-			return refuse(ErrConflict, "campaign %s cannot go on yet: %s", name, h.text)
+		if b := c.blocker(); b != nil && c.Paused == "" && (b.kind == "stopped" || !c.Halted && b.kind != "blocked") {
+			return refuse(ErrConflict, "campaign %s cannot go on yet: %s", name, b.text)
 		}
 		c.Paused, c.Halted, c.Failures = "", false, 0
 		return c.save(journal.Change{})
@@ -54,60 +53,39 @@ var errCancelled = errors.New("the campaign was cancelled")
 
 // Cancel ends a campaign. A run on the bench is aborted, made safe and cleaned up.
 func (a *Agent) Cancel(name string) error {
-	return a.with(name, func(c *campaign) error {
-		if c.Status == journal.CampaignCancelled {
-			return nil
+	for _, l := range a.leases { // before the lock, so that nothing keeps it from the devices
+		if tasks := l.tasks.Load(); tasks != nil && tasks.campaign == name {
+			tasks.abort(errCancelled)
 		}
-		if c.Status.Ended() {
-			return refuse(ErrConflict, "campaign %s has ended already: %s", name, c.Reason)
-		}
-		c.Status, c.Reason, c.EndTime = journal.CampaignCancelled, "it was cancelled", a.now()
-		c.forget()
-		var ended []*run
-		for _, r := range slices.Clone(c.open) {
-			measured := r.Stage == journal.Cleanup && r.Outcome != journal.Waiting
-			if !measured {
-				r.interfere(errCancelled)
-				r.end(journal.Cancelled, errCancelled.Error())
-				ended = append(ended, r)
-			}
-		}
-		return c.save(journal.Change{}, ended...)
-	})
+	}
+	return a.with(name, (*campaign).cancel)
 }
 
-// interfere aborts the run's tasks, but never its cleanup.
-func (r *run) interfere(cause error) {
+func (c *campaign) cancel() error {
+	if c.Status == journal.CampaignCancelled {
+		return nil
+	}
+	if c.Status.Ended() {
+		return refuse(ErrConflict, "campaign %s has ended already: %s", c.Name, c.Reason)
+	}
+	c.Status, c.Reason, c.EndTime = journal.CampaignCancelled, "it was cancelled", c.agent.now()
+	c.forget()
+	var ended []*run
+	for _, r := range slices.Clone(c.open) {
+		if measured := r.Stage == journal.Cleanup && r.deferred() != startOver; !measured {
+			r.abortTasks(errCancelled)
+			r.end(cancel, errCancelled.Error())
+			ended = append(ended, r)
+		}
+	}
+	return c.save(journal.Change{}, ended...)
+}
+
+// abortTasks aborts the run's tasks, but never its cleanup.
+func (r *run) abortTasks(cause error) {
 	if r.abort != nil && r.Stage != journal.Cleanup {
 		r.abort(cause)
 	}
-}
-
-// Resolve decides what becomes of an interrupted run, and says what that is.
-// One that was interrupted in its cleanup needs no decision, and heeds none.
-func (a *Agent) Resolve(name string, id int, decision Decision) (said string, err error) {
-	if decision != Retry && decision != Discard && decision != "" {
-		return "", refuse(ErrInvalid, "the decision must be retry or discard, not %q", decision)
-	}
-	err = a.withRun(name, id, func(r *run) error {
-		switch {
-		case r.Status != journal.Interrupted:
-			return refuse(ErrConflict, "run %d is %s: only an INTERRUPTED run is resolved", id, r.Status)
-		case r.Stage == journal.Cleanup:
-			said = fmt.Sprintf("run %d is resolved. Only its cleanup was interrupted, so %s", id, r.afterResolve())
-			if decision != "" {
-				said += fmt.Sprintf("; %s makes no difference to that", decision)
-			}
-		case decision == "":
-			return refuse(ErrInvalid, "run %d was interrupted before its cleanup: decide on retry or discard", id)
-		case decision == Retry:
-			said = fmt.Sprintf("run %d is resolved: it is discarded, and its point is queued again", id)
-		default:
-			said = fmt.Sprintf("run %d is resolved: it is discarded", id)
-		}
-		return r.resolve(decision, "a person")
-	})
-	return said, err
 }
 
 func (a *Agent) withRun(name string, id int, f func(*run) error) error {

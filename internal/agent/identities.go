@@ -11,15 +11,15 @@ import (
 )
 
 // readIdentities finds who last answered for each device.
-func (a *Agent) readIdentities() error {
-	a.identities = map[string]hal.Identity{}
-	for e, err := range a.journal.Latest("", journal.Identified, journal.All) {
+func readIdentities(r *journal.Reader) (map[string]hal.Identity, error) {
+	identities := map[string]hal.Identity{}
+	for e, err := range r.Latest("", journal.Identified, journal.All) {
 		if err != nil {
-			return err
+			return nil, err
 		}
-		a.identities[e.Task] = hal.Identity{Port: e.Values["port"].String(), Who: e.Text}
+		identities[e.Task] = hal.Identity{Port: e.Values["port"].String(), Who: e.Text}
 	}
-	return nil
+	return identities, nil
 }
 
 // recall has the bench refuse instruments that have changed places, and returns their devices.

@@ -4,8 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"labagent/hal"
-	"labagent/internal/procedure"
+	"labagent/internal/config"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -44,7 +43,7 @@ type DeviceView struct {
 	Run      int      `json:"run,omitempty"`
 }
 
-// InterlockView is an interlock's latest look.
+// InterlockView is an interlock's latest reading.
 type InterlockView struct {
 	Name    string      `json:"name"`
 	Read    string      `json:"read"`
@@ -71,7 +70,7 @@ const maxPrompts = 1000
 
 // Overview returns the bench as it is now.
 func (a *Agent) Overview() Overview {
-	o := Overview{Latch: a.guard.latched(), Needs: []Need{}, Devices: []DeviceView{}, Interlocks: a.guard.view(), Supplies: []SupplyView{}}
+	o := Overview{Latch: a.safety.Latch(), Needs: []Need{}, Devices: []DeviceView{}, Interlocks: a.viewInterlocks(), Supplies: []SupplyView{}}
 	if o.Latch != nil {
 		o.Needs = append(o.Needs, Need{Kind: "stopped", Text: o.Latch.Reason})
 	}
@@ -80,12 +79,11 @@ func (a *Agent) Overview() Overview {
 	for _, c := range a.campaigns {
 		o.Needs = append(o.Needs, c.needs()...)
 	}
-	holders := a.holders()
-	for _, d := range a.devices() {
-		o.Devices = append(o.Devices, a.viewDevice(d, holders[d.Name]))
+	for _, d := range a.bench.Devices {
+		o.Devices = append(o.Devices, a.viewDevice(d))
 	}
 	for _, s := range a.bench.Supplies {
-		o.Supplies = append(o.Supplies, a.viewSupply(s))
+		o.Supplies = append(o.Supplies, a.stock.view(s))
 	}
 	return o
 }
@@ -105,8 +103,8 @@ func (c *campaign) needs() (needs []Need) {
 			}
 		}
 	}
-	if h := c.hold(); (c.Status == journal.CampaignSuspended || c.Halted) && h != nil && h.kind != "stopped" && h.kind != "interrupted" {
-		needs = append(needs, Need{Kind: h.kind, Campaign: c.Name, Text: h.text, Supply: h.supply, Run: h.run})
+	if b := c.blocker(); (c.Status == journal.CampaignSuspended || c.Halted) && b != nil && b.kind != "stopped" && b.kind != "interrupted" {
+		needs = append(needs, Need{Kind: b.kind, Campaign: c.Name, Text: b.text, Supply: b.supply, Run: b.run})
 	}
 	return needs
 }
@@ -121,15 +119,18 @@ func (r *run) samples() (names []string) {
 	return names
 }
 
-func (a *Agent) viewDevice(d *hal.Named, holder *run) DeviceView {
-	s := a.guard.safetyOf(d)
-	view := DeviceView{Name: d.Name, Driver: a.bench.Device(d.Name).Driver, State: "safe", Actions: actionNames(d.Actions())}
-	switch doubt := s.doubt(d.Name, a.clock.Now()); {
-	case doubt != nil:
-		view.State, view.Error = "unconfirmed", doubt.Error()
+func (a *Agent) viewDevice(d *config.Device) DeviceView {
+	view := DeviceView{Name: d.Name, Driver: d.Driver, State: "safe"}
+	for _, action := range d.Actions() {
+		view.Actions = append(view.Actions, action.Name)
+	}
+	holder := a.leases[d.Name].holder
+	switch err := a.safety.Unconfirmed(d.Named); {
+	case err != nil:
+		view.State, view.Error = "unconfirmed", err.Error()
 	case holder != nil && holder.abort == nil:
 		view.State = "blocked"
-	case s.used:
+	case a.safety.State(d.Named).Used:
 		view.State = "in_use"
 	}
 	if holder != nil {
@@ -138,36 +139,14 @@ func (a *Agent) viewDevice(d *hal.Named, holder *run) DeviceView {
 	return view
 }
 
-func actionNames(actions []hal.Action) []string {
-	names := make([]string, len(actions))
-	for i, action := range actions {
-		names[i] = action.Name
-	}
-	return names
-}
-
-func (g *guard) view() []InterlockView {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	views := make([]InterlockView, len(g.watches))
-	for i, w := range g.watches {
-		lock := g.bench.Interlocks[i]
-		views[i] = InterlockView{
-			Name: lock.Name, Read: lock.Device.Name + "." + lock.Action.Name, Require: lock.Require.String(),
-			OK: w.seen && w.fault == nil, Values: w.values, At: w.at.UTC(),
+func (a *Agent) viewInterlocks() []InterlockView {
+	views := []InterlockView{}
+	for _, r := range a.safety.Readings() {
+		view := InterlockView{Name: r.Name, Read: r.Device.Name + "." + r.Action.Name, Require: r.Require.String(), OK: r.OK(), Values: r.Values, At: r.At.UTC()}
+		if r.Fault != nil {
+			view.Error = r.Fault.Error()
 		}
-		if w.fault != nil {
-			views[i].Error = w.fault.Error()
-		}
+		views = append(views, view)
 	}
 	return views
-}
-
-func (a *Agent) viewSupply(s *procedure.Supply) SupplyView {
-	stock, left := a.stock(s)
-	view := SupplyView{Name: s.Name, Unit: s.Unit, Capacity: capacity(s), Numbered: s.Numbered, Used: tidy(stock.Used), Left: left}
-	if s.Numbered && left > 0 {
-		view.Next = new(s.From + int(stock.Used))
-	}
-	return view
 }

@@ -9,9 +9,9 @@ import (
 
 // Queue adds a run of a person's own point, or of the point of the run
 // replicate, behind the runs that are queued. A completed campaign runs it too.
-func (a *Agent) Queue(name string, inputs spec.Values, replicate int) (queued journal.Run, err error) {
+func (a *Agent) Queue(name string, inputs spec.Values, replicate int) (added journal.Run, err error) {
 	if (len(inputs) == 0) == (replicate == 0) {
-		return queued, refuse(ErrInvalid, "give either inputs or the id of a run to replicate")
+		return added, refuse(ErrInvalid, "give either inputs or the id of a run to replicate")
 	}
 	err = a.with(name, func(c *campaign) error {
 		if c.Status == journal.CampaignCancelled || c.shelved != "" {
@@ -29,14 +29,14 @@ func (a *Agent) Queue(name string, inputs spec.Values, replicate int) (queued jo
 		}
 		r := c.newRun(journal.SourcePerson, inputs)
 		r.Repeats = replicate
-		queued = r.Run
+		added = r.Run
 		c.reopen()
 		return r.save()
 	})
-	return queued, err
+	return added, err
 }
 
-// possible returns the tidy inputs of a point, or why the bench could never make it.
+// possible returns the rounded inputs of a point, or why the bench could never make it.
 func (c *campaign) possible(inputs spec.Values) (spec.Values, error) {
 	point, err := c.plan.Domain.CheckedPoint(inputs)
 	if err != nil {
@@ -44,7 +44,7 @@ func (c *campaign) possible(inputs spec.Values) (spec.Values, error) {
 	}
 	inputs = c.plan.Domain.Values(point)
 	f := c.plan.Forecast(inputs, nil)
-	if short := c.agent.shortOf(f.Needs); short != nil && short.overCapacity() {
+	if short := c.agent.stock.shortOf(f.Needs); short != nil && short.overCapacity() {
 		return nil, fmt.Errorf("this run %s", short)
 	}
 	return inputs, f.Refusal
@@ -100,7 +100,7 @@ func (a *Agent) Withdraw(name string, id int) error {
 		if !r.notBegun() {
 			return refuse(ErrConflict, "run %d is not queued any more: only a run that has not begun is withdrawn", id)
 		}
-		r.finish(journal.Discarded, "it was withdrawn from the queue")
+		r.end(discard, "it was withdrawn from the queue")
 		return r.save()
 	})
 }

@@ -20,10 +20,8 @@ func (a *Agent) recover() error {
 	if err != nil {
 		return err
 	}
-	for _, s := range supplies {
-		a.supplies[s.Name] = &s
-	}
-	if err := a.readIdentities(); err != nil {
+	a.stock = newStock(a.bench.Supplies, supplies)
+	if a.identities, err = readIdentities(a.journal.Reader); err != nil {
 		return err
 	}
 	saved, err := a.journal.Campaigns()
@@ -174,22 +172,4 @@ func (a *Agent) earlierPlan(c *journal.Campaign) *config.Plan {
 		plan.Name, plan.Optimize = c.Name, new(false)
 	}
 	return plan
-}
-
-// recover decides what becomes of a run that an earlier agent left unfinished.
-func (r *run) recover() error {
-	c := r.campaign
-	switch {
-	case len(c.plan.Domain.Inputs) == 0 && r.HoldsDevices(): // nothing is known of its protocol
-		r.Status, r.Stage, r.Outcome, r.Unclean = journal.Interrupted, journal.Cleanup, journal.Discarded, errForeignCleanup.Error()
-	case r.Status == journal.Interrupted || r.Stage == journal.Queued || c.drivenFromOutside():
-		return nil
-	case r.Stage == journal.OnBench:
-		r.cut("labagent was stopped, or lost power, in the middle of it")
-	case r.Stage == journal.Cleanup:
-		r.toCleanup(r.Outcome)
-	default:
-		r.settle()
-	}
-	return r.save()
 }

@@ -18,8 +18,9 @@ func (c *campaign) openRun(id int) *run {
 	return nil
 }
 
-// track keeps a run in memory for as long as it is unfinished.
+// track keeps a run in memory for as long as it is unfinished, and its leases up to date.
 func (c *campaign) track(r *run) {
+	c.agent.leases.update(r)
 	switch i, found := c.search(r.ID); {
 	case r.Stage != "" && !found:
 		c.open = slices.Insert(c.open, i, r)
@@ -41,20 +42,24 @@ func (c *campaign) run(id int) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &run{Run: saved, agent: c.agent, campaign: c, saved: &saved.State, record: newRecord(events)}, nil
+	r := &run{Run: saved, agent: c.agent, campaign: c, saved: &saved.State}
+	for _, e := range events {
+		r.remember(e)
+	}
+	return r, nil
 }
 
 // newRun makes a run that waits its turn or, without tasks, its results.
 func (c *campaign) newRun(source string, inputs spec.Values) *run {
 	c.lastID++
-	r := &run{agent: c.agent, campaign: c, record: newRecord(nil), Run: journal.Run{
+	r := &run{agent: c.agent, campaign: c, Run: journal.Run{
 		ID: c.lastID, Source: source, Inputs: inputs,
-		State:  journal.State{Status: journal.Waiting, Stage: journal.Queued, Outputs: map[string]float64{}},
+		State:  journal.State{Status: queued.status, Stage: queued.stage, Outputs: map[string]float64{}},
 		Detail: journal.Detail{CreatedAt: c.agent.now()},
 	}}
 	if c.drivenFromOutside() && source != journal.SourceImported {
 		r.StartTime = r.CreatedAt
-		r.settle()
+		r.reassess()
 	}
 	return r
 }

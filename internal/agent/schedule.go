@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"labagent/hal"
 	"labagent/journal"
 )
 
@@ -18,19 +16,6 @@ var ErrNeedsPerson = errors.New("a person is needed")
 // minFreeSpace is what the journal's disk must have left for a run to begin,
 // so that a run rarely meets a full disk halfway.
 const minFreeSpace = 16 << 20
-
-// keepSetpoints is how long devices stay as they are for a next point that is
-// still being chosen. They are made safe at most a tick later.
-const keepSetpoints = 8 * time.Second
-
-// pass is one look at the bench, in which campaigns have their pick in turn.
-type pass struct {
-	holders map[string]*run
-	// claimed devices are waited for by a campaign that comes first.
-	claimed map[*hal.Named]bool
-	// wanted devices are about to be used, so they keep their setpoints.
-	wanted map[*hal.Named]bool
-}
 
 // schedule starts all that can be started, and returns what to wait on before looking again.
 func (a *Agent) schedule() (<-chan struct{}, error) {
@@ -45,16 +30,16 @@ func (a *Agent) schedule() (<-chan struct{}, error) {
 		return nil, err
 	}
 	wake := a.wake.listen()
-	p := pass{holders: a.holders(), claimed: map[*hal.Named]bool{}, wanted: map[*hal.Named]bool{}}
+	a.leases.clearRequests()
 	for _, c := range a.inTurn() {
-		if err := c.advance(&p); err != nil {
+		if err := c.advance(); err != nil {
 			return nil, err
 		}
 	}
 	if err := cmp.Or(a.reviewAll(), a.finished()); err != nil {
 		return nil, err
 	}
-	a.rest(&p)
+	a.makeIdleSafe()
 	return wake, nil
 }
 
@@ -67,23 +52,8 @@ func (a *Agent) inTurn() []*campaign {
 	return order
 }
 
-// holders returns, by device, the run whose sample is on it.
-func (a *Agent) holders() map[string]*run {
-	holders := map[string]*run{}
-	for _, c := range a.campaigns {
-		if c.plan == nil || c.drivenFromOutside() && !c.foreign { // no plan: not yet taken up
-			continue
-		}
-		for _, r := range c.open {
-			for _, name := range r.Devices {
-				holders[name] = r
-			}
-		}
-	}
-	return holders
-}
-
-func (c *campaign) advance(p *pass) error {
+// advance launches the stages that the campaign's runs are due for, and begins or samples the next.
+func (c *campaign) advance() error {
 	if c.drivenFromOutside() {
 		return nil
 	}
@@ -92,73 +62,71 @@ func (c *campaign) advance(p *pass) error {
 			return err
 		}
 	}
-	for !c.Status.Ended() && c.hold() == nil {
-		queued, sample := c.next()
-		if queued == nil && sample == 0 || c.shortFor(queued, sample) != nil || !c.claim(p) {
+	for !c.Status.Ended() && c.blocker() == nil {
+		next, sample := c.next()
+		if next == nil && sample == 0 || c.shortFor(next, sample) != nil || !c.agent.request(c.plan.Protocol.OnBench.Devices) {
 			break
 		}
-		if queued == nil {
+		if next == nil {
 			c.startSampling(sample)
 			break
 		}
-		if err := queued.begin(); err != nil {
+		if err := next.begin(); err != nil {
 			return err
 		}
-		p.holders = c.agent.holders()
 		if c.usesBench() {
 			break
 		}
 	}
-	var heldUp []*run
+	var delayed []*run
 	for _, r := range c.open {
-		if r.Stage == journal.Queued && r.Status == journal.Running {
-			r.Status, heldUp = journal.Waiting, append(heldUp, r)
+		if r.is(starting) {
+			r.on(delay)
+			delayed = append(delayed, r)
 		}
 	}
-	return c.save(journal.Change{}, heldUp...)
+	return c.save(journal.Change{}, delayed...)
 }
 
-// claim reports whether the campaign may use its devices now. If not, those
-// after it in this pass may not either.
-func (c *campaign) claim(p *pass) bool {
-	devices := c.plan.Protocol.OnBench.Devices
-	free := len(devices) == 0 || c.agent.ready(devices)
-	for _, d := range devices {
-		free = free && p.holders[d.Name] == nil && !p.claimed[d]
-	}
-	for _, d := range devices {
-		p.claimed[d], p.wanted[d] = true, p.wanted[d] || free
-	}
-	return free
-}
-
-// ready reports whether devices may be acted on.
-func (a *Agent) ready(devices []*hal.Named) bool {
-	return a.guard.clear() && !slices.ContainsFunc(devices, func(d *hal.Named) bool {
-		s := a.guard.safetyOf(d)
-		return s.settling > 0 || s.fault != nil
-	})
-}
-
-// rest makes safe the devices that no run is using or about to use.
-func (a *Agent) rest(p *pass) {
-	var idle []*hal.Named
-	for _, d := range a.devices() {
-		soon := p.wanted[d] && a.clock.Now().Sub(a.idleSince[d]) < keepSetpoints
-		if r := p.holders[d.Name]; soon || r != nil && r.abort != nil {
-			continue
+// advance launches the stage that an idle run is due for.
+func (r *run) advance() error {
+	c, a := r.campaign, r.agent
+	switch {
+	case r.abort != nil || r.needsDecision() || c.Halted && r.HoldsDevices():
+	case r.is(interrupted):
+		if a.safety.Latch() == nil {
+			return r.resolve(Retry, "on_interrupt")
 		}
-		s := a.guard.safetyOf(d)
-		if s.used && s.settling == 0 && (s.fault == nil || a.clock.Now().Sub(s.tried) >= tick/2) {
-			idle = append(idle, d)
+	case r.Stage == journal.Cleanup && a.safety.Ready(c.plan.Protocol.OnBench.Devices):
+		if r.launch(r.afterCleanup); r.is(cleanupHeld) {
+			r.on(cleanUp)
+			return r.save()
 		}
+	case r.Stage == journal.OffBench && r.hasWork && !c.foreign:
+		if a.stock.hasReserved(r) {
+			if c.drawing != nil {
+				return nil
+			}
+			c.drawing = r
+		}
+		r.launch(r.afterOffBench)
+	case r.Stage == journal.Queued && c.stopped() && r.Source != journal.SourcePerson:
+		r.end(cancel, "the campaign had met stop_when")
+		return r.save()
 	}
-	if len(idle) > 0 {
-		makeSafe := a.guard.book(idle, hal.TaskPriority)
-		a.workers.start(func() {
-			_ = makeSafe() // the guard logs a fault, and it holds up the campaigns
-			a.rouse()
-		})
+	return nil
+}
+
+// noteStart notes that the campaign begins a run, for taking turns and for the time left.
+func (c *campaign) noteStart() {
+	a := c.agent
+	a.turns++
+	c.lastRun = a.turns
+	if c.StartTime.IsZero() {
+		c.StartTime = a.now()
+	}
+	if c.pace.since.IsZero() {
+		c.pace = pace{a.clock.Now(), c.counts.Spent() - c.counts.Pending}
 	}
 }
 
@@ -169,11 +137,11 @@ func (a *Agent) finished() error {
 	}
 	var stuck []error
 	for _, c := range a.campaigns {
-		if c.sampling || slices.ContainsFunc(c.open, (*run).atWork) || c.aboutToClean() {
+		if c.sampling || slices.ContainsFunc(c.open, (*run).busy) || c.aboutToClean() {
 			return nil
 		}
-		why, passing := c.unfinishedBecause()
-		if passing {
+		why, temporary := c.unfinishedBecause()
+		if temporary {
 			return nil
 		}
 		if why != "" {
@@ -192,20 +160,20 @@ func (a *Agent) finished() error {
 // aboutToClean reports whether a cleanup will begin by itself, whatever holds the campaign up.
 func (c *campaign) aboutToClean() bool {
 	due := slices.ContainsFunc(c.open, func(r *run) bool { return r.Stage == journal.Cleanup && !r.needsDecision() })
-	if !due || c.Halted || c.agent.guard.latched() != nil {
+	if !due || c.Halted || c.agent.safety.Latch() != nil {
 		return false
 	}
-	h := c.deviceHold()
-	return h == nil || h.passing
+	b := c.agent.deviceBlocker(c.plan.Protocol.OnBench.Devices)
+	return b == nil || b.temporary
 }
 
 // unfinishedBecause says what a campaign of the file waits for, or that it will go on by itself.
-func (c *campaign) unfinishedBecause() (why string, passing bool) {
+func (c *campaign) unfinishedBecause() (why string, temporary bool) {
 	if !c.inFile || c.Status.Ended() && !c.onBench() {
 		return "", false
 	}
-	if h := c.hold(); h != nil {
-		return h.text, h.passing
+	if b := c.blocker(); b != nil {
+		return b.text, b.temporary
 	}
 	if c.drivenFromOutside() {
 		return "its protocol has no tasks, so it waits for ask and result", false
@@ -220,8 +188,8 @@ func (c *campaign) unfinishedBecause() (why string, passing bool) {
 // nobody takes them for runs that wait for a result.
 func (c *campaign) saveProposed(change journal.Change, runs []*run) error {
 	for i, r := range runs {
-		if r.Stage == journal.Queued && (i == 0 || !c.usesBench()) {
-			r.Status = journal.Running
+		if r.is(queued) && (i == 0 || !c.usesBench()) {
+			r.on(choose)
 		}
 	}
 	return c.save(change, runs...)
@@ -234,7 +202,7 @@ func (c *campaign) startSampling(n int) {
 	c.sampling = true
 	a, ctx := c.agent, c.agent.life
 	if c.usesBench() {
-		ctx = a.guard.use(nil)
+		ctx = a.safety.Use()
 	}
 	a.workers.start(func() {
 		_, _ = c.propose(ctx, n) // a failure shows in the campaign's status

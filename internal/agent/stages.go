@@ -6,57 +6,86 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"labagent/hal"
 	"labagent/internal/procedure"
+	"labagent/internal/safety"
 	"labagent/journal"
 )
 
-// launch runs the tasks of the run's present stage in a goroutine. If they end
-// early, the run's devices are made safe. after then hears, under the lock,
-// how they ended and what aborted them, if anything did.
-//
-// A cleanup always runs from its top, since a safe state may have undone its
-// setpoints; a `never` action that was done is passed over.
-func (r *run) launch(tasks []*procedure.Task, after func(err, aborted error) error) {
-	a, plan := r.agent, r.campaign.plan
-	l := live{r, r.Stage}
-	w := newWalk(l, plan, r.Inputs, nil)
-	parent, devices := a.life, []*hal.Named(nil)
-	if r.HoldsDevices() {
-		devices = plan.Protocol.OnBench.Devices
-		parent = a.guard.use(devices)
-		forget(devices)
-	} else {
-		w.values, w.entered = deriveBench(plan, &r.Run, r.record).values, r.Entered
+// The functions of this file take a run through its stages, in this order.
+
+// begin takes a queued run to its first task.
+func (r *run) begin() error {
+	c, a := r.campaign, r.agent
+	c.noteStart()
+	if _, err := c.plan.Domain.CheckedPoint(r.Inputs); err != nil {
+		r.end(discard, "the bench file no longer allows this point: "+err.Error())
+		return r.save()
 	}
-	folder := filepath.Join(a.journal.Path()+".runs", r.campaign.Name, strconv.Itoa(r.ID))
-	ctx, abort := context.WithCancelCause(hal.WithFolder(parent, folder))
+	r.log(journal.RunBegan, "", journal.Data{})
+	r.Reason, r.StartTime = "", a.now()
+	forecast := c.plan.Forecast(r.Inputs, nil)
+	a.stock.reserve(r, forecast.Needs)
+	switch {
+	case forecast.Refusal != nil:
+		r.fail(forecast.Refusal)
+	case !c.usesBench():
+		r.reassess()
+	default:
+		r.on(begin)
+		if err := r.save(); err != nil {
+			return err
+		}
+		r.launch(r.afterBench)
+		return nil
+	}
+	return r.saveOutcome()
+}
+
+// launch runs the run's present stage in a goroutine. If that ends early, the
+// run's devices are made safe. after then hears, under the lock, how it ended
+// and what aborted it, if anything did.
+func (r *run) launch(after func(err, aborted error) error) {
+	a, c := r.agent, r.campaign
+	compiled, stage, given, live := &c.plan.Protocol.Procedure, r.Stage, givenTo(c.plan, &r.Run), r.connect()
+	parent, devices := a.life, compiled.OffBench.Devices
+	if r.HoldsDevices() {
+		devices = compiled.OnBench.Devices
+		parent = a.safety.Use(devices...)
+	}
+	ctx, abort := context.WithCancelCause(hal.WithFolder(parent, filepath.Join(a.journal.Path()+".runs", c.Name, strconv.Itoa(r.ID))))
 	r.abort = abort
+	for _, d := range devices {
+		if stage == journal.OnBench { // a cleanup is never aborted but by a stop
+			a.leases[d.Name].tasks.Store(&benchTasks{c.Name, abort})
+		}
+	}
 	a.workers.start(func() {
 		defer abort(nil)
-		if l.stage == journal.OnBench {
-			ctx = withTiming(ctx, newTiming(a.clock, tasks))
-		}
-		err := l.vouch(ctx, devices, w.tasks(ctx, tasks))
+		unsaved, err := live.Run(ctx, compiled, stage, given)
 		aborted := context.Cause(ctx)
 		if err != nil {
 			priority := hal.TaskPriority
 			if aborted != nil {
 				priority = hal.SafetyPriority
 			}
-			_ = a.guard.book(devices, priority)() // the guard logs a fault, and it holds up the cleanup
+			_ = a.safety.Reserve(devices, priority)() // the monitor logs a fault, and it holds up the cleanup
 		}
 		_ = a.locked(func() error { // a failed commit ends the agent
+			r.unsaved = append(r.unsaved, r.label(unsaved)...)
+			if errors.Is(aborted, errCancelled) { // Cancel may still be waiting for the lock
+				_ = c.cancel()
+			}
 			r.abort = nil
-			r.letOthersDraw()
+			r.letOthersTake()
 			for _, d := range devices {
-				a.idleSince[d] = a.clock.Now()
+				a.leases[d.Name].lastUsed = a.clock.Now()
+				a.leases[d.Name].tasks.Store(nil)
 			}
 			a.wake.fire()
 			if err != nil && a.life.Err() != nil {
-				return r.flush() // the next start decides what becomes of it
+				return a.commit(journal.Change{Events: r.drain()}) // the next start decides what becomes of it
 			}
 			return after(err, aborted)
 		})
@@ -64,89 +93,99 @@ func (r *run) launch(tasks []*procedure.Task, after func(err, aborted error) err
 }
 
 func (r *run) afterBench(err, aborted error) error {
-	t, tripped := errors.AsType[*trip](aborted)
-	_, lost := errors.AsType[hal.Unconfirmed](err)
+	trip, tripped := errors.AsType[*safety.Trip](aborted)
+	_, unconfirmed := errors.AsType[hal.Unconfirmed](err)
 	switch {
-	case r.Outcome != "" || err == nil:
-		r.toCleanup(r.Outcome)
-	case tripped && r.blamedBy(t):
-		r.fail(badPoint{t})
+	case err == nil || r.deferred() != "":
+		r.cleanUp()
+	case tripped && trip.BlamesPoint && r.agent.leases.soleHolder(trip.Sensor) == r:
+		r.fail(procedure.BadCondition(trip))
 	case tripped:
-		r.cut("the bench was stopped: " + t.reason)
-	case lost:
-		r.cut(err.Error())
+		r.interrupt("the bench was stopped: " + trip.Reason)
+	case unconfirmed:
+		r.interrupt(err.Error())
 		r.campaign.countFailure(err.Error())
 	default:
 		r.fail(err)
 	}
-	return r.conclude()
+	return r.saveOutcome()
+}
+
+// cleanUp has the run's cleanup come next. The loop launches it once the devices are ready.
+func (r *run) cleanUp() {
+	r.on(cleanUp)
+	r.refresh()
+	switch c := r.campaign; {
+	case len(c.plan.Protocol.OnBench.Cleanup) == 0:
+		r.leaveBench()
+	case c.foreign:
+		r.failCleanup(errForeignCleanup)
+	case c.Halted || r.agent.safety.Latch() != nil:
+		r.on(hold)
+	}
 }
 
 func (r *run) afterCleanup(err, aborted error) error {
 	switch {
 	case err == nil:
 		r.leaveBench()
-	case aborted != nil: // by a stop: it is tried again after the reset
-		r.Status = journal.Waiting
+	case aborted != nil: // by a stop
+		r.on(hold)
 	default:
-		r.Status, r.Unclean = journal.Interrupted, err.Error()
+		r.failCleanup(err)
 	}
-	return r.conclude()
+	return r.saveOutcome()
+}
+
+func (r *run) leaveBench() {
+	deferred := r.deferred()
+	if r.on(leaveBench); deferred != "" {
+		r.on(deferred)
+		return
+	}
+	switch r.reassess(); {
+	case r.Stage == "":
+	case r.campaign.Status == journal.CampaignCancelled:
+		r.end(cancel, errCancelled.Error())
+	case !r.hasWork: // only a person can still fail it
+		r.campaign.Failures = 0
+	}
 }
 
 func (r *run) afterOffBench(err, _ error) error {
 	switch {
 	case r.Stage != journal.OffBench: // a person has ended it
-		return nil
-	case err == nil || errors.Is(err, errParked) || errors.Is(err, hal.ErrBadCondition):
-		r.settle() // which finds a bad condition again, unless an entry was corrected meanwhile
+		return r.agent.commit(journal.Change{Events: r.drain()})
+	case err == nil || errors.Is(err, procedure.ErrUnanswered) || errors.Is(err, hal.ErrBadCondition):
+		r.reassess() // which finds a bad condition again, unless an entry was corrected meanwhile
 	default:
 		r.fail(err)
 	}
-	return r.conclude()
+	return r.saveOutcome()
 }
 
-// blamedBy reports whether a trip marks this run's point as a bad condition.
-// With several samples on the bench, only one that holds the sensor is blamed.
-func (r *run) blamedBy(t *trip) bool {
-	if !t.blamesPoint {
-		return false
-	}
-	holders := r.agent.holders()
-	if holder := holders[t.sensor.Name]; holder != nil {
-		return holder == r
-	}
-	return len(holders) == len(r.Devices)
-}
-
-// refresh brings the run's values and outputs up to date with its record.
-func (r *run) refresh() derivation {
-	d := derive(r.campaign.plan, r.campaign.plan.Protocol.Tasks, &r.Run, r.record)
-	r.Values, r.Outputs, r.Bounds, r.Actual = d.values, d.outputs, d.bounds, d.actual
-	if r.Outcome != "" {
-		r.dropOutputs()
-	}
-	return d
-}
-
-func (r *run) dropOutputs() { r.Outputs, r.Bounds = map[string]float64{}, nil }
-
-// settle gives a run that is off the bench the status that its record and people's entries call for.
-func (r *run) settle() {
-	r.Blame, r.Reason = "", ""
+// reassess gives a run that holds no device the state that its record and people's entries call for.
+func (r *run) reassess() {
+	r.on(reassess)
 	d := r.refresh()
-	r.Stage, r.Prompts, r.due = journal.OffBench, d.prompts, errors.Is(d.err, errNotYet)
+	r.Blame, r.Reason, r.Prompts, r.hasWork = "", "", d.Prompts, errors.Is(d.Err, procedure.ErrNotDone)
 	switch {
-	case d.err == nil:
-		r.finish(journal.Completed, "")
-	case !unfinished(d.err):
-		r.fail(d.err)
-	case r.due && leftUndone(r.campaign.plan, &r.Run, r.record):
-		r.fail(fmt.Errorf("what was entered calls for a task that the bench passed over: %w", d.err))
-	case len(d.prompts) > 0:
-		r.Status = journal.Waiting
-	default:
-		r.Status = journal.Running
+	case d.Err == nil:
+		r.on(complete)
+	case !procedure.Unfinished(d.Err):
+		r.fail(d.Err)
+	case r.hasWork && r.benchLeftUndone(&r.Run):
+		r.fail(fmt.Errorf("what was entered calls for a task that the bench passed over: %w", d.Err))
+	case len(d.Prompts) > 0:
+		r.on(ask)
+	}
+}
+
+// end fails, discards or cancels a run, or starts it over. One on the bench is cleaned up first.
+func (r *run) end(e event, reason string) {
+	r.Reason = reason
+	if r.on(e); r.Stage == journal.OnBench && r.abort == nil {
+		r.cleanUp()
 	}
 }
 
@@ -155,100 +194,22 @@ func (r *run) fail(cause error) {
 	if errors.Is(cause, hal.ErrBadCondition) {
 		r.Blame = journal.BlameCondition
 	}
-	r.end(journal.Failed, cause.Error())
+	r.end(fail, cause.Error())
 }
 
-// end decides a run's status. One that is on the bench takes it once it is cleaned up.
-func (r *run) end(status journal.RunStatus, reason string) {
-	switch r.Reason = reason; {
-	case !r.HoldsDevices():
-		r.finish(status, reason)
-	case r.Stage == journal.OnBench && r.abort == nil:
-		r.toCleanup(status)
-	default:
-		r.Outcome = status
-		r.dropOutputs()
-	}
-}
-
-func (r *run) finish(status journal.RunStatus, reason string) {
-	r.Status, r.Reason, r.Stage, r.Outcome = status, reason, "", ""
-	r.Prompts, r.reserved, r.due = nil, nil, false
-	if status != journal.Completed {
-		r.dropOutputs()
-	}
-	if r.EndTime.IsZero() {
-		r.EndTime = r.agent.now()
-	}
-}
-
-func (r *run) toCleanup(outcome journal.RunStatus) {
-	r.Status, r.Stage, r.Outcome, r.Prompts = journal.Running, journal.Cleanup, outcome, nil
-	switch c := r.campaign; {
-	case len(c.plan.Protocol.OnBench.Cleanup) == 0:
-		if outcome != "" {
-			r.refresh()
-		}
-		r.leaveBench()
-		return
-	case c.foreign:
-		r.Status, r.Unclean = journal.Interrupted, errForeignCleanup.Error()
-	case c.Halted || r.agent.guard.latched() != nil:
-		r.Status = journal.Waiting
-	}
-	r.refresh()
-}
-
-var errForeignCleanup = errors.New("its protocol is no longer in the bench file as it was")
-
-func (r *run) leaveBench() {
-	outcome := r.Outcome
-	r.Stage, r.Outcome, r.Devices, r.Unclean = journal.OffBench, "", nil, ""
-	switch outcome {
-	case "":
-		switch r.settle(); {
-		case r.Stage == "":
-		case r.campaign.Status == journal.CampaignCancelled:
-			r.finish(journal.Cancelled, errCancelled.Error())
-		case !r.due: // only a person can still fail it
-			r.campaign.Failures = 0
-		}
-	case journal.Waiting: // it starts over
-		r.State = journal.State{Status: journal.Waiting, Stage: journal.Queued, Reason: r.Reason, Excluded: r.Excluded, Outputs: map[string]float64{}}
-		r.Values, r.reserved = nil, nil
-	default:
-		r.finish(outcome, r.Reason)
-	}
-}
-
-// cut decides what becomes of a run whose devices were made safe under it. Even
-// with every task done, nobody can tell any more whether they kept their settings.
-func (r *run) cut(why string) {
-	switch {
-	case r.Outcome != "":
-		r.toCleanup(r.Outcome)
-	case len(r.record.sent) == 0 || r.campaign.plan.Protocol.Restartable:
-		r.Reason = "started over: " + why
-		r.toCleanup(journal.Waiting)
-	default:
-		r.Status, r.Reason, r.Prompts, r.reserved = journal.Interrupted, why, nil, nil
-		r.refresh()
-	}
-}
-
-// conclude saves what the agent has made of a run, and acts on a failure: it
+// saveOutcome saves what the agent has made of a run, and acts on a failure: it
 // is counted, and a point that a person chose is queued again if the point
 // was not to blame and no dose of it went out. The optimizer decides for its own.
-func (r *run) conclude() error {
+func (r *run) saveOutcome() error {
 	c := r.campaign
 	switch {
-	case r.Status == journal.Completed:
+	case r.is(completed):
 		c.Failures = 0
 	case r.Verdict() == journal.Failed && r.saved.Verdict() != journal.Failed:
 		c.countFailure(r.Reason)
 		chosen := r.Source == journal.SourceGiven || r.Source == journal.SourcePerson || r.Source == journal.SourceRetry
 		if chosen && r.Blame == journal.BlameInstrument && !c.Status.Ended() {
-			if !r.dosed() || c.plan.Protocol.Restartable || c.plan.OnInterrupt == string(Retry) {
+			if !r.record.Dosed(c.plan.Protocol.Tasks) || c.plan.Protocol.Restartable || c.plan.OnInterrupt == string(Retry) {
 				return r.save(c.repeat(r, journal.SourceRetry))
 			}
 			r.Reason += fmt.Sprintf(". Its doses are not given again unasked: `labagent queue %s --replicate %d` repeats it", c.Name, r.ID)
@@ -265,64 +226,4 @@ func (c *campaign) countFailure(reason string) {
 			c.Paused = fmt.Sprintf("%d runs failed in a row, the last with %q", c.Failures, reason)
 		}
 	}
-}
-
-// needsDecision reports whether the run is interrupted until a person resolves
-// it. A vessel that may be unclean always takes one.
-func (r *run) needsDecision() bool {
-	c := r.campaign
-	return r.Status == journal.Interrupted && (r.Stage == journal.Cleanup || c.plan.OnInterrupt != string(Retry) || c.shelved != "")
-}
-
-func (r *run) interruption() string {
-	resolve := fmt.Sprintf("labagent resolve %s %d", r.campaign.Name, r.ID)
-	if r.Stage == journal.Cleanup {
-		return fmt.Sprintf("run %d was interrupted in its cleanup (%s), and %s: see that the bench is clean, then `%s`", r.ID, r.Unclean, r.afterResolve(), resolve)
-	}
-	return fmt.Sprintf("run %d was interrupted (%s): look at the bench, then `%s retry` (or discard)", r.ID, r.Reason, resolve)
-}
-
-// afterResolve says what becomes of a run that was interrupted in its cleanup.
-func (r *run) afterResolve() string {
-	switch r.Outcome {
-	case "":
-		return "it keeps what it has measured"
-	case journal.Waiting:
-		return "it starts over"
-	}
-	return "it still ends as " + strings.ToLower(string(r.Outcome))
-}
-
-// Decision is what becomes of an interrupted run. Either way it is cleaned up.
-type Decision string
-
-// Retry tries the point again, as a new run.
-const (
-	Retry   Decision = "retry"
-	Discard Decision = "discard"
-)
-
-// resolve lets an interrupted run go on to its cleanup. One that was
-// interrupted only there keeps its measurements, or the end it had come to.
-func (r *run) resolve(decision Decision, by string) error {
-	c := r.campaign
-	decided := string(decision)
-	if r.Stage == journal.Cleanup {
-		decided = "the bench is clean"
-	}
-	r.log(journal.Resolved, "", journal.Data{Text: fmt.Sprintf("%s, by %s", decided, by)})
-	switch {
-	case r.Stage == journal.OnBench:
-		r.Reason = "interrupted: " + r.Reason
-		r.toCleanup(journal.Discarded)
-		if decision == Retry && !c.Status.Ended() {
-			return r.save(c.repeat(r, journal.SourceRetry))
-		}
-	case c.foreign:
-		r.leaveBench()
-	default:
-		r.toCleanup(r.Outcome)
-		r.Unclean = ""
-	}
-	return r.save()
 }

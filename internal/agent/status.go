@@ -9,25 +9,22 @@ import (
 	"labagent/journal"
 )
 
-// hold is a reason why a campaign cannot go on.
-type hold struct {
+// blocker is a reason why a campaign cannot go on.
+type blocker struct {
 	kind string // as in Need
 	text string
 	// supply is what is lacking, and run the queued run that lacks it.
 	supply string
 	run    int
-	// passing marks a hold that may well lift by itself.
-	passing bool
+	// temporary marks a blocker that may well lift by itself.
+	temporary bool
 }
-
-// patience is how long a device may fail before it takes a person to mend it.
-const patience = time.Minute
 
 // assess derives the campaign's status, and adds it to a change if it is new.
 // An end stands until somebody asks for more.
 func (c *campaign) assess(change *journal.Change) {
 	if !c.Status.Ended() {
-		switch c.Status, c.Reason = c.derive(); {
+		switch c.Status, c.Reason = c.deriveStatus(); {
 		case !c.Status.Ended():
 			c.EndTime = time.Time{}
 		case c.EndTime.IsZero():
@@ -47,15 +44,15 @@ func (c *campaign) assess(change *journal.Change) {
 	c.saved = now
 }
 
-func (c *campaign) derive() (journal.CampaignStatus, string) {
+func (c *campaign) deriveStatus() (journal.CampaignStatus, string) {
 	if why := c.satisfied(); why != "" && !slices.ContainsFunc(c.open, c.outstanding) {
 		return journal.CampaignCompleted, why
 	}
-	switch h := c.hold(); {
-	case h != nil && c.Paused != "" && h.text != c.pause():
-		return journal.CampaignSuspended, "it is paused, and " + h.text
-	case h != nil:
-		return journal.CampaignSuspended, h.text
+	switch b := c.blocker(); {
+	case b != nil && c.Paused != "" && b.text != c.whyPaused():
+		return journal.CampaignSuspended, "it is paused, and " + b.text
+	case b != nil:
+		return journal.CampaignSuspended, b.text
 	}
 	if c.StartTime.IsZero() {
 		return journal.CampaignCreated, ""
@@ -85,7 +82,7 @@ func (c *campaign) satisfied() string {
 // outstanding reports whether an unfinished run keeps the campaign from ending.
 // Once the goal is met, results that people still owe do not.
 func (c *campaign) outstanding(r *run) bool {
-	return !c.stopped() || r.Stage != journal.OffBench || r.Status != journal.Waiting
+	return !c.stopped() || !r.is(askingOffBench)
 }
 
 // room is how many more points the budget allows.
@@ -104,21 +101,21 @@ func (c *campaign) room(limit int) int {
 // The bench takes one sample at a time, so its next point is chosen as late as
 // can be, with every result known. A batch that must share a value is sampled
 // whole, once the one before is over.
-func (c *campaign) next() (queued *run, sample int) {
+func (c *campaign) next() (next *run, sample int) {
 	begun := 0
 	for _, r := range c.open {
 		if r.Stage != journal.Queued {
 			begun++
-		} else if queued == nil {
-			queued = r
+		} else if next == nil {
+			next = r
 		}
 	}
 	free := c.plan.MaxConcurrentRuns - begun
 	switch shared := len(c.plan.Domain.SameInBatch) > 0; {
 	case c.drivenFromOutside() || free <= 0:
 		return nil, 0
-	case queued != nil:
-		return queued, 0
+	case next != nil:
+		return next, 0
 	case shared && begun > 0:
 		return nil, 0
 	case !shared && c.usesBench():
@@ -127,96 +124,73 @@ func (c *campaign) next() (queued *run, sample int) {
 	return nil, c.room(free)
 }
 
-func (c *campaign) usesBench() bool { return len(c.plan.Protocol.OnBench.Devices) > 0 }
+func (c *campaign) usesBench() bool { return c.plan.Protocol.UsesBench() }
 
 // onBench reports whether a sample of the campaign is on the bench.
 func (c *campaign) onBench() bool {
 	return slices.ContainsFunc(c.open, func(r *run) bool { return r.HoldsDevices() })
 }
 
-// hold returns what keeps the campaign from beginning a run, but for a busy bench.
-func (c *campaign) hold() *hold {
+// blocker returns what keeps the campaign from beginning a run, but for a busy bench.
+func (c *campaign) blocker() *blocker {
 	a := c.agent
-	if latch := a.guard.latched(); latch != nil && c.usesBench() {
-		return &hold{kind: "stopped", text: fmt.Sprintf("the bench is stopped (%s): when it is safe, `labagent reset`", latch.Reason)}
+	if latch := a.safety.Latch(); latch != nil && c.usesBench() {
+		return &blocker{kind: "stopped", text: fmt.Sprintf("the bench is stopped (%s): when it is safe, `labagent reset`", latch.Reason)}
 	}
 	if i := slices.IndexFunc(c.open, (*run).needsDecision); i >= 0 {
-		return &hold{kind: "interrupted", text: c.open[i].interruption()}
+		return &blocker{kind: "interrupted", text: c.open[i].interruption()}
 	}
 	switch {
 	case c.shelved != "":
-		return &hold{kind: "suspended", text: c.shelved}
+		return &blocker{kind: "suspended", text: c.shelved}
 	case c.Paused != "" || c.Halted:
-		return &hold{kind: "suspended", text: c.pause()}
+		return &blocker{kind: "suspended", text: c.whyPaused()}
 	case a.lowDisk && !c.drivenFromOutside():
-		return &hold{kind: "blocked", text: "the journal's disk is nearly full: free some space"}
+		return &blocker{kind: "blocked", text: "the journal's disk is nearly full: free some space"}
 	}
-	if h := c.deviceHold(); h != nil {
-		return h
+	if b := a.deviceBlocker(c.plan.Protocol.OnBench.Devices); b != nil {
+		return b
 	}
-	return c.supplyHold()
+	return c.supplyBlocker()
 }
 
-// pause says why the campaign waits to be resumed.
-func (c *campaign) pause() string {
+// whyPaused says why the campaign waits to be resumed.
+func (c *campaign) whyPaused() string {
 	return fmt.Sprintf("%s: `labagent resume %s` goes on", cmp.Or(c.Paused, "it was halted by a stop, which has been reset"), c.Name)
 }
 
-func (c *campaign) deviceHold() *hold {
-	if !c.usesBench() {
+// supplyBlocker names the supply that the next run is short of, once no other run is at work.
+func (c *campaign) supplyBlocker() *blocker {
+	if len(c.agent.bench.Supplies) == 0 || slices.ContainsFunc(c.open, (*run).busy) {
 		return nil
 	}
-	holders := c.agent.holders()
-	for _, d := range c.plan.Protocol.OnBench.Devices {
-		if r := holders[d.Name]; r != nil && r.needsDecision() {
-			return &hold{kind: "blocked", text: fmt.Sprintf("device %s is blocked: in campaign %s, %s", d.Name, r.campaign.Name, r.interruption())}
-		}
-		if r := holders[d.Name]; r != nil && r.campaign.Halted {
-			return &hold{kind: "blocked", text: fmt.Sprintf("device %s is blocked: campaign %s has a sample on it, and %s", d.Name, r.campaign.Name, r.campaign.pause())}
-		}
-		if s := c.agent.guard.safetyOf(d); s.fault != nil {
-			return &hold{
-				kind:    "blocked",
-				text:    fmt.Sprintf("device %s has not confirmed its safe state, and is being asked again: check its power and cable", d.Name),
-				passing: c.agent.clock.Now().Sub(s.since) < patience,
-			}
-		}
-	}
-	return nil
-}
-
-// supplyHold names the supply that the next run is short of, once no other run is at work.
-func (c *campaign) supplyHold() *hold {
-	if len(c.agent.bench.Supplies) == 0 || slices.ContainsFunc(c.open, (*run).atWork) {
-		return nil
-	}
-	queued, sample := c.next()
-	short := c.shortFor(queued, sample)
+	next, sample := c.next()
+	short := c.shortFor(next, sample)
 	if short == nil {
 		return nil
 	}
-	h := &hold{kind: "supply", supply: short.supply.Name, text: "the next run " + short.String()}
-	if queued != nil {
-		h.run, h.text = queued.ID, fmt.Sprintf("run %d %s", queued.ID, short)
+	b := &blocker{kind: "supply", supply: short.supply.Name, text: "the next run " + short.String()}
+	if next != nil {
+		b.run, b.text = next.ID, fmt.Sprintf("run %d %s", next.ID, short)
 	}
 	if !short.overCapacity() {
-		h.text += fmt.Sprintf(": fill it, then `labagent refill %s`", h.supply)
-		return h
+		b.text += fmt.Sprintf(": fill it, then `labagent refill %s`", b.supply)
+		return b
 	}
-	h.kind = "blocked"
-	h.text += ", so no refill can help. In the bench file, make the supply larger or have the protocol take less, and start labagent again"
-	if queued != nil {
-		h.text += fmt.Sprintf(". To go on without this run, withdraw it: `labagent withdraw %s %d`", c.Name, queued.ID)
+	b.kind = "blocked"
+	b.text += ", so no refill can help. In the bench file, make the supply larger or have the protocol take less, and start labagent again"
+	if next != nil {
+		b.text += fmt.Sprintf(". To go on without this run, withdraw it: `labagent withdraw %s %d`", c.Name, next.ID)
 	}
-	return h
+	return b
 }
 
-func (c *campaign) shortFor(queued *run, sample int) *shortage {
+func (c *campaign) shortFor(next *run, sample int) *shortage {
 	switch {
-	case queued != nil:
-		return c.agent.shortOf(c.plan.Forecast(queued.Inputs, nil).Needs)
+	case next != nil:
+		return c.agent.stock.shortOf(c.plan.Forecast(next.Inputs, nil).Needs)
 	case sample > 0:
-		return c.agent.shortOf(c.plan.Forecast(nil, nil).Needs)
+		return c.agent.stock.shortOf(c.plan.Forecast(nil, nil).Needs)
 	}
 	return nil
 }
@@ -226,14 +200,14 @@ func (c *campaign) waitsForPeople() bool {
 	waiting, onBench := false, false
 	for _, r := range c.open {
 		switch {
-		case r.Status == journal.Waiting && len(r.Prompts) > 0:
+		case r.asking() && len(r.Prompts) > 0:
 			waiting, onBench = true, onBench || r.HoldsDevices()
 		case r.Stage != journal.Queued:
 			return false
 		}
 	}
-	queued, sample := c.next()
-	return waiting && (onBench || queued == nil && sample == 0)
+	next, sample := c.next()
+	return waiting && (onBench || next == nil && sample == 0)
 }
 
 // tell logs what a commit has changed, and alerts people to what needs them.

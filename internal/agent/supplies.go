@@ -5,17 +5,26 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"labagent/internal/procedure"
 	"labagent/journal"
 	"labagent/spec"
 )
 
-// dust is the rounding error forgiven when amounts are added up.
-const dust = 1e-9
+// tolerance is the rounding error forgiven when amounts are added up.
+const tolerance = 1e-9
 
-// unknownAmount is more than a forecast sets aside for amounts that follow from a measurement.
-const unknownAmount = 100 * dust
+// leastShown is the least amount that a message gives as a number.
+const leastShown = 50 * procedure.UnknownAmount
+
+// roundSum rounds to the tolerance, unless x is too large to have such digits.
+func roundSum(x float64) float64 {
+	if math.Abs(x) > 1/tolerance {
+		return x
+	}
+	return math.Round(x*(1/tolerance)) / (1 / tolerance)
+}
 
 func capacity(s *procedure.Supply) float64 {
 	if s.Numbered {
@@ -24,47 +33,77 @@ func capacity(s *procedure.Supply) float64 {
 	return s.Amount
 }
 
-func checkAmount(s *procedure.Supply, amount float64) error {
-	if amount < 0 || math.IsNaN(amount) || s.Numbered && amount != math.Trunc(amount) {
-		return fmt.Errorf("%g is no amount of %s", amount, s.Name)
-	}
-	return nil
+// stock is what is left of each supply. It has a lock of its own, held across
+// the commit of a change, so that a run takes from it without the agent's.
+type stock struct {
+	supplies []*procedure.Supply
+
+	mu       sync.Mutex
+	levels   map[string]journal.Supply
+	reserved map[*run]procedure.Needs // what runs under way have yet to take
 }
 
-func (a *Agent) stock(s *procedure.Supply) (stock journal.Supply, left float64) {
-	stock, left = journal.Supply{Name: s.Name}, capacity(s)
-	if saved := a.supplies[s.Name]; saved != nil {
-		stock = *saved
+func newStock(supplies []*procedure.Supply, saved []journal.Supply) *stock {
+	st := &stock{supplies: supplies, levels: map[string]journal.Supply{}, reserved: map[*run]procedure.Needs{}}
+	for _, level := range saved {
+		st.levels[level.Name] = level
 	}
-	if stock.FilledTo != nil {
-		left = min(left, *stock.FilledTo)
-	}
-	return stock, max(0, tidy(left-stock.Used))
+	return st
 }
 
-// tidy rids a sum of its dust, which a large number has no digits for.
-func tidy(x float64) float64 {
-	if math.Abs(x) > 1/dust {
-		return x
+// left is called with the lock held.
+func (st *stock) left(s *procedure.Supply) float64 {
+	level, filled := st.levels[s.Name], capacity(s)
+	if level.FilledTo != nil {
+		filled = min(filled, *level.FilledTo)
 	}
-	return math.Round(x*(1/dust)) / (1 / dust)
+	return max(0, roundSum(filled-level.Used))
 }
 
-// draw takes from a supply, and returns the task's values and the row to journal.
-func (a *Agent) draw(s *procedure.Supply, amount float64) (spec.Values, journal.Supply, error) {
-	stock, left := a.stock(s)
-	if amount > left+dust {
-		return nil, stock, fmt.Errorf("needs %g of %s, and %g is left", amount, s.Name, left)
+// reserve sets amounts aside for a run, in place of any earlier ones.
+func (st *stock) reserve(r *run, needs procedure.Needs) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if st.reserved[r] = needs; len(needs) == 0 {
+		delete(st.reserved, r)
 	}
-	values := spec.Values{"amount": spec.Number(amount)}
+}
+
+func (st *stock) hasReserved(r *run) bool {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.reserved[r] != nil
+}
+
+// take draws on a supply, and has commit journal the task's values and the new level.
+func (st *stock) take(r *run, s *procedure.Supply, amount float64, commit func(spec.Values, journal.Supply) error) (spec.Values, error) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	if left := st.left(s); amount > left+tolerance {
+		return nil, fmt.Errorf("needs %g of %s, and %g is left", amount, s.Name, left)
+	}
+	level, values := st.levels[s.Name], spec.Values{"amount": spec.Number(amount)}
 	if s.Numbered {
-		values["number"] = spec.Number(float64(s.From) + stock.Used)
+		values["number"] = spec.Number(float64(s.From) + level.Used)
 	}
-	stock.Used += amount
-	a.supplies[s.Name] = &stock
-	_, left = a.stock(s)
-	values["left"] = spec.Number(left)
-	return values, stock, nil
+	level.Name, level.Used = s.Name, level.Used+amount
+	st.levels[s.Name] = level
+	values["left"] = spec.Number(st.left(s))
+	if needs := st.reserved[r]; needs != nil {
+		needs[s] = max(0, needs[s]-amount)
+	}
+	return values, commit(values, level)
+}
+
+func (st *stock) view(s *procedure.Supply) SupplyView {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	used := st.levels[s.Name].Used
+	view := SupplyView{Name: s.Name, Unit: s.Unit, Capacity: capacity(s), Numbered: s.Numbered, Used: roundSum(used), Left: st.left(s)}
+	if s.Numbered && view.Left > 0 {
+		view.Next = new(s.From + int(used))
+	}
+	return view
 }
 
 // shortage is a supply that cannot meet a run's needs.
@@ -74,12 +113,12 @@ type shortage struct {
 	reserved     float64 // the part of what is left that runs under way will take
 }
 
-func (s *shortage) overCapacity() bool { return s.needed > capacity(s.supply)+dust }
+func (s *shortage) overCapacity() bool { return s.needed > capacity(s.supply)+tolerance }
 
 // String gives the amounts, as the rest of a sentence about the run.
 func (s *shortage) String() string {
 	needed := amountOf(s.supply, s.needed)
-	if s.needed < unknownAmount {
+	if s.needed < leastShown {
 		needed = "some"
 	}
 	text := fmt.Sprintf("needs %s of %s, ", needed, s.supply.Name)
@@ -87,33 +126,33 @@ func (s *shortage) String() string {
 		return text + fmt.Sprintf("which holds only %s when full", amountOf(s.supply, capacity(s.supply)))
 	}
 	text += fmt.Sprintf("which has %s left", amountOf(s.supply, s.left))
-	if s.reserved >= unknownAmount {
+	if s.reserved >= leastShown {
 		text += fmt.Sprintf(", with %s set aside for runs under way", amountOf(s.supply, s.reserved))
 	}
 	return text
 }
 
 func amountOf(s *procedure.Supply, amount float64) string {
-	return strings.TrimSpace(spec.Number(tidy(amount)).String() + " " + s.Unit)
+	return strings.TrimSpace(spec.Number(roundSum(amount)).String() + " " + s.Unit)
 }
 
 // shortOf returns a supply that cannot meet the needs, beside those of runs under
 // way. One that no refill would help comes first.
-func (a *Agent) shortOf(n procedure.Needs) (first *shortage) {
-	for _, s := range a.bench.Supplies {
+func (st *stock) shortOf(n procedure.Needs) (first *shortage) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	for _, s := range st.supplies {
 		if n[s] == 0 {
 			continue
 		}
-		short := &shortage{supply: s, needed: n[s]}
-		if _, short.left = a.stock(s); short.overCapacity() {
+		short := &shortage{supply: s, needed: n[s], left: st.left(s)}
+		if short.overCapacity() {
 			return short
 		}
-		for _, c := range a.campaigns {
-			for _, r := range c.open {
-				short.reserved += r.reserved[s]
-			}
+		for _, needs := range st.reserved {
+			short.reserved += needs[s]
 		}
-		if first == nil && short.needed > short.left-short.reserved+dust {
+		if first == nil && short.needed > short.left-short.reserved+tolerance {
 			first = short
 		}
 	}
@@ -126,32 +165,32 @@ type Refill struct {
 	Next   *int     `json:"next,omitempty" doc:"The number of the item to take next."`
 }
 
-// stock returns the supply as the refill leaves it.
-func (r Refill) stock(s *procedure.Supply) (journal.Supply, error) {
-	stock, room := journal.Supply{Name: s.Name}, capacity(s)
+// level returns the supply as the refill leaves it.
+func (r Refill) level(s *procedure.Supply) (journal.Supply, error) {
+	level, room := journal.Supply{Name: s.Name}, capacity(s)
 	switch {
 	case r.Next == nil:
 	case !s.Numbered:
-		return stock, fmt.Errorf("%s is not numbered, so no item is next", s.Name)
+		return level, fmt.Errorf("%s is not numbered, so no item is next", s.Name)
 	case *r.Next < s.From || *r.Next > s.To:
-		return stock, fmt.Errorf("%s are numbered from %d to %d, so %d cannot be next", s.Name, s.From, s.To, *r.Next)
+		return level, fmt.Errorf("%s are numbered from %d to %d, so %d cannot be next", s.Name, s.From, s.To, *r.Next)
 	default:
-		stock.Used = float64(*r.Next - s.From)
+		level.Used = float64(*r.Next - s.From)
 	}
 	if r.Amount == nil {
-		return stock, nil
+		return level, nil
 	}
 	switch amount := *r.Amount; {
-	case amount > room-stock.Used && r.Next != nil:
-		return stock, fmt.Errorf("%s holds at most %g from number %d on, by the bench file", s.Name, room-stock.Used, *r.Next)
+	case amount > room-level.Used && r.Next != nil:
+		return level, fmt.Errorf("%s holds at most %g from number %d on, by the bench file", s.Name, room-level.Used, *r.Next)
 	case amount > room:
-		return stock, fmt.Errorf("%s holds at most %g, by the bench file", s.Name, room)
+		return level, fmt.Errorf("%s holds at most %g, by the bench file", s.Name, room)
 	case s.Numbered && r.Next == nil:
-		stock.Used = room - amount
+		level.Used = room - amount
 	default:
-		stock.FilledTo = new(stock.Used + amount)
+		level.FilledTo = new(level.Used + amount)
 	}
-	return stock, checkAmount(s, *r.Amount)
+	return level, s.CheckAmount(*r.Amount)
 }
 
 // Refill records how much a supply holds now, and says how that was understood.
@@ -160,21 +199,27 @@ func (a *Agent) Refill(name string, r Refill) (said string, err error) {
 	if i < 0 {
 		return "", refuse(journal.ErrNotFound, "there is no supply %q", name)
 	}
-	stock, err := r.stock(a.bench.Supplies[i])
+	level, err := r.level(a.bench.Supplies[i])
 	if err != nil {
 		return "", refuse(ErrInvalid, "%w", err)
 	}
 	err = a.locked(func() error {
-		a.supplies[name] = &stock
-		view := a.viewSupply(a.bench.Supplies[i])
-		said = fmt.Sprintf("%s is refilled: %s left", name, amountOf(a.bench.Supplies[i], view.Left))
-		if view.Next != nil {
-			said += fmt.Sprintf(", from number %d, which is next, to %d", *view.Next, *view.Next+int(view.Left)-1)
+		if said, err = a.stock.refill(a.bench.Supplies[i], level, a.commit); err != nil {
+			return err
 		}
-		return a.announce(journal.Change{
-			Supplies: []journal.Supply{stock},
-			Events:   []journal.Event{{Kind: journal.Refilled, Data: journal.Data{Text: said}}},
-		})
+		return a.reviewAll()
 	})
 	return said, err
+}
+
+func (st *stock) refill(s *procedure.Supply, level journal.Supply, commit func(journal.Change) error) (said string, err error) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.levels[s.Name] = level
+	left := st.left(s)
+	said = fmt.Sprintf("%s is refilled: %s left", s.Name, amountOf(s, left))
+	if next := s.From + int(level.Used); s.Numbered && left > 0 {
+		said += fmt.Sprintf(", from number %d, which is next, to %d", next, next+int(left)-1)
+	}
+	return said, commit(journal.Change{Supplies: []journal.Supply{level}, Events: []journal.Event{{Kind: journal.Refilled, Data: journal.Data{Text: said}}}})
 }

@@ -12,6 +12,7 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/agent"
+	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
@@ -27,9 +28,9 @@ func (p *program) callCommand() *cobra.Command {
 			return badInput{err}
 		}
 		h.Trace = func(e hal.Exchange) {
-			fmt.Fprintf(p.stderr, "%s > %s\n", e.Port, agent.Escape(e.Sent))
+			fmt.Fprintf(p.stderr, "%s > %s\n", e.Port, procedure.Escape(e.Sent))
 			if len(e.Received) > 0 {
-				fmt.Fprintf(p.stderr, "%s < %s\n", e.Port, agent.Escape(e.Received))
+				fmt.Fprintf(p.stderr, "%s < %s\n", e.Port, procedure.Escape(e.Received))
 			}
 		}
 		results, err := p.handCall(ctx, r, h)

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"labagent/hal"
-	"labagent/internal/agent"
 	"labagent/internal/claim"
 	"labagent/internal/config"
+	"labagent/internal/safety"
 )
 
 func (p *program) safeCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func (p *program) safeCommand() *cobra.Command {
 				return err
 			}
 			defer r.close()
-			s = safeOutcome{devices: r.Devices, unconfirmed: agent.MakeSafe(r.Bench, r.hardware.Clock())}
+			s = safeOutcome{devices: r.Devices, unconfirmed: safety.MakeSafe(r.Bench.Safety(), r.hardware.Clock())}
 		} else {
 			p.ignoreTerminalSignals(slog.New(slog.DiscardHandler))
 			s = p.makeSafe(args[0])
@@ -78,6 +78,6 @@ func (p *program) makeSafe(path string) (s safeOutcome) {
 		s.busy = errors.Join(s.busy, busy[d.Name])
 		return busy[d.Name] != nil
 	})
-	s.devices, s.unreadable, s.unconfirmed = bench.Devices, unread, agent.MakeSafe(bench, hal.WallClock{})
+	s.devices, s.unreadable, s.unconfirmed = bench.Devices, unread, safety.MakeSafe(bench.Safety(), hal.WallClock{})
 	return s
 }

@@ -1,100 +1,72 @@
 package procedure
 
 import (
+	"context"
 	"fmt"
-	"maps"
-	"slices"
+	"time"
 
-	"labagent/hal"
 	"labagent/spec"
 )
 
-// Forecast works out as much of a run as is known before its first command:
-// what it will take, and whether a device would refuse one of its values.
+// Forecast is as much of a run as is known before its first command. A task
+// that may or may not run reserves supplies, but refuses nothing and gives no values.
 type Forecast struct {
-	Values  spec.Values
-	given   spec.Values // they replace what a task gives
-	Needs   Needs
+	Values spec.Values
+	Needs  Needs
+	// Refusal is the first value that a device would refuse.
 	Refusal error
-}
-
-// Given is the values that a run has before its first task.
-type Given struct{ Constants, Inputs, Entered spec.Values }
-
-// Forecast works out as much of a run as is known before its first command.
-func (p *Procedure) Forecast(g Given) Forecast {
-	f := Forecast{Values: spec.Values{}, given: g.Entered, Needs: Needs{}}
-	maps.Copy(f.Values, g.Constants)
-	maps.Copy(f.Values, g.Inputs)
-	maps.Copy(f.Values, g.Entered)
-	f.tasks(p.WithCleanup(), true)
-	return f
 }
 
 // Needs is how much of each supply a run will take.
 type Needs map[*Supply]float64
 
-type badCondition struct{ error }
+// UnknownAmount stands for an amount that follows from a measurement. It is
+// more than nothing, so that no run begins with an empty supply.
+const UnknownAmount = 2e-9
 
-func (b badCondition) Unwrap() []error { return []error{b.error, hal.ErrBadCondition} }
-
-// tasks looks ahead. Those that are not certain to run reserve supplies, but
-// refuse nothing and give no values.
-func (f *Forecast) tasks(tasks []*Task, certain bool) {
-	for _, t := range tasks {
-		sure := certain
-		if t.If != nil {
-			holds, err := t.If.Holds(f.Values)
-			if err == nil && !holds {
-				f.assign("", t.Else, sure)
-				continue
-			}
-			sure = sure && err == nil
-		}
-		switch v := t.Verb.(type) {
-		case *Group:
-			f.tasks(v.Tasks, sure)
-		case *Compute:
-			f.assign(t.Name+".", v.Values, sure)
-		case *Take:
-			amount, err := v.Amount.Number(f.Values)
-			if err != nil {
-				amount = 2e-9 // unknown as yet, but more than nothing
-			}
-			f.Needs[v.Supply] += max(0, amount)
-		case *Call:
-			if sure {
-				f.call(t, v)
-			}
-		}
-	}
+// Forecast goes through the tasks and the cleanup without a bench.
+func (p *Procedure) Forecast(g Given) Forecast {
+	f := Forecast{Needs: Needs{}}
+	in := newInterpreter(&f, g)
+	in.partial = true
+	_ = in.sequence(context.Background(), step{}, p.WithCleanup()) // attempt drops every error
+	f.Values = in.values
+	return f
 }
 
-func (f *Forecast) assign(prefix string, assignments []Assignment, certain bool) {
-	for _, a := range assignments {
-		if value, err := a.Formula.ValueOrBound(f.Values); err == nil && certain {
-			f.set(prefix+a.Name, value)
-		}
-	}
+// attempt goes on after a task that would fail: the run itself will report that.
+func (*Forecast) attempt(ctx context.Context, _ step, work func(context.Context) error) error {
+	_ = work(ctx)
+	return nil
 }
 
-func (f *Forecast) set(name string, value spec.Value) {
-	if _, replaced := f.given[name]; !replaced {
-		f.Values[name] = value
-	}
+func (*Forecast) parallel(ctx context.Context, s step, g *Group, run func(context.Context, step) error) error {
+	return inTurn(ctx, s, g, run)
 }
 
-func (f *Forecast) call(t *Task, c *Call) {
-	for _, a := range c.With {
-		value, err := a.Formula.Value(f.Values)
-		if err != nil {
+func (f *Forecast) call(_ context.Context, s step, c *Call, with spec.Values, _ func() spec.Values) (spec.Values, error) {
+	for _, p := range c.Action.Parameters {
+		value, known := with[p.Name]
+		if !known {
 			continue
 		}
-		i := slices.IndexFunc(c.Action.Parameters, func(p hal.Parameter) bool { return p.Name == a.Name })
-		if value, err = c.Action.Parameters[i].Prepare(value); err == nil {
-			f.set(t.Name+"."+a.Name, value)
-		} else if f.Refusal == nil {
-			f.Refusal = badCondition{fmt.Errorf("%s: %w", t.Name, err)}
+		var err error
+		if with[p.Name], err = p.Prepare(value); err != nil {
+			if delete(with, p.Name); f.Refusal == nil && !s.uncertain {
+				f.Refusal = BadCondition(fmt.Errorf("%s: %w", s.key(), err))
+			}
 		}
 	}
+	return with, nil
+}
+
+func (*Forecast) wait(context.Context, step, time.Duration) error { return nil }
+
+func (f *Forecast) take(_ context.Context, _ step, supply *Supply, amount float64) (spec.Values, error) {
+	f.Needs[supply] += amount
+	return nil, nil
+}
+
+func (*Forecast) ask(context.Context, step, *Manual, func() spec.Values) (spec.Values, error) {
+	return nil, nil
 }

@@ -85,7 +85,7 @@ func leavesRunning(tasks []*Task) bool {
 // flatten replaces each group that adds nothing to its members by them.
 func flatten(tasks []*Task) (flat []*Task) {
 	for _, t := range tasks {
-		if g, ok := t.Verb.(*Group); ok && !g.Parallel && t.If == nil && t.Timeout == 0 && t.Retries == nil {
+		if g, ok := t.Verb.(*Group); ok && !g.Parallel && g.Times == 0 && t.If == nil && t.Timeout == 0 && t.Retries == nil {
 			flat = append(flat, flatten(g.Tasks)...)
 		} else {
 			flat = append(flat, t)

@@ -1,7 +1,9 @@
 package procedure
 
 import (
+	"fmt"
 	"iter"
+	"math"
 	"time"
 
 	"labagent/hal"
@@ -72,6 +74,14 @@ type Supply struct {
 	Unit     string
 }
 
+// CheckAmount refuses an amount that cannot be taken from the supply, however full.
+func (s *Supply) CheckAmount(amount float64) error {
+	if amount < 0 || math.IsNaN(amount) || s.Numbered && amount != math.Trunc(amount) {
+		return fmt.Errorf("%g is no amount of %s", amount, s.Name)
+	}
+	return nil
+}
+
 // Manual waits for a person to confirm, or to enter Values.
 type Manual struct {
 	Text   string // as written
@@ -83,6 +93,7 @@ type Manual struct {
 type Group struct {
 	Tasks    []*Task
 	Parallel bool
+	Times    int // above 0 it is a loop, in each turn of which its tasks are new steps
 }
 
 func (*Call) verb()    {}

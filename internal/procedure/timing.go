@@ -1,4 +1,4 @@
-package agent
+package procedure
 
 import (
 	"context"
@@ -8,14 +8,13 @@ import (
 	"time"
 
 	"labagent/hal"
-	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
 // How late a wait may end, beside 1% of its length.
 const (
-	// agentGrace is for the agent itself, up to the moment that the next action's intent is on disk.
-	agentGrace = 400 * time.Millisecond
+	// commitGrace is for labagent itself, up to the moment that the next action's intent is on disk.
+	commitGrace = 400 * time.Millisecond
 	// An action may then have to let an interlock's exchange end, and a reading may be asked again.
 	actionGrace  = time.Second
 	readingGrace = 5 * time.Second
@@ -28,26 +27,11 @@ type timing struct {
 	since   hal.Stopwatch // the end of the last task that takes time, waits aside
 	wait    string        // the latest wait since then, if any
 	planned time.Duration // of all waits since then
-	matters bool          // some task on the bench is a wait
+	hasWait bool          // some task on the bench is a wait
 }
 
-func newTiming(clock hal.Clock, tasks []*procedure.Task) *timing {
-	t := &timing{since: hal.NewStopwatch(clock)}
-	for range procedure.Verbs[*procedure.Wait](tasks...) {
-		t.matters = true
-	}
-	return t
-}
-
-type timingKey struct{}
-
-func withTiming(ctx context.Context, t *timing) context.Context {
-	return context.WithValue(ctx, timingKey{}, t)
-}
-
-func timingOf(ctx context.Context) *timing {
-	t, _ := ctx.Value(timingKey{}).(*timing)
-	return t
+func newTiming(clock hal.Clock, tasks []*Task) *timing {
+	return &timing{since: hal.NewStopwatch(clock), hasWait: First[*Wait](tasks...) != nil}
 }
 
 func (t *timing) restart(clock hal.Clock) {
@@ -99,16 +83,16 @@ func (t *timing) checkBefore(at time.Time, grace time.Duration) error {
 // watchForFreezes watches only where there is a wait: whatever that times, it
 // goes on through a freeze in any task around it.
 func (t *timing) watchForFreezes(clock hal.Clock) (end func() time.Duration) {
-	if t == nil || !t.matters {
+	if t == nil || !t.hasWait {
 		return func() time.Duration { return 0 }
 	}
 	return hal.WatchForFreezes(clock)
 }
 
 // pause is the time between two readings of a task.
-func pause(ctx context.Context, clock hal.Clock, d time.Duration) error {
+func (t *timing) pause(ctx context.Context, clock hal.Clock, d time.Duration) error {
 	watch := hal.NewStopwatch(clock)
-	if err := hal.Sleep(ctx, clock, d); err != nil || timingOf(ctx) == nil {
+	if err := hal.Sleep(ctx, clock, d); err != nil || t == nil {
 		return err
 	}
 	if err := hal.OnTime(d, watch.Elapsed(), actionGrace); err != nil {
@@ -119,17 +103,20 @@ func pause(ctx context.Context, clock hal.Clock, d time.Duration) error {
 
 // send carries out an action whose intent is on disk, unless a wait has
 // overrun. late says that it was done, but not in time.
-func (l live) send(ctx context.Context, t *procedure.Task, c *procedure.Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
-	clock, timing := l.agent.clock, timingOf(ctx)
-	if err := timing.checkBefore(clock.Now(), agentGrace); err != nil {
+func (l *Live) send(ctx context.Context, s step, c *Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
+	clock, timing := l.Clock, s.timing
+	if err := timing.checkBefore(clock.Now(), commitGrace); err != nil {
 		return nil, nil, err
 	}
 	var first arrival
 	frozen := timing.watchForFreezes(clock)
 	results, err = act(hal.WithTrace(ctx, func(e hal.Exchange) {
-		l.traces.add(t.Name, e)
-		first.hear(e)
-	}), clock, t, c, sent, known)
+		l.traces.add(s.key(), e)
+		if l.Trace != nil {
+			l.Trace(e)
+		}
+		first.add(e)
+	}), clock, s, c, sent, known)
 	if lost := frozen(); lost > actionGrace {
 		return results, fmt.Errorf("%w: labagent stood still for %v", hal.ErrOverran, lost.Round(time.Millisecond)), err
 	}
@@ -153,7 +140,7 @@ type arrival struct {
 	missed error // what went wrong before that
 }
 
-func (a *arrival) hear(e hal.Exchange) {
+func (a *arrival) add(e hal.Exchange) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	switch {

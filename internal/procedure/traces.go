@@ -1,4 +1,4 @@
-package agent
+package procedure
 
 import (
 	"strconv"
@@ -10,7 +10,7 @@ import (
 )
 
 // A run keeps its raw exchanges within these limits. Of a task that polls,
-// the first and the last exchanges are the ones that tell the story.
+// the first and the last exchanges are kept.
 const (
 	maxRunTrace      = 64 << 10 // bytes
 	maxExchangeBytes = 1 << 10

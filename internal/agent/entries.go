@@ -73,7 +73,7 @@ func (r *run) admit(e Entry) (apply func(), replaced spec.Values, err error) {
 		return nil, nil, refuse(ErrInvalid, "a run has either outputs or a reason why it failed, not both")
 	case e.Unmark && (e.Failed != "" || len(e.Values) > 0):
 		return nil, nil, refuse(ErrInvalid, "undo the mark by itself, with no values and no reason")
-	case r.Stage == journal.Queued || r.Status == journal.Interrupted || r.Verdict() == journal.Discarded || r.Outcome != "":
+	case r.Stage == journal.Queued || r.Status == journal.Interrupted || r.Verdict() == journal.Discarded || r.deferred() != "":
 		return nil, nil, refuse(ErrConflict, "run %d takes no result: it is %s", r.ID, r.condition())
 	case e.Failed != "":
 		return func() { r.mark(e.Failed) }, nil, nil
@@ -105,11 +105,15 @@ func (r *run) rederive() {
 	r.answers.fire()
 	switch {
 	case r.Source == journal.SourceImported:
-		_ = results.CompleteImported(r.campaign.plan, &r.Run) // tried out before
+		trial := r.Run
+		_ = results.CompleteImported(r.campaign.plan, &trial) // tried out before
+		r.Values, r.Outputs, r.Bounds, r.Blame, r.Reason = trial.Values, trial.Outputs, trial.Bounds, "", ""
+		r.on(reassess)
+		r.on(complete)
 	case r.abort != nil || r.HoldsDevices():
 		r.refresh()
 	default:
-		r.settle()
+		r.reassess()
 	}
 }
 
@@ -118,8 +122,8 @@ func (r *run) mark(why string) {
 	if r.Marked == nil {
 		r.Marked = &journal.Standing{Status: r.Status, Stage: r.Stage, Blame: r.Blame, Reason: r.Reason}
 	}
-	cause := badPoint{errors.New(why)}
-	r.interfere(cause)
+	cause := procedure.BadCondition(errors.New(why))
+	r.abortTasks(cause)
 	if r.Source != journal.SourceImported {
 		r.refresh()
 	}
@@ -130,9 +134,11 @@ func (r *run) unmark() {
 	was := r.Marked
 	switch r.Marked, r.Blame = nil, was.Blame; {
 	case was.Stage == journal.OnBench:
-		r.finish(journal.Discarded, "it was cut short by a mark as a bad condition, which was undone")
-	case was.Status == journal.Failed || was.Status == journal.Cancelled:
-		r.finish(was.Status, was.Reason)
+		r.end(discard, "it was cut short by a mark as a bad condition, which was undone")
+	case was.Status == journal.Failed:
+		r.end(fail, was.Reason)
+	case was.Status == journal.Cancelled:
+		r.end(cancel, was.Reason)
 	default:
 		if r.rederive(); r.Stage != "" {
 			r.EndTime = time.Time{}
@@ -156,7 +162,7 @@ func (r *run) toConfirm(named string) (string, error) {
 		return "", refuse(ErrInvalid, "step %s of run %d is confirmed already, and nothing was changed", named, r.ID)
 	case len(waiting) == 0:
 		return "", refuse(ErrInvalid, "run %d has no step to confirm: give outputs, or why it failed", r.ID)
-	case named == "" && len(waiting) == 1 && !r.record.confirmed:
+	case named == "" && len(waiting) == 1 && !r.everConfirmed:
 		return waiting[0], nil
 	}
 	return "", refuse(ErrInvalid, "nothing was confirmed: run %d waits for %s. Name the step that is done, as in `labagent result %s %d --task %s`",
@@ -179,12 +185,12 @@ func (r *run) tryOut(trial *journal.Run) error {
 		}
 		return nil
 	}
-	d := derive(plan, plan.Protocol.Tasks, trial, r.record)
-	if _, impossible := errors.AsType[impossibleOutput](d.err); impossible || errors.Is(d.err, spec.ErrBound) {
-		return refuse(ErrInvalid, "run %d: %w", r.ID, d.err)
+	d := derive(plan, trial, &r.record)
+	if _, impossible := errors.AsType[impossibleOutput](d.Err); impossible || errors.Is(d.Err, spec.ErrBound) {
+		return refuse(ErrInvalid, "run %d: %w", r.ID, d.Err)
 	}
-	if r.record.spoilt != "" || r.Stage != journal.OnBench && leftUndone(plan, trial, r.record) || r.Stage == "" && errors.Is(d.err, errNotYet) {
-		return refuse(ErrConflict, "run %d takes no such result: it did not get through its tasks (%w)", r.ID, d.err)
+	if r.record.Invalid() != nil || r.Stage != journal.OnBench && r.benchLeftUndone(trial) || r.Stage == "" && errors.Is(d.Err, procedure.ErrNotDone) {
+		return refuse(ErrConflict, "run %d takes no such result: it did not get through its tasks (%w)", r.ID, d.Err)
 	}
 	return nil
 }
@@ -242,7 +248,7 @@ func (r *run) valuesWith(entered spec.Values) spec.Values {
 	if trial.Entered = entered; r.Source == journal.SourceImported {
 		return plan.Forecast(r.Inputs, entered).Values
 	}
-	return derive(plan, plan.Protocol.Tasks, &trial, r.record).values
+	return derive(plan, &trial, &r.record).Values
 }
 
 // Measurements checks that values are numbers or bounds, and gives each its full name among the known.
@@ -267,6 +273,13 @@ func Measurements(values spec.Values, known []string) (spec.Values, error) {
 	}
 	return checked, nil
 }
+
+// onceHad reports whether a value was entered for the run at some time.
+func (r *run) onceHad(name string, value spec.Value) bool {
+	return slices.ContainsFunc(r.entries, func(entered spec.Values) bool { old, had := entered[name]; return had && alike(old, value) })
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
 // alike compares values by 12 digits, which survive a spreadsheet's 15.
 func alike(a, b spec.Value) bool {
@@ -304,6 +317,6 @@ func (r *run) failsWith(values spec.Values) bool {
 	}
 	plan, trial := r.campaign.plan, r.Run
 	trial.Entered = results.Merged(r.Entered, values)
-	err := derive(plan, plan.Protocol.Tasks, &trial, r.record).err
-	return err != nil && !errors.Is(err, errNotYet)
+	err := derive(plan, &trial, &r.record).Err
+	return err != nil && !errors.Is(err, procedure.ErrNotDone)
 }

@@ -1,4 +1,4 @@
-package agent
+package procedure
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"labagent/hal"
-	"labagent/internal/procedure"
 	"labagent/spec"
 )
 
@@ -19,36 +18,34 @@ import (
 const tries = 3
 
 // act carries out a task's device action: once, as a mean, or until a condition holds.
-func act(ctx context.Context, clock hal.Clock, t *procedure.Task, c *procedure.Call, sent spec.Values, known func() spec.Values) (spec.Values, error) {
+func act(ctx context.Context, clock hal.Clock, s step, c *Call, sent spec.Values, known func() spec.Values) (spec.Values, error) {
 	read := func() (results spec.Values, err error) {
 		once := func() error {
 			results, err = c.Device.Perform(ctx, c.Action, sent)
 			return err
 		}
-		if c.Action.Repeat == hal.Never || t.Retries != nil {
+		if c.Action.Repeat == hal.Never || s.Retries != nil {
 			_ = once() // it sets err
 			return results, err
 		}
-		err = persist(ctx, clock, once)
+		err = retry(ctx, clock, once)
 		return results, err
 	}
 	if c.Samples > 1 {
 		single := read
-		read = func() (spec.Values, error) { return average(ctx, clock, c, single) }
+		read = func() (spec.Values, error) { return average(ctx, clock, s, c, single) }
 	}
 	if c.Until != nil {
-		return until(ctx, clock, t.Name, c, read, known())
+		return until(ctx, clock, s, c, read, known())
 	}
 	return read()
 }
 
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-
-// persist repeats something harmless until it works, a few times.
-func persist(ctx context.Context, clock hal.Clock, once func() error) error {
+// retry repeats something harmless until it works, a few times.
+func retry(ctx context.Context, clock hal.Clock, once func() error) error {
 	for try := 1; ; try++ {
 		err := once()
-		if try == tries || !worthRetrying(ctx, err) {
+		if try == tries || !hal.Retryable(ctx, err) {
 			return err
 		}
 		if err := hal.Sleep(ctx, clock, time.Duration(try-1)*retryPause); err != nil {
@@ -58,12 +55,12 @@ func persist(ctx context.Context, clock hal.Clock, once func() error) error {
 }
 
 // average gives each number's mean, and its standard deviation as name_sd. Text is the last one read.
-func average(ctx context.Context, clock hal.Clock, c *procedure.Call, read func() (spec.Values, error)) (spec.Values, error) {
+func average(ctx context.Context, clock hal.Clock, s step, c *Call, read func() (spec.Values, error)) (spec.Values, error) {
 	series := map[string][]float64{}
 	means := spec.Values{}
 	for i := range c.Samples {
 		if i > 0 {
-			if err := pause(ctx, clock, c.Every); err != nil {
+			if err := s.timing.pause(ctx, clock, c.Every); err != nil {
 				return nil, err
 			}
 		}
@@ -79,7 +76,7 @@ func average(ctx context.Context, clock hal.Clock, c *procedure.Call, read func(
 	}
 	for name, xs := range series {
 		mean, sd := stat.MeanStdDev(xs, nil)
-		if !finite(sd) {
+		if math.IsNaN(sd) || math.IsInf(sd, 0) {
 			return nil, fmt.Errorf("the readings of %s are too large to average", name)
 		}
 		means[name], means[name+"_sd"] = spec.Number(mean), spec.Number(sd)
@@ -88,7 +85,7 @@ func average(ctx context.Context, clock hal.Clock, c *procedure.Call, read func(
 }
 
 // until reads until the condition has held, at every reading, for c.For.
-func until(ctx context.Context, clock hal.Clock, task string, c *procedure.Call, read func() (spec.Values, error), values spec.Values) (spec.Values, error) {
+func until(ctx context.Context, clock hal.Clock, s step, c *Call, read func() (spec.Values, error), values spec.Values) (spec.Values, error) {
 	var since time.Time
 	for {
 		results, err := read()
@@ -97,7 +94,7 @@ func until(ctx context.Context, clock hal.Clock, task string, c *procedure.Call,
 		}
 		maps.Copy(values, results)
 		for name, value := range results {
-			values[task+"."+name] = value
+			values[s.Name+"."+name] = value
 		}
 		holds, err := c.Until.Holds(values)
 		switch {
@@ -111,7 +108,7 @@ func until(ctx context.Context, clock hal.Clock, task string, c *procedure.Call,
 		if holds && clock.Now().Sub(since) >= c.For {
 			return results, nil
 		}
-		if err := pause(ctx, clock, c.Every); err != nil {
+		if err := s.timing.pause(ctx, clock, c.Every); err != nil {
 			return nil, fmt.Errorf("waiting for %s (last %s): %w", c.Until, results.List(nil), err)
 		}
 	}

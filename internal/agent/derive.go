@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"labagent/internal/config"
+	"labagent/internal/procedure"
+	"labagent/internal/results"
+	"labagent/journal"
+	"labagent/optimizer/domain"
+	"labagent/spec"
+)
+
+func givenTo(plan *config.Plan, r *journal.Run) procedure.Given {
+	return procedure.Given{Constants: plan.Constants, Inputs: r.Inputs, Entered: r.Entered, Confirmed: r.Confirmed}
+}
+
+// derivation is all that follows from a run's inputs, its record and what people
+// entered. Its Err is nil if every task is done and every output is possible.
+type derivation struct {
+	procedure.Progress
+	outputs map[string]float64
+	bounds  spec.Values
+}
+
+// impossibleOutput is a value outside its output's valid range: the instrument's fault, or a typing error.
+type impossibleOutput struct{ error }
+
+func derive(plan *config.Plan, r *journal.Run, record *procedure.Record) derivation {
+	d := derivation{Progress: record.Follow(plan.Protocol.Tasks, givenTo(plan, r))}
+	var err error
+	if d.outputs, d.bounds, err = results.Outputs(plan.Domain, d.Values); err != nil && (d.Err == nil || procedure.Unfinished(d.Err)) {
+		d.Err = impossibleOutput{err}
+	}
+	missing := func(o domain.Output) bool { _, known := d.Values[o.Key]; return o.Judged() && !known }
+	if len(plan.Protocol.Tasks) == 0 && d.Err == nil && (len(r.Entered) == 0 || slices.ContainsFunc(plan.Domain.Outputs, missing)) {
+		d.Err = procedure.ErrUnanswered
+		d.Prompts = []journal.Prompt{{Text: "The results of this point", Values: results.OutputKeys(plan.Domain)}}
+	}
+	return d
+}
+
+// refresh brings the run's values and outputs up to date with its record.
+func (r *run) refresh() derivation {
+	plan := r.campaign.plan
+	d := derive(plan, &r.Run, &r.record)
+	r.Values, r.Outputs, r.Bounds, r.Actual = d.Values, d.outputs, d.bounds, actualInputs(plan, r.Inputs, d.Values)
+	if r.deferred() != "" {
+		r.dropOutputs()
+	}
+	return d
+}
+
+// benchLeftUndone reports whether the entries of a trial of the run call for a task that the bench has not done.
+func (r *run) benchLeftUndone(trial *journal.Run) bool {
+	plan := r.campaign.plan
+	return errors.Is(r.record.Follow(plan.Protocol.OnBench.Tasks, givenTo(plan, trial)).Err, procedure.ErrNotDone)
+}
+
+// actualInputs returns the inputs that were measured, or sent, otherwise than requested.
+func actualInputs(plan *config.Plan, inputs, values spec.Values) spec.Values {
+	actual := spec.Values{}
+	for key := range inputs {
+		actual[key] = values[key]
+	}
+	for _, m := range plan.Protocol.Measured {
+		if value, err := m.Formula.Value(values); err == nil {
+			actual[m.Name] = value
+		}
+	}
+	maps.DeleteFunc(actual, func(key string, value spec.Value) bool { return value == inputs[key] })
+	return actual
+}
+
+// checkDerived fails if a run is not what its events come to.
+func checkDerived(plan *config.Plan, r *journal.Run, events []journal.Event) error {
+	var record procedure.Record
+	for _, e := range events {
+		record.Add(e)
+	}
+	d := derive(plan, r, &record)
+	_, narrowed := errors.AsType[impossibleOutput](d.Err) // `valid` may have changed since
+	switch {
+	case d.Differs != nil && len(r.Entered) == 0: // an entry may have been corrected after it was acted on
+		return d.Differs
+	case r.Status != journal.Completed || narrowed:
+		return nil
+	case d.Err != nil:
+		return fmt.Errorf("it is completed, but its tasks come to: %w", d.Err)
+	case !maps.Equal(d.outputs, r.Outputs):
+		return fmt.Errorf("its tasks come to %v, but the journal has %v", d.outputs, r.Outputs)
+	}
+	return nil
+}

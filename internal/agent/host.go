@@ -1,0 +1,100 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"labagent/hal"
+	"labagent/internal/procedure"
+	"labagent/journal"
+	"labagent/spec"
+)
+
+// connect returns the run's live interpreter. Its commits do not take the agent's lock.
+func (r *run) connect() *procedure.Live {
+	if a := r.agent; r.live == nil {
+		r.live = &procedure.Live{Clock: a.clock, Go: a.workers.start, Record: &r.record, Host: host{r}, Commit: func(events []journal.Event) error {
+			return a.writer.commit(journal.Change{Events: r.label(events)})
+		}}
+	}
+	return r.live
+}
+
+// label says in each of a procedure's events which run it is of.
+func (r *run) label(events []journal.Event) []journal.Event {
+	for i := range events {
+		events[i].Campaign, events[i].Run = r.campaign.Name, r.ID
+	}
+	return events
+}
+
+// host is the [procedure.Host] of a run. It is called without the agent's lock.
+type host struct{ *run }
+
+func (h host) Take(task string, s *procedure.Supply, amount float64, done func(spec.Values) []journal.Event) (spec.Values, error) {
+	return h.agent.stock.take(h.run, s, amount, func(values spec.Values, left journal.Supply) error {
+		if s.Numbered { // the number comes round again after a refill, and the name never
+			values["name"] = spec.Text(fmt.Sprintf("%s_%d_%s%v", h.campaign.Name, h.ID, task, values["number"]))
+		}
+		return h.agent.writer.commit(journal.Change{Supplies: []journal.Supply{left}, Events: h.label(done(values))})
+	})
+}
+
+func (h host) Answer(p journal.Prompt) (spec.Values, bool) {
+	h.agent.mu.Lock()
+	defer h.agent.mu.Unlock()
+	return givenTo(h.campaign.plan, &h.Run).Answer(p)
+}
+
+func (h host) Ask(ctx context.Context, p journal.Prompt) (values spec.Values, err error) {
+	for shown, answered := false, false; ; shown = true {
+		var entry <-chan struct{}
+		err := h.agent.locked(func() error {
+			if ctx.Err() != nil { // whoever aborted the run has decided what becomes of it
+				return context.Cause(ctx)
+			}
+			values, answered = givenTo(h.campaign.plan, &h.Run).Answer(p)
+			entry = h.answers.listen()
+			if shown != answered {
+				return nil
+			}
+			return h.showPrompt(p, !shown)
+		})
+		if err != nil || answered {
+			return values, err
+		}
+		if _, err := h.agent.clock.Wait(hal.Routine(ctx), entry, hal.Forever); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// showPrompt adds a prompt to those that the run waits for, or takes it away.
+func (r *run) showPrompt(p journal.Prompt, show bool) error {
+	r.Prompts = slices.DeleteFunc(slices.Clone(r.Prompts), func(other journal.Prompt) bool { return other.Task == p.Task })
+	switch {
+	case show:
+		r.Prompts = append(r.Prompts, p)
+		r.on(ask)
+		r.refresh()
+		r.letOthersTake()
+	case len(r.Prompts) == 0:
+		r.on(answer)
+	}
+	return r.save()
+}
+
+func (h host) Idle() {
+	h.agent.mu.Lock()
+	defer h.agent.mu.Unlock()
+	h.letOthersTake()
+}
+
+// letOthersTake is called before a run waits, and when its stage ends.
+func (r *run) letOthersTake() {
+	if r.campaign.drawing == r {
+		r.campaign.drawing = nil
+		r.agent.wake.fire()
+	}
+}
