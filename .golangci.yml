@@ -28,22 +28,34 @@ linters:
           list-mode: lax
           allow: [labagent/spec, labagent/hal, labagent/pruning, labagent/optimizer]
           deny: *module
+        floor-3-bench: # they serve whoever runs a bench, with or without campaigns
+          files: ["${config-path}/internal/{procedure,safety}/**", "!$test"]
+          list-mode: lax
+          allow: [labagent/spec, labagent/hal, labagent/journal]
+          deny: *module
         floor-3:
-          files: ["${config-path}/internal/{agent,alert,claim,config,report,table}/**", "!$test"]
+          files: ["${config-path}/internal/{alert,bofire,claim,config,report,table}/**", "!$test"]
           deny:
-            - {pkg: labagent$, desc: it is on floor 6}
-            - {pkg: labagent/internal/cli, desc: it is on floor 5}
-            - {pkg: labagent/internal/api, desc: it is on floor 4}
-            - {pkg: labagent/internal/web, desc: it is on floor 4}
-        floor-3-agent:
+            - {pkg: labagent/internal/results, desc: it is on floor 4}
+        below-the-agent:
+          files: ["${config-path}/internal/{alert,bofire,claim,config,report,results,table}/**", "!$test"]
+          deny:
+            - {pkg: labagent/internal/agent, desc: it is on floor 4 and reads results itself}
+        agent:
           files: ["${config-path}/internal/agent/**", "!$test"]
           deny:
             - {pkg: labagent/sim, desc: the agent never knows whether it is simulated}
-        floor-4:
-          files: ["${config-path}/internal/{api,web}/**", "!$test"]
+        below-floor-5:
+          files: ["${config-path}/internal/{agent,alert,bofire,claim,config,report,results,table}/**", "!$test"]
           deny:
-            - {pkg: labagent$, desc: it is on floor 6}
-            - {pkg: labagent/internal/cli, desc: it is on floor 5}
+            - {pkg: labagent/internal/api, desc: it is on floor 5}
+            - {pkg: labagent/internal/web, desc: it is on floor 5}
+        below-floor-6:
+          files: ["${config-path}/internal/**", "!${config-path}/internal/{cli,testing}/**", "!$test"]
+          deny:
+            - {pkg: labagent$, desc: it is on floor 7}
+            - {pkg: labagent/internal/cli, desc: it is on floor 6}
+            - {pkg: labagent/internal/testing, desc: it is no part of the product}
         only-the-journal-has-sql:
           files: [$all, "!${config-path}/journal/**", "!$test"]
           deny:
