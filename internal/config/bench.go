@@ -41,11 +41,11 @@ type Source struct {
 type Device struct {
 	*hal.Named
 	Driver  string
-	Options spec.Node // without driver and derive
+	Options spec.Node // without driver and derive, over those of its profile
 
-	resolved spec.Node // Options, over those of its profile
 	derive   spec.Node
-	defaults any // the driver's Options
+	defaults any        // the driver's Options
+	ports    []hal.Port // that the driver has linked it to
 }
 
 // Alerts says where news is sent. An address that holds a secret is named by

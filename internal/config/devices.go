@@ -48,10 +48,10 @@ func (l *loader) build(entry spec.Entry[spec.Node]) *Device {
 	if !l.ok(entry.At, err) {
 		return nil
 	}
-	resolved, _ := devices.WithProfile(options) // a driver that takes a profile has reported any fault in it
+	options, _ = devices.WithProfile(options) // a driver that takes a profile has reported any fault in it
 	return &Device{
-		Named: &hal.Named{Name: entry.Key, Device: device}, Driver: driver.Name, Options: options, resolved: resolved,
-		derive: file.Derive, defaults: declared{driver.Options, l.parts.Hardware.Ports(entry.Key)},
+		Named: &hal.Named{Name: entry.Key, Device: device}, Driver: driver.Name, Options: options,
+		derive: file.Derive, defaults: driver.Options, ports: l.parts.Hardware.Ports(entry.Key),
 	}
 }
 
@@ -221,7 +221,7 @@ func (l *loader) simulation(n spec.Node) {
 func (b *Bench) SimDevices() []sim.Device {
 	described := make([]sim.Device, len(b.Devices))
 	for i, d := range b.Devices {
-		described[i] = sim.Device{Name: d.Name, Driver: d.Driver, Options: d.resolved, Certain: b.certainActions(d)}
+		described[i] = sim.Device{Name: d.Name, Driver: d.Driver, Options: d.Options, Certain: b.certainActions(d)}
 	}
 	return described
 }

@@ -10,26 +10,18 @@ import (
 	"labagent/spec"
 )
 
-// declared is what a driver says of a device.
-type declared struct {
-	options any        // the driver's Options
-	ports   []hal.Port // that it has linked the device to
-}
-
-func (d *Device) declared() declared { return d.defaults.(declared) }
-
 // Emulated reports whether an emulator stands in for the instrument, even without --sim.
-func (d *Device) Emulated() bool { return slices.ContainsFunc(d.declared().ports, hal.Port.Emulated) }
+func (d *Device) Emulated() bool { return slices.ContainsFunc(d.ports, hal.Port.Emulated) }
 
 // Instrument lists the names by which a real device is recognised in another
 // bench file, or from another folder.
 func (d *Device) Instrument() []string {
 	names := []string{"device " + d.Name + " of " + realPath(d.Options.Pos().File)}
-	for _, port := range d.declared().ports {
+	for _, port := range d.ports {
 		names = append(names, port.Names()...)
 	}
-	for _, field := range spec.Fields(d.declared().options) {
-		if option := d.resolved.Get(field.Name); field.Role == "pin" && option.Exists() {
+	for _, field := range spec.Fields(d.defaults) {
+		if option := d.Options.Get(field.Name); field.Role == "pin" && option.Exists() {
 			names = append(names, "pin "+option.Text())
 		} else if field.Role == "program" && option.Exists() {
 			names = append(names, d.programName(option.Items()))
@@ -54,7 +46,7 @@ func (d *Device) programName(command []spec.Node) string {
 
 // Exclusive reports whether it matters who else uses the device: it acts, or has a port.
 func (d *Device) Exclusive() bool {
-	return len(d.declared().ports) > 0 || slices.ContainsFunc(d.Actions(), func(a hal.Action) bool { return a.Repeat != hal.Reading })
+	return len(d.ports) > 0 || slices.ContainsFunc(d.Actions(), func(a hal.Action) bool { return a.Repeat != hal.Reading })
 }
 
 func realPath(path string) string {

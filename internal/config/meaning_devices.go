@@ -20,7 +20,7 @@ func (m Meaning) device(d *Device, used []hal.Action) {
 		}
 	}
 	place := "devices." + d.Name
-	m.option(place, d.resolved.ReplaceByRole(d.declared().options, func(role string, option spec.Node) spec.Node {
+	m.option(place, d.Options.ReplaceByRole(d.defaults, func(role string, option spec.Node) spec.Node {
 		switch role {
 		case "harmless":
 			return spec.Node{}
@@ -32,7 +32,7 @@ func (m Meaning) device(d *Device, used []hal.Action) {
 		return option
 	}))
 	m.option(place+".derive", only(d.derive, values))
-	for _, field := range spec.Fields(d.declared().options) {
+	for _, field := range spec.Fields(d.defaults) {
 		at := place + "." + field.Name
 		if m[at] == field.Default || field.Default == "" && (m[at] == "0" || m[at] == "false") {
 			delete(m, at) // writing out a default changes nothing
