@@ -40,7 +40,7 @@ func (l *loader) checkProtocol(p *Protocol, d *protocolDraft, used map[string]bo
 	c.warnOfUnusedNames(used)
 }
 
-func (c checker) task(task *procedure.Task, d *draft) {
+func (c checker) task(task *procedure.Task, d *taskDraft) {
 	switch verb := task.Verb.(type) {
 	case *procedure.Call:
 		c.repeatedReading(verb, d)
@@ -78,7 +78,7 @@ func (c checker) retries(task *procedure.Task, at spec.Node) {
 }
 
 // repeatedReading checks samples, until, for and every.
-func (c checker) repeatedReading(call *procedure.Call, d *draft) {
+func (c checker) repeatedReading(call *procedure.Call, d *taskDraft) {
 	at := d.node.Get
 	switch until := d.Until.Exists(); {
 	case call.Samples < 1 || call.Samples > maxSamples:
@@ -103,7 +103,7 @@ func (c checker) repeatedReading(call *procedure.Call, d *draft) {
 
 // portHold refuses a call that can keep an interlock from its port until it
 // trips. At worst the step begins just as the next reading falls due.
-func (c checker) portHold(call *procedure.Call, d *draft) {
+func (c checker) portHold(call *procedure.Call, d *taskDraft) {
 	hold := call.Action.Hold
 	for _, lock := range c.bench.Interlocks {
 		if hold.Step == "" || lock.Action.Port != call.Action.Port || lock.MaxAge <= lock.Every || hold.For <= lock.MaxAge-lock.Every {
@@ -116,7 +116,7 @@ func (c checker) portHold(call *procedure.Call, d *draft) {
 	}
 }
 
-func (c checker) wait(wait *procedure.Wait, d *draft) {
+func (c checker) wait(wait *procedure.Wait, d *taskDraft) {
 	if seconds, ok := fixedValue(wait.Seconds); ok && seconds < 0 {
 		c.fail(d.Wait, "a wait cannot be negative")
 	} else if ok && d.Timeout > 0 && seconds >= d.Timeout.Seconds() {
@@ -124,7 +124,7 @@ func (c checker) wait(wait *procedure.Wait, d *draft) {
 	}
 }
 
-func (c checker) amount(take *procedure.Take, d *draft) {
+func (c checker) amount(take *procedure.Take, d *taskDraft) {
 	supply, holds := take.Supply, take.Supply.Amount
 	if supply.Numbered {
 		holds = float64(supply.To - supply.From + 1)

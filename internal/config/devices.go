@@ -156,7 +156,7 @@ func (l *loader) interlock(file interlockFile, whole bool) {
 		return
 	}
 	lock := &safety.Interlock{Name: file.Name, Device: device.Named, Action: action, Every: file.Every, MaxAge: file.MaxAge, BlamesPoint: file.Blame == "condition"}
-	clean := l.watch()
+	clean := l.cleanFromHere()
 	with := spec.Values{}
 	for _, entry := range file.With {
 		if p, err := parameter(action, entry.Key); l.ok(entry.At, err) {
@@ -211,7 +211,7 @@ func (l *loader) alerts(n spec.Node) {
 // simulation checks the sim: section, so that its faults come with the others.
 func (l *loader) simulation(n spec.Node) {
 	l.bench.Sim = n
-	if n.Exists() && !l.devices.lost && len(l.bench.Devices) == len(l.devices.names) {
+	if n.Exists() && !l.devices.unreadable && len(l.bench.Devices) == len(l.devices.names) {
 		_, err := sim.New(n, l.bench.SimDevices(), hal.WallClock{}, 0)
 		l.ok(n, err)
 	}

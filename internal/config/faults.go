@@ -48,7 +48,7 @@ func misspelt(n spec.Node, key string) (spec.Entry[spec.Node], bool) {
 // misplaced tells where the keys of n belong that are those of another part of
 // the file, and reports whether there were any.
 func (l *loader) misplaced(n spec.Node, other any, where string) bool {
-	clean := l.watch()
+	clean := l.cleanFromHere()
 	for _, entry := range n.Entries() {
 		if slices.ContainsFunc(spec.Fields(other), func(f spec.Field) bool { return f.Name == entry.Key }) {
 			l.fail(entry.At, "%s belongs %s", entry.Key, where)
@@ -70,8 +70,8 @@ func (l *loader) warn(n spec.Node, format string, args ...any) {
 	l.bench.Warnings = append(l.bench.Warnings, n.Errorf(format, args...))
 }
 
-// watch returns a function that reports whether all has gone well since.
-func (l *loader) watch() func() bool {
+// cleanFromHere returns a function that reports whether all has gone well since.
+func (l *loader) cleanFromHere() func() bool {
 	before := l.failures
 	return func() bool { return l.failures == before }
 }

@@ -103,9 +103,9 @@ func load(source Source, parts Parts, fetch func(string) ([]byte, error), restor
 	var file benchFile
 	l.misplaced(root, protocolFile{}, "in a protocol")
 	whole := l.decode(root, &file)
-	l.devices = catalog[Device]{what: "device", lost: !whole && file.Devices == nil}
-	l.supplies = catalog[procedure.Supply]{what: "supply", lost: !whole && file.Supplies == nil}
-	l.protocols = catalog[Protocol]{what: "protocol", lost: !whole && file.Protocols == nil}
+	l.devices = catalog[Device]{what: "device", unreadable: !whole && file.Devices == nil}
+	l.supplies = catalog[procedure.Supply]{what: "supply", unreadable: !whole && file.Supplies == nil}
+	l.protocols = catalog[Protocol]{what: "protocol", unreadable: !whole && file.Protocols == nil}
 
 	l.bench.Devices = l.devices.fill(capped(l, root.Get("devices"), file.Devices, maxDevices, "devices"), l.device)
 	l.bench.Supplies = l.supplies.fill(file.Supplies, l.supply)
@@ -134,7 +134,7 @@ func load(source Source, parts Parts, fetch func(string) ([]byte, error), restor
 // A pass goes on after a fault, so that all are reported at once. It marks what
 // is at fault, and the later passes are silent about that.
 func (l *loader) protocol(entry spec.Entry[spec.Node]) *Protocol {
-	clean := l.watch()
+	clean := l.cleanFromHere()
 	draft := l.parseProtocol(entry)
 	p, used := l.resolveProtocol(draft, clean)
 	l.checkProtocol(p, draft, used, clean)
@@ -146,10 +146,10 @@ func (l *loader) protocol(entry spec.Entry[spec.Node]) *Protocol {
 
 // catalog holds the named parts of one kind.
 type catalog[T any] struct {
-	what  string
-	lost  bool // the whole section is at fault
-	names []string
-	parts map[string]*T // nil for one at fault
+	what       string
+	unreadable bool // the whole section is at fault
+	names      []string
+	parts      map[string]*T // nil for one at fault
 }
 
 // fill builds each entry, and returns those that are sound.
@@ -170,7 +170,7 @@ func (c *catalog[T]) find(name string) (*T, error) {
 	switch {
 	case part != nil:
 		return part, nil
-	case declared || c.lost:
+	case declared || c.unreadable:
 		return nil, errFollowOn
 	}
 	return nil, errors.New(spec.Unknown(c.what, name, c.names))

@@ -22,8 +22,8 @@ type protocolDraft struct {
 	inputs         []*inputDraft
 	outputs        []outputDraft
 	constraints    []constraintDraft
-	tasks, cleanup []*draft
-	byName         map[string]*draft // every task, by its full name
+	tasks, cleanup []*taskDraft
+	byName         map[string]*taskDraft // every task, by its full name
 	words          table.Words
 
 	// incomplete is set if a fault may have kept a name from being declared.
@@ -44,10 +44,10 @@ type parser struct {
 }
 
 func (l *loader) parseProtocol(entry spec.Entry[spec.Node]) *protocolDraft {
-	d := &protocolDraft{name: entry.Key, node: entry.Value, given: map[string]declaration{}, constants: spec.Values{}, byName: map[string]*draft{}}
+	d := &protocolDraft{name: entry.Key, node: entry.Value, given: map[string]declaration{}, constants: spec.Values{}, byName: map[string]*taskDraft{}}
 	l.ok(entry.At, checkPortableName("a protocol", d.name))
 	if l.misplaced(d.node, benchFile{}, "at the top of the file, beside protocols") {
-		l.supplies.lost, l.devices.lost = true, true
+		l.supplies.unreadable, l.devices.unreadable = true, true
 	}
 	whole := l.decode(d.node, &d.file)
 	d.incomplete = !whole && slices.ContainsFunc([]string{"tasks", "inputs", "constants"}, d.unreadable)

@@ -23,7 +23,7 @@ type repetition struct {
 func (p parser) repeated(nodes []spec.Node, outer *repetition) iter.Seq2[spec.Node, *repetition] {
 	return func(yield func(spec.Node, *repetition) bool) {
 		for _, n := range nodes {
-			clean := p.watch()
+			clean := p.cleanFromHere()
 			repetitions := p.repetitions(p.substitute(n.Get("each"), outer, false), outer)
 			p.draft.incomplete = p.draft.incomplete || !clean()
 			for _, r := range repetitions {
@@ -114,7 +114,7 @@ func (p parser) copyOf(n spec.Node, r *repetition) (spec.Node, bool) {
 	if r == nil || !n.IsMap() {
 		return n, true
 	}
-	clean := p.watch()
+	clean := p.cleanFromHere()
 	const mostKeys = 30 // more than a task or an input can have
 	for _, entry := range capped(p.loader, n, n.Entries(), mostKeys, "keys") {
 		if !slices.Contains([]string{"each", "tasks", "parallel"}, entry.Key) {

@@ -54,7 +54,7 @@ func (p parser) inputs() {
 
 // input reports whether the input at least has a key.
 func (p parser) input(n spec.Node) bool {
-	clean := p.watch()
+	clean := p.cleanFromHere()
 	var file inputFile
 	whole := p.decode(n, &file)
 	if _, isMisspelt := misspelt(n, "each"); !whole && (file.Key == "" || isMisspelt) || !p.ok(n.Get("key"), checkKey(file.Key)) {
@@ -83,7 +83,7 @@ func (p parser) keysFitType(n spec.Node, t domain.Type) bool {
 	case domain.Categorical:
 		foreign = []string{"bounds", "step", "allow_zero", "scale", "measured"}
 	}
-	clean := p.watch()
+	clean := p.cleanFromHere()
 	for _, entry := range n.Entries() {
 		if slices.Contains(foreign, entry.Key) {
 			p.fail(entry.At, "a %s input has %s, and no %s", t, needed, entry.Key)
@@ -145,7 +145,7 @@ func listedDescriptors(n spec.Node, names []string) ([][]float64, error) {
 
 func (p parser) outputs() {
 	for _, n := range capped(p.loader, p.draft.node.Get("outputs"), p.draft.file.Outputs, maxOutputs, "outputs") {
-		clean := p.watch()
+		clean := p.cleanFromHere()
 		var file outputFile
 		whole := p.decode(n, &file)
 		if file.Key != "" || whole {
@@ -164,7 +164,7 @@ func (p parser) outputs() {
 
 func (p parser) constraints() {
 	for _, n := range capped(p.loader, p.draft.node.Get("constraints"), p.draft.file.Constraints, maxConstraints, "constraints") {
-		clean := p.watch()
+		clean := p.cleanFromHere()
 		if c := p.constraint(n); clean() {
 			p.draft.constraints = append(p.draft.constraints, constraintDraft{c, n})
 		}

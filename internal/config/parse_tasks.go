@@ -7,13 +7,13 @@ import (
 	"labagent/spec"
 )
 
-// draft is a task as parsed. Name is its full name, and each is written out.
-type draft struct {
+// taskDraft is a task as parsed. Name is its full name, and each is written out.
+type taskDraft struct {
 	taskFile
 	node    spec.Node
 	verb    string      // its key; empty unless the task has exactly one
 	in      *repetition // the innermost
-	members []*draft
+	members []*taskDraft
 	whole   bool // all its keys were understood
 }
 
@@ -48,7 +48,7 @@ func (p parser) tasksAndCleanup() {
 
 func (p parser) tooLarge() bool { return p.taskCount > maxTasks || p.expanded > maxExpandedBytes }
 
-func (p parser) tasks(nodes []spec.Node, outer *repetition) (drafts []*draft) {
+func (p parser) tasks(nodes []spec.Node, outer *repetition) (drafts []*taskDraft) {
 	for n, r := range p.repeated(nodes, outer) {
 		if p.taskCount++; p.tooLarge() {
 			break
@@ -63,12 +63,12 @@ func (p parser) tasks(nodes []spec.Node, outer *repetition) (drafts []*draft) {
 }
 
 // task is nil if it has no name of its own.
-func (p parser) task(n spec.Node, r *repetition) *draft {
+func (p parser) task(n spec.Node, r *repetition) *taskDraft {
 	copied, ok := p.copyOf(n, r)
 	if !ok {
 		return nil
 	}
-	d := &draft{node: copied, in: r}
+	d := &taskDraft{node: copied, in: r}
 	d.whole = p.decode(copied, &d.taskFile)
 	name := n.Get("name")
 	if _, isMisspelt := misspelt(n, "each"); !d.whole && (d.Name == "" || isMisspelt) || !p.ok(name, checkWord("a task", d.Name)) {
@@ -94,7 +94,7 @@ func (p parser) task(n spec.Node, r *repetition) *draft {
 }
 
 // verb returns the key of a task's one verb, and refuses the keys of any other.
-func (p parser) verb(d *draft) string {
+func (p parser) verb(d *taskDraft) string {
 	var keys, written []string
 	for _, verb := range verbs {
 		if keys = append(keys, verb.key); d.node.Get(verb.key).Exists() {

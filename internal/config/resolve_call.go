@@ -14,7 +14,7 @@ import (
 	"labagent/spec"
 )
 
-func (r resolver) call(d *draft, s *scope) procedure.Verb {
+func (r resolver) call(d *taskDraft, s *scope) procedure.Verb {
 	device, action, err := r.action(d.Run)
 	if !r.ok(d.Run, err) {
 		for _, entry := range d.With { // their faults are their own
@@ -50,8 +50,8 @@ func (r resolver) call(d *draft, s *scope) procedure.Verb {
 }
 
 // arguments resolves an action's parameters, and leaves out those that are at fault.
-func (r resolver) arguments(d *draft, s *scope, action hal.Action) (with []procedure.Assignment) {
-	clean := r.watch()
+func (r resolver) arguments(d *taskDraft, s *scope, action hal.Action) (with []procedure.Assignment) {
+	clean := r.cleanFromHere()
 	for _, entry := range d.With {
 		if _, err := parameter(action, entry.Key); r.ok(entry.At, err) && !entry.Value.Exists() {
 			r.fail(entry.At, "%s has no value", entry.Key)
@@ -90,7 +90,7 @@ func (r resolver) argument(key string, written spec.Node, s *scope, kind spec.Ki
 	return f, true
 }
 
-func (r resolver) missingArgument(d *draft, s *scope, action hal.Action, p hal.Parameter) error {
+func (r resolver) missingArgument(d *taskDraft, s *scope, action hal.Action, p hal.Parameter) error {
 	key := d.Name + "." + p.Name
 	var spare []string
 	for name := range r.draft.given {
@@ -107,7 +107,7 @@ func (r resolver) missingArgument(d *draft, s *scope, action hal.Action, p hal.P
 }
 
 // until resolves a condition that may read an action's results by their bare names.
-func (r resolver) until(d *draft, s *scope, action hal.Action) *spec.Formula {
+func (r resolver) until(d *taskDraft, s *scope, action hal.Action) *spec.Formula {
 	scope := s.formulas()
 	resolve := scope.Resolve
 	scope.Resolve = func(written string) (string, error) {

@@ -12,7 +12,7 @@ import (
 // manyFaults is where looking for the nearest name stops being worth its time.
 const manyFaults = 200
 
-func (r resolver) tasks(drafts []*draft, s *scope) []*procedure.Task {
+func (r resolver) tasks(drafts []*taskDraft, s *scope) []*procedure.Task {
 	tasks := make([]*procedure.Task, len(drafts))
 	for i, d := range drafts {
 		tasks[i] = r.task(d, s)
@@ -21,7 +21,7 @@ func (r resolver) tasks(drafts []*draft, s *scope) []*procedure.Task {
 }
 
 // task resolves a draft and defines its values in s. Its Verb is nil if that is at fault.
-func (r resolver) task(d *draft, s *scope) *procedure.Task {
+func (r resolver) task(d *taskDraft, s *scope) *procedure.Task {
 	if d.Each.Exists() {
 		s = s.repetition(d.in)
 		defer s.end()
@@ -52,7 +52,7 @@ func (r resolver) task(d *draft, s *scope) *procedure.Task {
 	return task
 }
 
-func (r resolver) verb(d *draft, s *scope) procedure.Verb {
+func (r resolver) verb(d *taskDraft, s *scope) procedure.Verb {
 	switch d.verb {
 	case "run":
 		return r.call(d, s)
@@ -76,7 +76,7 @@ func (r resolver) verb(d *draft, s *scope) procedure.Verb {
 
 // otherwise resolves the else of a task, given the values defined inside its if.
 // Those that else gives too can be read anywhere in s.
-func (r resolver) otherwise(d *draft, s *scope, inside map[string]value) (assignments []procedure.Assignment) {
+func (r resolver) otherwise(d *taskDraft, s *scope, inside map[string]value) (assignments []procedure.Assignment) {
 	maps.DeleteFunc(inside, func(_ string, v value) bool { return v.err != nil })
 	entries, err := dottedEntries(d.Else)
 	understood := r.ok(d.Else, err) && d.whole
@@ -111,7 +111,7 @@ func (r resolver) otherwise(d *draft, s *scope, inside map[string]value) (assign
 	return assignments
 }
 
-func (r resolver) parallel(d *draft, s *scope) procedure.Verb {
+func (r resolver) parallel(d *taskDraft, s *scope) procedure.Verb {
 	group, groupScope := &procedure.Group{Parallel: true}, s.open(scope{})
 	for _, member := range d.members {
 		branch := groupScope.branch(d.Name)
@@ -122,7 +122,7 @@ func (r resolver) parallel(d *draft, s *scope) procedure.Verb {
 	return group
 }
 
-func (r resolver) compute(d *draft, s *scope) procedure.Verb {
+func (r resolver) compute(d *taskDraft, s *scope) procedure.Verb {
 	compute := &procedure.Compute{}
 	scope := s.formulas()
 	resolve := scope.Resolve
@@ -147,7 +147,7 @@ func (r resolver) compute(d *draft, s *scope) procedure.Verb {
 	return compute
 }
 
-func (r resolver) wait(d *draft, s *scope) procedure.Verb {
+func (r resolver) wait(d *taskDraft, s *scope) procedure.Verb {
 	wait := &procedure.Wait{}
 	var length time.Duration
 	if d.Wait.IsFormula() {
@@ -158,7 +158,7 @@ func (r resolver) wait(d *draft, s *scope) procedure.Verb {
 	return wait
 }
 
-func (r resolver) take(d *draft, s *scope) procedure.Verb {
+func (r resolver) take(d *taskDraft, s *scope) procedure.Verb {
 	supply, err := r.supplies.find(d.Take.Text())
 	if !r.ok(d.Take, err) {
 		return nil

@@ -182,9 +182,9 @@ func (a *axis) near(x, v float64) bool {
 	return math.Abs(x-v) <= 1e-14*size
 }
 
-// undust returns the bound, level or short decimal that x misses by rounding
+// intended returns the bound, level or short decimal that x misses by rounding
 // error, or else x.
-func (a *axis) undust(x float64) float64 {
+func (a *axis) intended(x float64) float64 {
 	v := a.nearest(x)
 	switch {
 	case a.countable() || v != x:

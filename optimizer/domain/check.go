@@ -107,7 +107,7 @@ func (d *Domain) Tidy(p Point) Point {
 	tidy := slices.Clone(p)
 	for j := range min(len(p), len(d.axes)) {
 		if a := &d.axes[j]; finite(p[j]) {
-			x := a.undust(p[j])
+			x := a.intended(p[j])
 			if a.Resolution > 0 && a.Lo <= x && x <= a.Hi && a.nearest(x) != 0 {
 				x = a.nearest(x)
 			}

@@ -114,7 +114,7 @@ func (p *part) snap(b *box, x, to Point) bool {
 	for _, j := range p.inputs {
 		a := &p.axes[j]
 		if to[j] = clamp(a.nearest(x[j]), b.lo[j], b.hi[j]); !a.countable() {
-			to[j] = a.undust(to[j])
+			to[j] = a.intended(to[j])
 		}
 	}
 	return p.holds(to)

@@ -9,22 +9,19 @@ import (
 	"labagent/spec"
 )
 
-func (b *builder) manual(d *draft) procedure.Verb {
-	if b.inCleanup {
-		b.fail(d.Manual, "cleanup runs unattended, so it cannot wait for a person")
-	}
+func (r resolver) manual(d *taskDraft, s *scope) procedure.Verb {
 	var text string
-	b.decode(d.Manual, &text)
+	r.decode(d.Manual, &text)
 	prompt, err := spec.TemplateSyntax{Compile: func(name string) (*spec.Formula, error) {
-		return find(b.scope(d.in), strings.TrimSpace(name))
+		return find(s.formulas(), strings.TrimSpace(name))
 	}}.Parse(text)
-	b.ok(d.Manual, err)
+	r.ok(d.Manual, err)
 	for i, value := range d.Values {
 		at := d.node.Get("values")
 		if slices.Contains(d.Values[:i], value) {
-			b.fail(at, "%s is listed twice", value)
-		} else if b.ok(at, checkWord("a value", value)) {
-			b.ok(at, b.define(d.Name+"."+value, spec.KindNumber))
+			r.fail(at, "%s is listed twice", value)
+		} else if r.ok(at, checkWord("a value", value)) {
+			r.ok(at, s.define(d.Name+"."+value, spec.KindNumber))
 		}
 	}
 	return &procedure.Manual{Text: text, Values: d.Values, Prompt: func(values spec.Values) string {
