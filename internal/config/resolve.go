@@ -73,7 +73,7 @@ func (r resolver) formula(n spec.Node, s *scope, kind spec.Kind) *spec.Formula {
 		if err == nil {
 			return spec.Literal(v)
 		}
-		r.ok(n, cmp.Or(forgottenEquals(n, s.formulas()), err))
+		r.ok(n, cmp.Or(s.forgottenEquals(n, s.formulas()), err))
 		return nil
 	}
 	f, err := n.Formula(s.formulas())
@@ -87,7 +87,9 @@ func (r resolver) formula(n spec.Node, s *scope, kind spec.Kind) *spec.Formula {
 }
 
 // forgottenEquals refuses plain text that reads as a formula.
-func forgottenEquals(n spec.Node, scope spec.Scope) error {
+func (s *scope) forgottenEquals(n spec.Node, scope spec.Scope) error {
+	defer func(was bool) { s.incomplete = was }(s.incomplete)
+	s.incomplete = true // most text is no formula, so no time goes into finding the nearest name
 	if f, err := spec.Compile(n.Text(), scope); err == nil && (len(f.Names()) > 0 || f.Kind() == spec.KindNumber) {
 		return n.Errorf("a formula starts with =, as in =%s", f)
 	}

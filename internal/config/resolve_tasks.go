@@ -136,7 +136,7 @@ func (r resolver) compute(d *taskDraft, s *scope) procedure.Verb {
 		name := d.Name + "." + entry.Key
 		f, err := entry.Value.Formula(scope)
 		if err == nil && !entry.Value.IsFormula() && f.Kind() == spec.KindText {
-			err = forgottenEquals(entry.Value, scope)
+			err = s.forgottenEquals(entry.Value, scope)
 		}
 		if r.ok(entry.At, checkWord("a value", entry.Key)) && r.ok(entry.Value, err) && r.ok(entry.At, s.define(name, f.Kind())) {
 			compute.Values = append(compute.Values, procedure.Assignment{Name: entry.Key, Formula: f})
