@@ -16,6 +16,7 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/internal/safety"
 	"labagent/journal"
 )
@@ -29,7 +30,7 @@ type Options struct {
 	Clock  hal.Clock
 	Log    *slog.Logger
 	// Restore loads an earlier bench file from the journal.
-	Restore Restorer
+	Restore results.Restorer
 	Version string
 	// Seed replaces the seeds of the file's campaigns.
 	Seed *uint64
@@ -44,9 +45,6 @@ type Options struct {
 	// Alive is called by the control loop at least once a tick.
 	Alive func()
 }
-
-// Restorer loads a bench file that the journal has kept, connected to nothing.
-type Restorer func(journal.Bench) (*config.Bench, error)
 
 // Notice is news for a person who may be far away.
 type Notice struct {
@@ -93,7 +91,7 @@ type Agent struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
-	uploading sync.Mutex // taken before mu
+	uploading, creating sync.Mutex // one sheet, and one new campaign, at a time; taken before mu
 
 	mu         sync.Mutex
 	campaigns  []*campaign // oldest first

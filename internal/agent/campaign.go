@@ -5,17 +5,17 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"labagent/internal/config"
-	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
 )
 
 // campaign is a campaign in memory. Of its runs only the unfinished are kept:
-// the rest are in the journal, summed up in the ledger.
+// the rest are in the journal, summed up in the totals.
 type campaign struct {
 	journal.Campaign
 	agent *Agent
@@ -25,7 +25,9 @@ type campaign struct {
 	foreign bool // its plan is of an earlier bench file, with devices that reach nothing
 	inFile  bool
 
-	ledger
+	// tables is held by withTables. It is taken after the advisor's turn, and before the agent's lock.
+	tables sync.Mutex
+	totals
 	open []*run // by id
 
 	saved    standing
@@ -82,7 +84,7 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 	}
 	before := c.saved
 	c.assess(&change)
-	if change.Campaign == nil && len(change.Events) == 0 {
+	if change.Campaign == nil && len(change.Events)+len(change.Parts) == 0 {
 		return nil
 	}
 	if err := c.agent.commit(change); err != nil {
@@ -108,14 +110,13 @@ func (c *campaign) reconsider() {
 	}
 }
 
-// account brings the ledger and the news up to date with a run.
+// account brings the totals and the news up to date with a run.
 func (c *campaign) account(r *run) {
-	result := results.ForOptimizer(c.plan, &r.Run)
-	if r.saved == nil {
-		c.enter(c.plan, &r.Run, result)
-	} else {
-		*c.counts.Of(r.Source, *r.saved)--
-		c.count(c.plan, &r.Run, result)
+	const mostCopied = 10_000
+	c.count(&r.Run, r.saved)
+	result := c.rank(c.plan, &r.Run)
+	if len(c.news) == cap(c.news) && len(c.news) > mostCopied {
+		c.news, c.memory = nil, lost // growing it would take long under the lock, and reading it again needs none
 	}
 	if c.memory != lost && result.Point != nil {
 		c.news = append(c.news, result)

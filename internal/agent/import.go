@@ -3,6 +3,8 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"slices"
 
 	"labagent/internal/config"
 	"labagent/internal/results"
@@ -25,23 +27,12 @@ type Imported struct {
 // add nothing. The reading hears what became of the rows, also in a dry run,
 // which stores nothing.
 func (a *Agent) Import(name string, rows []table.Result, reading *table.Reading, dryRun bool) (imported Imported, err error) {
-	plan, err := a.Plan(name)
-	if err != nil {
-		return imported, err
-	}
-	runs, err := results.RunsOf(plan, rows, reading)
-	if err != nil {
-		return imported, refuse(ErrInvalid, "%w\nnothing was imported", err)
-	}
-	err = a.with(name, func(c *campaign) error {
-		twins, err := c.fingerprints()
-		if err != nil {
+	err = a.withTables(name, func(c *campaign) error {
+		var s slicer
+		if imported, err = c.checkImport(slices.Values(rows), reading, newDuplicates(c), &s); err != nil || dryRun {
 			return err
 		}
-		if runs, imported, err = c.unknownRows(twins, rows, runs, reading); err != nil || dryRun {
-			return err
-		}
-		return c.save(journal.Change{}, c.admitImported(runs, false)...)
+		return c.commitTable(&s, nil)
 	})
 	return imported, err
 }
@@ -52,20 +43,23 @@ func (c *campaign) importData(k config.Campaign) error {
 	if k.Data == nil {
 		return nil
 	}
-	rows, runs, reading, err := results.ReadRuns(c.plan, k.DataName, k.Data)
+	rows, reading, err := c.plan.ReadResults(k.DataName, k.Data)
 	if err != nil {
 		return refuse(ErrInvalid, "%w", err)
 	}
-	twins, err := c.fingerprints()
+	known, s := newDuplicates(c), slicer{slice: slice{DataFile: true}}
+	if err := known.add(c.agent.journal.Runs(c.Name, 0, journal.All)); err != nil {
+		return err
+	}
+	imported, err := c.checkImport(slices.Values(rows), reading, known, &s)
+	if err == nil {
+		err = c.commitTable(&s, nil)
+	}
 	if err != nil {
 		return err
 	}
-	runs, imported, err := c.unknownRows(twins, rows, runs, reading)
-	if err != nil {
-		return err
-	}
-	changed := c.admitImported(runs, true)
-	for _, id := range twins.leftOfDataFile() {
+	var gone []*run
+	for _, id := range slices.DeleteFunc(known.dataFile, func(id int) bool { return known.taken[id] }) {
 		r, err := c.run(id)
 		if err != nil {
 			return err
@@ -73,50 +67,69 @@ func (c *campaign) importData(k config.Campaign) error {
 		const why = "its row is no longer in the data file"
 		r.Excluded, r.WhyExcluded, r.Origin = true, cmp.Or(r.WhyExcluded, why), &journal.Origin{}
 		r.log(journal.Remarked, "", journal.Data{Text: why})
-		changed = append(changed, r)
+		gone = append(gone, r)
 	}
-	if len(changed) > 0 {
-		c.agent.log.Info(fmt.Sprintf("earlier results: %d added, %d withdrawn. %v", imported.Added, len(changed)-imported.Added, reading), "campaign", c.Name)
+	if imported.Added+len(gone) > 0 {
+		c.agent.log.Info(fmt.Sprintf("earlier results: %d added, %d withdrawn. %v", imported.Added, len(gone), reading), "campaign", c.Name)
 	}
-	return c.save(journal.Change{}, changed...)
+	return c.save(journal.Change{}, gone...)
 }
 
-// unknownRows keeps the runs of those rows that have a result and that the campaign lacks.
-func (c *campaign) unknownRows(twins twins, rows []table.Result, runs []journal.Run, reading *table.Reading) ([]journal.Run, Imported, error) {
-	var imported Imported
-	kept := runs[:0]
-	for i, r := range runs {
-		switch {
+// checkImport gives s the rows that have a result and that the campaign lacks.
+func (c *campaign) checkImport(rows iter.Seq[table.Result], reading *table.Reading, known *duplicates, s *slicer) (imported Imported, err error) {
+	faults := results.EachRun(c.plan, rows, reading, func(row table.Result, r *journal.Run) {
+		switch err = cmp.Or(err, known.readPoint(r)); {
 		case r.Status == journal.Waiting:
 			imported.Blank++
-			reading.PassOver(rows[i].Line, "no result yet")
-		case twins.take(&r):
+			reading.PassOver(row.Line, "no result yet")
+		case known.take(r):
 			imported.Known++
-			reading.PassOver(rows[i].Line, "the campaign has the result already")
-		case !rows[i].Started.IsZero() && twins.begun[startMark(&r, rows[i].Started)]:
+			reading.PassOver(row.Line, "the campaign has the result already")
+		case !row.Started.IsZero() && known.started[startKey(r, row.Started)]:
 			imported.Known++
-			reading.PassOver(rows[i].Line, "a run of this campaign, which keeps what it has now; to give it the row's values, match by id")
+			reading.PassOver(row.Line, "a run of this campaign, which keeps what it has now; to give it the row's values, match by id")
 		default:
-			kept = append(kept, r)
-			if imported.Added++; !c.plan.Domain.Contains(results.Of(c.plan.Domain, &r).Point) {
+			if imported.Added++; !c.plan.Domain.Contains(results.Of(c.plan.Domain, r).Point) {
 				imported.Outside++
 			}
+			s.New = append(s.New, row)
+			if s.cost += newRunCost + costPerValue*(len(r.Inputs)+len(r.Values)); s.full() {
+				s.cut()
+			}
 		}
+	})
+	if faults != nil {
+		return Imported{}, refuse(ErrInvalid, "%w\nnothing was imported", faults)
 	}
-	if c.lastID+len(kept) > MaxRuns {
-		return nil, imported, refuse(ErrInvalid, "a campaign holds at most %d runs", MaxRuns)
+	if c.countRuns()+imported.Added > MaxRuns {
+		return imported, refuse(ErrInvalid, "a campaign holds at most %d runs", MaxRuns)
 	}
-	return kept, imported, nil
+	return imported, err
 }
 
-// admitImported gives imported runs their place in the campaign.
-func (c *campaign) admitImported(imported []journal.Run, dataFile bool) []*run {
-	runs := make([]*run, len(imported))
-	for i, from := range imported {
+// countRuns is for callers without the lock.
+func (c *campaign) countRuns() int {
+	c.agent.mu.Lock()
+	defer c.agent.mu.Unlock()
+	return c.lastID
+}
+
+// importedRuns makes runs of a slice's new rows.
+func importedRuns(plan *config.Plan, s slice) (runs []*journal.Run) {
+	for _, row := range s.New {
+		r, _ := results.RunOf(plan, row) // it was checked with its table
+		r.Origin = &journal.Origin{Fingerprint: results.Fingerprint(r, r.Entered), DataFile: s.DataFile}
+		runs = append(runs, r)
+	}
+	return runs
+}
+
+// addImported gives imported runs their place in the campaign.
+func (c *campaign) addImported(imported []*journal.Run) (runs []*run) {
+	for _, from := range imported {
 		r := c.newRun(journal.SourceImported, from.Inputs)
-		r.State, r.Values, r.EndTime = from.State, from.Values, r.CreatedAt
-		r.Origin = &journal.Origin{Fingerprint: results.Fingerprint(&from, from.Entered), DataFile: dataFile}
-		runs[i] = r
+		r.State, r.Values, r.Origin, r.EndTime = from.State, from.Values, from.Origin, r.CreatedAt
+		runs = append(runs, r)
 	}
 	return runs
 }

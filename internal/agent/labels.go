@@ -40,6 +40,9 @@ func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, erro
 		return nil, refuse(ErrInvalid, "%q is no name of a value", key)
 	}
 	l := &labels{key: key, advice: "match by id", samples: map[spec.Value][]*sample{}, uploads: map[string][]journal.UploadedRow{}}
+	if key == "id" {
+		return l, nil // an id never comes round again, so addIDs needs no history
+	}
 	taken := map[int][]spec.Value{} // only a task's results tell of a run under way, or of its earlier starts
 	if task, value, _ := strings.Cut(key, "."); slices.Contains(plan.Protocol.Labels(), key) {
 		l.advice = "match by " + task + ".name or id, which never repeat"
@@ -57,7 +60,7 @@ func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, erro
 		if err != nil {
 			return nil, err
 		}
-		l.uploads[e.Upload.Digest] = e.Upload.Rows
+		l.uploads[e.Upload.Digest] = append(l.uploads[e.Upload.Digest], e.Upload.Rows...)
 		for _, row := range e.Upload.Rows {
 			uploaded[row.Run] = append(uploaded[row.Run], row.Values)
 		}
@@ -67,13 +70,11 @@ func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, erro
 			return nil, err
 		}
 		used := taken[r.ID]
-		if label, has := r.Values[key]; key == "id" {
-			used = []spec.Value{spec.Number(float64(r.ID))}
-		} else if has && used == nil && r.Source != journal.SourceImported {
+		if label, has := r.Values[key]; has && used == nil && r.Source != journal.SourceImported {
 			used = []spec.Value{label}
 		}
 		for i, label := range used {
-			abandoned := i < len(used)-1 || r.Stage == journal.Queued && key != "id"
+			abandoned := i < len(used)-1 || r.Stage == journal.Queued
 			l.add(label, &sample{r.ID, r.Stage != "" && !abandoned, abandoned, append([]spec.Values{r.Entered}, uploaded[r.ID]...)})
 		}
 	}
@@ -81,6 +82,15 @@ func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, erro
 		return nil, refuse(ErrInvalid, "no run of campaign %s has a value %q to match rows by", plan.Name, key)
 	}
 	return l, nil
+}
+
+// addIDs adds the runs that rows name by id, of a campaign with so many.
+func (l *labels) addIDs(rows []table.Match, runs int) {
+	for _, row := range rows {
+		if id := int(row.Key.Float()); row.Key == spec.Number(float64(id)) && 1 <= id && id <= runs {
+			l.add(row.Key, &sample{run: id, given: []spec.Values{nil}})
+		}
+	}
 }
 
 func (l *labels) add(label spec.Value, s *sample) {
@@ -122,7 +132,7 @@ func (l *labels) match(rows []table.Match, digest string) (samples []*sample, re
 		earlier = nil
 	}
 	if earlier == nil && l.uploads[digest] == nil {
-		if err := l.checkLeftovers(rows); err != nil {
+		if err := l.checkStaleRows(rows); err != nil {
 			return nil, "", err
 		}
 	}
@@ -182,11 +192,11 @@ func (l *labels) asUploaded(rows []table.Match, digest string) round {
 // repeated returns the round whose results most of a table repeats, if there is
 // one, as it does when saved again, corrected or added to.
 func (l *labels) repeated(rows []table.Match) (round, error) {
-	telling := tellingRows(rows)
+	distinctive := distinctiveRows(rows)
 	var best round
-	var most likeness
+	var most similarity
 	for _, r := range l.rounds {
-		if n := r.likeness(rows, telling); n.same > 0 && n.lead >= 0 && cmp.Or(n.lead-most.lead, n.same-most.same) >= 0 {
+		if n := r.similarity(rows, distinctive); n.same > 0 && n.lead >= 0 && cmp.Or(n.lead-most.lead, n.same-most.same) >= 0 {
 			best, most = r, n
 		}
 	}
@@ -210,15 +220,15 @@ func (l *labels) superseded(rows []table.Match, r round) (ids []int) {
 	return ids
 }
 
-// likeness counts a table's rows that repeat a round's results, and those that
-// differ. lead is by how many the telling ones outnumber those that differ.
-type likeness struct{ same, differ, lead int }
+// similarity counts a table's rows that repeat a round's results, and those that
+// differ. lead is by how many the distinctive ones outnumber those that differ.
+type similarity struct{ same, differ, lead int }
 
-func (r round) likeness(rows []table.Match, telling []bool) (n likeness) {
+func (r round) similarity(rows []table.Match, distinctive []bool) (n similarity) {
 	for i, row := range rows {
 		switch s := r[row.Key]; {
 		case s.hadValuesOf(row):
-			if n.same++; telling[i] {
+			if n.same++; distinctive[i] {
 				n.lead++
 			}
 		case s != nil && s.measured():
@@ -237,9 +247,9 @@ func (r round) measured() (n int) {
 	return n
 }
 
-// tellingRows marks the rows that are unlikely to recur by chance. A 0, a bound
+// distinctiveRows marks the rows that are unlikely to recur by chance. A 0, a bound
 // or a value that other rows have too, such as 100%, tells nothing.
-func tellingRows(rows []table.Match) []bool {
+func distinctiveRows(rows []table.Match) []bool {
 	type cell struct {
 		name  string
 		value spec.Value
@@ -250,13 +260,13 @@ func tellingRows(rows []table.Match) []bool {
 			counts[cell{name, value}]++
 		}
 	}
-	telling := make([]bool, len(rows))
+	distinctive := make([]bool, len(rows))
 	for i, row := range rows {
 		for name, value := range row.Values {
-			telling[i] = telling[i] || !value.IsText() && value.Float() != 0 && counts[cell{name, value}] == 1
+			distinctive[i] = distinctive[i] || !value.IsText() && value.Float() != 0 && counts[cell{name, value}] == 1
 		}
 	}
-	return telling
+	return distinctive
 }
 
 // hadValuesOf reports whether the sample was given some of a row's values, and no others in their place.

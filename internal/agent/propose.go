@@ -18,7 +18,6 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	var b briefing
 	var runs []*run
 	err = c.agent.locked(func() (err error) {
 		if n = c.room(n); n == 0 || c.Status.Ended() || c.Paused != "" {
@@ -31,11 +30,16 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 			return err
 		}
 		c.stopSampling = cancel
-		b, err = c.brief()
-		return err
+		return nil
 	})
 	if err != nil || n == 0 {
 		return made, err
+	}
+	c.tables.Lock()
+	b, err := c.readBriefing()
+	c.tables.Unlock()
+	if err != nil {
+		return nil, err
 	}
 
 	advice, err := c.advisor.sample(ctx, b, n)
@@ -58,6 +62,33 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 		return err
 	})
 	return made, err
+}
+
+// readBriefing is brief for a caller that holds c.tables, and not the agent's
+// lock. If the news is lost, it reads the runs again.
+func (c *campaign) readBriefing() (b briefing, err error) {
+	a := c.agent
+	err = a.locked(func() (err error) {
+		if c.memory != lost {
+			b, err = c.brief()
+		}
+		return err
+	})
+	if err != nil || b.plan != nil {
+		return b, err
+	}
+	install, err := c.readRuns(c.plan, true)
+	err = a.locked(func() error {
+		if err == nil {
+			err = install()
+		}
+		if err != nil {
+			return a.breakDown(err)
+		}
+		b, err = c.brief()
+		return err
+	})
+	return b, err
 }
 
 func snapshot(runs []*run) []journal.Run {
@@ -95,7 +126,7 @@ func (c *campaign) accept(a advice, b briefing, asked int) ([]*run, error) {
 			r.log(journal.Noted, "", journal.Data{Text: s.Note})
 		}
 	}
-	freed := slices.ContainsFunc(c.news, func(r optimizer.Result) bool { return r.Status == optimizer.Withdrawn })
+	freed := c.memory == lost || slices.ContainsFunc(c.news, func(r optimizer.Result) bool { return r.Status == optimizer.Withdrawn })
 	c.Exhausted = !freed && c.spent(runs)
 	return runs, c.saveProposed(change, runs)
 }
@@ -127,8 +158,11 @@ func (c *campaign) verdict() (ids []int, ok bool) {
 		return nil, false
 	}
 	defer c.advisor.turn.Unlock()
-	var b briefing
-	if c.agent.locked(func() (err error) { b, err = c.brief(); return err }) != nil {
+	if !c.tables.TryLock() {
+		return nil, false
+	}
+	b, err := c.readBriefing()
+	if c.tables.Unlock(); err != nil {
 		return nil, false
 	}
 	if c.advisor.hear(b) != nil {

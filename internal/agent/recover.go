@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"labagent/internal/config"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer/domain"
 )
@@ -49,7 +49,9 @@ func (a *Agent) recover() error {
 }
 
 func (a *Agent) takeUp(plans map[string]*config.Plan) error {
-	if err := a.commit(journal.Change{Events: []journal.Event{{Kind: journal.AgentStarted, Data: journal.Data{Text: a.options.Version}}}}); err != nil {
+	started := journal.Event{Kind: journal.AgentStarted, Data: journal.Data{Text: a.options.Version}}
+	// The bench file goes in now, while nothing is timed: its tables may be large.
+	if err := a.commit(journal.Change{Bench: new(journal.Bench(a.bench.Source)), Events: []journal.Event{started}}); err != nil {
 		return err
 	}
 	for _, c := range a.campaigns {
@@ -67,7 +69,14 @@ func (a *Agent) takeUp(plans map[string]*config.Plan) error {
 		if err := c.resumeFromFile(plans[k.Name]); err != nil {
 			return err
 		}
-		if err := c.importData(k); err != nil {
+	}
+	for _, c := range a.campaigns {
+		if err := errors.Join(a.detach(&c.Terms.Submission), a.detach(&c.FromFile), c.finishTable()); err != nil {
+			return err
+		}
+	}
+	for _, k := range a.bench.Campaigns {
+		if err := a.find(k.Name).importData(k); err != nil {
 			return err
 		}
 	}
@@ -91,31 +100,31 @@ func (c *campaign) resumeFromFile(plan *config.Plan) error {
 	}
 	edited := !bytes.Equal(written, c.FromFile)
 	if !edited {
-		if latest, err := planOf(a.bench, c.Terms); err == nil {
+		if latest, err := results.PlanOn(a.bench, c.Terms); err == nil {
 			plan = latest
 		}
 	}
 	c.inFile, c.FromFile = true, written
 	if !edited && c.Terms.Bench == a.digest && (a.options.Seed == nil || *a.options.Seed == c.Terms.Seed) {
-		return c.adopt(plan, false)
+		return c.setPlan(plan, false)
 	}
 	if c.Status == journal.CampaignCompleted || edited && plan.Resume {
 		c.reopen()
 	}
-	return c.agree(plan, a.options.Seed)
+	return c.setTerms(plan, a.options.Seed)
 }
 
 // resumeAsItWas takes up a campaign that the file does not list.
 func (c *campaign) resumeAsItWas() error {
 	a := c.agent
-	plan, err := planOf(a.bench, c.Terms)
+	plan, err := results.PlanOn(a.bench, c.Terms)
 	if err == nil {
 		err = c.sameMeaning(plan)
 	}
 	if err != nil {
 		return c.shelve(err.Error())
 	}
-	if err := c.adopt(plan, false); err != nil {
+	if err := c.setPlan(plan, false); err != nil {
 		return err
 	}
 	switch {
@@ -123,7 +132,7 @@ func (c *campaign) resumeAsItWas() error {
 	case c.Status.Ended() && len(c.open) == 0: // it keeps the terms that it ended on
 		return c.shelve(`submit it again with "resume": true`)
 	default:
-		err = c.agree(plan, nil)
+		err = c.setTerms(plan, nil)
 	}
 	if !a.options.Serve {
 		c.shelved = "it is not in the bench file, so only `labagent serve` goes on with it"
@@ -136,35 +145,13 @@ func (c *campaign) resumeAsItWas() error {
 // shelve keeps a campaign under the bench file that it last had.
 func (c *campaign) shelve(why string) error {
 	c.shelved = "the bench file has changed: " + why
-	return c.adopt(c.agent.earlierPlan(&c.Campaign), true)
-}
-
-func planOf(bench *config.Bench, terms journal.Terms) (*config.Plan, error) {
-	var s config.Submission
-	if err := json.Unmarshal(terms.Submission, &s); err != nil {
-		return nil, err
-	}
-	return bench.Plan(s)
-}
-
-// PlanOf returns the plan that a campaign had under some terms, and their bench file.
-func PlanOf(r *journal.Reader, restore Restorer, terms journal.Terms) (*config.Plan, *config.Bench, error) {
-	source, err := r.Bench(terms.Bench)
-	if err != nil {
-		return nil, nil, err
-	}
-	bench, err := restore(source)
-	if err != nil {
-		return nil, nil, fmt.Errorf("the campaign's bench file, as the journal kept it: %w", err)
-	}
-	plan, err := planOf(bench, terms)
-	return plan, bench, err
+	return c.setPlan(c.agent.earlierPlan(&c.Campaign), true)
 }
 
 // earlierPlan returns the plan that a campaign last had. If this program lacks
 // one of its parts, a plan of nothing stands in: its runs can still be listed.
 func (a *Agent) earlierPlan(c *journal.Campaign) *config.Plan {
-	plan, _, err := PlanOf(a.journal.Reader, a.options.Restore, c.Terms)
+	plan, _, err := results.PlanOf(a.journal.Reader, a.options.Restore, c.Terms)
 	if err != nil {
 		a.log.Warn(err.Error(), "campaign", c.Name)
 		plan = &config.Plan{Protocol: &config.Protocol{Name: c.Protocol}, Domain: &domain.Domain{}}

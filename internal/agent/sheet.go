@@ -1,9 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"hash"
 	"maps"
 	"slices"
 	"strings"
@@ -48,96 +48,157 @@ type Pairing struct {
 }
 
 // EnterTable gives runs the values that they lack, from all rows or none.
-func (a *Agent) EnterTable(name string, s Sheet) (filled Filled, reading *table.Reading, err error) {
+func (a *Agent) EnterTable(name string, s Sheet) (Filled, *table.Reading, error) {
 	a.uploading.Lock() // each table is matched in the light of those before it
 	defer a.uploading.Unlock()
-	plan, err := a.Plan(name)
-	if err != nil {
-		return filled, nil, err
-	}
-	labels, err := readLabels(a.journal.Reader, plan, s.Key)
-	if err != nil {
-		return filled, nil, err
-	}
-	rows, reading, err := plan.ReadMatches(s.File, s.Data, s.Key, labels.names())
-	if err != nil {
-		return filled, nil, refuse(ErrInvalid, "%w", err)
-	}
-	upload := &journal.Upload{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", s.File, s.Key, s.Data)))}
-	samples, repeats, err := labels.match(rows, upload.Digest)
-	if err == nil && slices.Contains(plan.Protocol.Labels(), s.Key) {
-		err = checkUnused(a.journal.Reader, name, upload.Digest)
-	}
-	if err != nil {
-		return filled, nil, refuse(ErrInvalid, "%s: %w; nothing was entered", s.File, err)
-	}
-	err = a.with(name, func(c *campaign) error {
-		f := filling{Sheet: s, reading: reading, seen: sha256.New(), Filled: Filled{Entered: []int{}, Taken: []Pairing{}, Kept: []Pairing{}, Repeats: repeats}}
-		for i, row := range rows {
-			upload.Rows = append(upload.Rows, journal.UploadedRow{Run: samples[i].run, Values: row.Values})
-			if err := f.add(c, row, samples[i]); err != nil {
-				return refuse(ErrInvalid, "%s: row %d, %s %v: %w; nothing was entered", s.File, row.Line, s.Key, row.Key, err)
-			}
+	f := tableFill{Filled: Filled{Entered: []int{}, Taken: []Pairing{}, Kept: []Pairing{}}}
+	err := a.withTables(name, func(c *campaign) error {
+		rows, digest, err := f.match(c, s)
+		if err != nil {
+			return err
 		}
-		if labels.uploads[upload.Digest] != nil {
-			upload = nil
+		checked, err := f.check(c, s, rows, digest)
+		if err == nil && !s.DryRun {
+			f.Entered, f.Taken = f.Entered[:0], f.Taken[:0]
+			err = c.commitTable(checked, &f)
 		}
-		err := f.finish(c, upload)
-		filled = f.Filled
-		return err
+		return cmp.Or(err, a.view(name, f.countWaiting))
 	})
-	return filled, reading, err
+	return f.Filled, f.reading, err
 }
 
-// checkUnused refuses a table that has filled another campaign's runs, as may happen where two use one rack.
-func checkUnused(j *journal.Reader, name, digest string) error {
-	campaigns, err := j.Campaigns()
-	for _, c := range slices.DeleteFunc(campaigns, func(c journal.Campaign) bool { return c.Name == name }) {
-		for e, err := range j.Events(c.Name, journal.Uploaded) {
-			if err != nil {
-				return err
-			}
-			if e.Upload.Digest == digest {
-				return fmt.Errorf("it was entered for campaign %s; if it is of this one's runs, save it under another name", c.Name)
-			}
-		}
-	}
-	return err
-}
-
-// filling gathers what the rows of a sheet do to their runs, before any is changed.
-type filling struct {
-	Sheet
+// tableFill gathers what the rows of a sheet do to their runs.
+type tableFill struct {
 	Filled
 	reading *table.Reading
-	runs    []*run
-	applies []func()
-	paired  []int
-	seen    hash.Hash // of the paired runs
 }
 
-func (f *filling) add(c *campaign, row table.Match, s *sample) error {
-	r, err := c.run(s.run)
+// matchedRow is a row of a sheet, with the run that it is of.
+type matchedRow struct {
+	Pairing
+	Replace   bool `json:"replace,omitempty"`
+	abandoned bool // the run started over with another sample
+}
+
+// match reads a sheet and finds each row's run. It gives the sheet's digest unless the campaign has had it before.
+func (f *tableFill) match(c *campaign, s Sheet) (matched []matchedRow, newDigest string, err error) {
+	labels, err := readLabels(c.agent.journal.Reader, c.plan, s.Key)
 	if err != nil {
-		return err
+		return nil, "", err
 	}
-	f.paired = append(f.paired, r.ID)
-	fmt.Fprintln(f.seen, row.Line, r.ID, r.Entered, r.failure())
-	p := Pairing{Row: row.Line, Label: row.Key, Run: r.ID, Values: row.Values}
-	_, replaced, refusal := r.admit(Entry{Values: row.Values})
-	known := len(replaced) == 0 && len(r.lacks(row.Values)) == 0
+	var rows []table.Match
+	if rows, f.reading, err = c.plan.ReadMatches(s.File, s.Data, s.Key, labels.names()); err != nil {
+		return nil, "", refuse(ErrInvalid, "%w", err)
+	}
+	if s.Key == "id" {
+		labels.addIDs(rows, c.countRuns())
+	}
+	digest := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", s.File, s.Key, s.Data)))
+	users, err := c.agent.journal.UploadedTo(digest)
+	if err != nil {
+		return nil, "", err
+	}
+	samples, repeats, err := labels.match(rows, digest)
+	other := slices.IndexFunc(users, func(name string) bool { return name != c.Name })
+	if err == nil && other >= 0 && slices.Contains(c.plan.Protocol.Labels(), s.Key) { // as where two campaigns use one rack
+		err = fmt.Errorf("it was entered for campaign %s; if it is of this one's runs, save it under another name", users[other])
+	}
+	if err != nil {
+		return nil, "", refuse(ErrInvalid, "%s: %w; nothing was entered", s.File, err)
+	}
+	for i, row := range rows {
+		p := Pairing{Row: row.Line, Label: row.Key, Run: samples[i].run, Values: row.Values}
+		matched = append(matched, matchedRow{p, slices.Contains(s.Replace, p.Run), samples[i].abandoned})
+	}
+	if f.Repeats = repeats; slices.Contains(users, c.Name) {
+		digest = ""
+	}
+	return matched, digest, nil
+}
+
+// check judges every row and changes no run. It takes the lock for one slice at a time.
+func (f *tableFill) check(c *campaign, sheet Sheet, rows []matchedRow, newDigest string) (*slicer, error) {
+	s, seen := &slicer{slice: slice{File: sheet.File}}, sha256.New()
+	for left := rows; len(left) > 0; s.cut() {
+		upload := &journal.Upload{Digest: newDigest}
+		err := c.agent.with(c.Name, func(c *campaign) error {
+			for ; len(left) > 0 && !s.full(); left = left[1:] {
+				row := left[0]
+				r, err := c.run(row.Run)
+				if err != nil {
+					return err
+				}
+				fmt.Fprintln(seen, row.Row, r.ID, r.Entered, r.failure())
+				apply, err := f.judge(r, row)
+				if err != nil {
+					return refuse(ErrInvalid, "%s: row %d, %s %v: %w; nothing was entered", sheet.File, row.Row, sheet.Key, row.Label, err)
+				}
+				if apply != nil {
+					s.Entries = append(s.Entries, matchedRow{Pairing: f.Taken[len(f.Taken)-1], Replace: row.Replace})
+				}
+				upload.Rows = append(upload.Rows, journal.UploadedRow{Run: r.ID, Values: row.Values})
+				s.cost += entryCost + costPerValue*(len(r.Inputs)+len(r.Values))
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if newDigest != "" {
+			s.Upload = upload
+		} else if s.Entries == nil {
+			s.cost = 0
+		}
+	}
+	if f.Preview = fmt.Sprintf("%x", seen.Sum(nil)[:8]); sheet.Preview != "" && sheet.Preview != f.Preview {
+		return nil, refuse(ErrConflict, "the runs have changed since the preview; nothing was entered")
+	}
+	for _, id := range sheet.Replace {
+		if !slices.ContainsFunc(rows, func(row matchedRow) bool { return row.Run == id }) {
+			return nil, refuse(ErrInvalid, "no row of %s is matched to run %d; --dry-run shows where each goes, and matching by id reaches any run. Nothing was entered", sheet.File, id)
+		}
+	}
+	return s, nil
+}
+
+// enter gives a slice's entries to their runs. It judges each again, since a
+// person or the bench may have changed its run after the check.
+func (f *tableFill) enter(c *campaign, s slice) (runs []*run, err error) {
+	for _, row := range s.Entries {
+		r, err := c.run(row.Run)
+		if err != nil {
+			return nil, err
+		}
+		switch apply, refusal := f.judge(r, row); {
+		case refusal != nil:
+			f.reading.PassOver(row.Row, refusal.Error())
+		case apply != nil:
+			taken := &f.Taken[len(f.Taken)-1]
+			r.log(journal.RowEntered, "", journal.Data{Text: fmt.Sprintf("%s, row %d", s.File, row.Row), Values: taken.Values})
+			apply()
+			taken.Why, runs = r.failure(), append(runs, r)
+		}
+	}
+	return runs, nil
+}
+
+// judge notes what becomes of a row. If its run takes values, they are the last of Taken, and apply enters them.
+func (f *tableFill) judge(r *run, row matchedRow) (apply func(), err error) {
+	p := row.Pairing
+	_, replaced, refusal := r.admit(Entry{Values: p.Values})
+	known := len(replaced) == 0 && len(r.lacks(p.Values)) == 0
 	switch failure := r.failure(); {
-	case s.abandoned:
-		f.reading.PassOver(row.Line, fmt.Sprintf("run %d started over with another sample", r.ID))
+	case row.abandoned:
+		f.reading.PassOver(p.Row, fmt.Sprintf("run %d started over with another sample", r.ID))
 	case refusal != nil && failure != "":
-		f.reading.PassOver(row.Line, fmt.Sprintf("run %d %s", r.ID, failure))
+		f.reading.PassOver(p.Row, fmt.Sprintf("run %d %s", r.ID, failure))
 	case refusal != nil && r.Verdict() == journal.Cancelled:
-		f.reading.PassOver(row.Line, fmt.Sprintf("run %d was cancelled", r.ID))
+		f.reading.PassOver(p.Row, fmt.Sprintf("run %d was cancelled", r.ID))
 	case refusal != nil:
-		return refusal
-	case failure != "" && r.Marked == nil && !known && r.failsWith(row.Values):
-		f.reading.PassOver(row.Line, fmt.Sprintf("run %d %s", r.ID, failure))
-	case slices.Contains(f.Replace, r.ID):
+		return nil, refusal
+	case failure != "" && r.Marked == nil && !known && r.failsWith(p.Values):
+		f.reading.PassOver(p.Row, fmt.Sprintf("run %d %s", r.ID, failure))
+	case row.Replace:
 		p.Had = replaced
 		return f.take(r, p)
 	case known:
@@ -145,11 +206,11 @@ func (f *filling) add(c *campaign, row table.Match, s *sample) error {
 	default:
 		return f.fillGaps(r, p, replaced)
 	}
-	return nil
+	return nil, nil
 }
 
 // fillGaps enters what a run lacks, unless its row contradicts it: such a row may be of another sample.
-func (f *filling) fillGaps(r *run, p Pairing, replaced spec.Values) error {
+func (f *tableFill) fillGaps(r *run, p Pairing, replaced spec.Values) (apply func(), err error) {
 	kept := p
 	kept.Had, kept.Why = replaced, r.failure()
 	if kept.Why == "" && len(replaced) == 0 {
@@ -162,54 +223,30 @@ func (f *filling) fillGaps(r *run, p Pairing, replaced spec.Values) error {
 	}
 	if !corrected {
 		f.Kept = append(f.Kept, kept)
-		return nil
+		return nil, nil
 	}
 	kept.Why = "was corrected after it had the table's value"
 	f.Kept = append(f.Kept, kept)
 	p.Values = r.lacks(p.Values)
 	if _, replaced, _ := r.admit(Entry{Values: p.Values}); len(p.Values) == 0 || len(replaced) > 0 {
-		return nil
+		return nil, nil
 	}
 	return f.take(r, p)
 }
 
-func (f *filling) take(r *run, p Pairing) error {
-	apply, _, err := r.admit(Entry{Values: p.Values})
-	f.Entered, f.Taken = append(f.Entered, r.ID), append(f.Taken, p)
-	f.runs, f.applies = append(f.runs, r), append(f.applies, apply)
-	return err
+func (f *tableFill) take(r *run, p Pairing) (apply func(), err error) {
+	if apply, _, err = r.admit(Entry{Values: p.Values}); err == nil {
+		f.Entered, f.Taken = append(f.Entered, r.ID), append(f.Taken, p)
+	}
+	return apply, err
 }
 
-// finish stores the values, and the upload if it is a new one.
-func (f *filling) finish(c *campaign, upload *journal.Upload) (err error) {
-	if f.Filled.Preview = fmt.Sprintf("%x", f.seen.Sum(nil)[:8]); f.Sheet.Preview != "" && f.Sheet.Preview != f.Filled.Preview {
-		return refuse(ErrConflict, "the runs have changed since the preview; nothing was entered")
-	}
-	for _, id := range f.Replace {
-		if !slices.Contains(f.paired, id) {
-			return refuse(ErrInvalid, "no row of %s is matched to run %d; --dry-run shows where each goes, and matching by id reaches any run. Nothing was entered", f.File, id)
-		}
-	}
-	if !f.DryRun {
-		var change journal.Change
-		if upload != nil {
-			change.Events = []journal.Event{c.event(journal.Uploaded, journal.Data{Text: f.File, Upload: upload})}
-		}
-		for i, p := range f.Taken {
-			f.runs[i].log(journal.RowEntered, "", journal.Data{Text: fmt.Sprintf("%s, row %d", f.File, p.Row), Values: p.Values})
-			f.applies[i]()
-		}
-		err = c.save(change, f.runs...)
-		for i, r := range f.runs {
-			f.Taken[i].Why = r.failure()
-		}
-	}
+func (f *tableFill) countWaiting(c *campaign) {
 	for _, r := range c.open {
 		if len(r.Prompts) > 0 {
 			f.Waiting++
 		}
 	}
-	return err
 }
 
 // lacks returns those of some values that the run has none for.

@@ -22,27 +22,51 @@ func (a *Agent) Submit(s config.Submission) error {
 	if err != nil {
 		return refuse(ErrInvalid, "%w", err)
 	}
+	c, err := a.createUnlessResumed(plan)
+	if c == nil {
+		return err
+	}
+	c.tables.Lock()
+	defer c.tables.Unlock()
+	if err := c.sameMeaning(plan); err != nil {
+		return refuse(ErrConflict, "%w", err)
+	}
+	commit, err := c.prepareTerms(plan, nil, false)
+	if err != nil {
+		return err
+	}
 	return a.locked(func() error {
-		c := a.find(s.Name)
-		switch {
-		case c != nil && !s.Resume:
-			return refuse(ErrConflict, "campaign %s exists already: choose another name, or go on with it by \"resume\": true", s.Name)
-		case c == nil && !a.options.Serve:
-			return refuse(ErrConflict, "`labagent run` takes only the file's campaigns: use `labagent serve`")
-		case c == nil && len(a.campaigns) >= maxCampaigns:
-			return refuse(ErrConflict, "a journal holds at most %d campaigns: start another", maxCampaigns)
-		case c == nil:
-			return a.newCampaign(plan).agree(plan, a.options.Seed)
-		}
-		if err := c.sameMeaning(plan); err != nil {
-			return refuse(ErrConflict, "%w", err)
-		}
 		c.Paused, c.Halted, c.Failures = "", false, 0
 		c.reopen()
-		return c.agree(plan, nil)
+		return commit()
 	})
 }
 
+// createUnlessResumed starts a campaign, or returns the one that the plan resumes.
+func (a *Agent) createUnlessResumed(plan *config.Plan) (resumed *campaign, err error) {
+	a.creating.Lock()
+	defer a.creating.Unlock()
+	a.mu.Lock()
+	resumed, count := a.find(plan.Name), len(a.campaigns)
+	a.mu.Unlock()
+	switch {
+	case resumed != nil && plan.Resume:
+		return resumed, nil
+	case resumed != nil:
+		return nil, refuse(ErrConflict, "campaign %s exists already: choose another name, or go on with it by \"resume\": true", plan.Name)
+	case !a.options.Serve:
+		return nil, refuse(ErrConflict, "`labagent run` takes only the file's campaigns: use `labagent serve`")
+	case count >= maxCampaigns:
+		return nil, refuse(ErrConflict, "a journal holds at most %d campaigns: start another", maxCampaigns)
+	}
+	commit, err := a.newCampaign(plan).prepareTerms(plan, a.options.Seed, false)
+	if err != nil {
+		return nil, err
+	}
+	return nil, a.locked(commit)
+}
+
+// newCampaign returns a campaign that joins the agent's with its first terms.
 func (a *Agent) newCampaign(plan *config.Plan) *campaign {
 	c := &campaign{agent: a, plan: plan, Campaign: journal.Campaign{
 		Name: plan.Name, Protocol: plan.Protocol.Name, Meaning: plan.Meaning(), CreatedAt: a.now(),
@@ -51,7 +75,6 @@ func (a *Agent) newCampaign(plan *config.Plan) *campaign {
 	if !c.usesBench() {
 		c.StartTime = c.CreatedAt
 	}
-	a.campaigns = append(a.campaigns, c)
 	return c
 }
 
@@ -61,9 +84,10 @@ func (c *campaign) sameMeaning(plan *config.Plan) error {
 	changes := config.Meaning(c.Meaning).Differences(now)
 	if len(changes) > 0 {
 		// A default that is not on record follows from the bench file that the journal kept.
-		earlier, _, err := PlanOf(c.agent.journal.Own(), c.agent.options.Restore, c.Terms)
-		if err != nil {
-			earlier = plan
+		earlier := plan
+		if saved, err := c.agent.journal.Campaign(c.Name); err == nil {
+			restored, _, _ := results.PlanOf(c.agent.journal.Reader, c.agent.options.Restore, saved.Terms) // nil if it cannot be
+			earlier = cmp.Or(restored, plan)
 		}
 		changes = results.Merged(earlier.Defaults(), c.Meaning).Differences(now)
 	}
@@ -85,30 +109,68 @@ func (c *campaign) reopen() {
 	}
 }
 
-// agree puts the campaign on a plan of the present bench file, and journals the terms.
-func (c *campaign) agree(plan *config.Plan, seed *uint64) error {
-	a := c.agent
-	submission, err := json.Marshal(plan.Submission)
+// setTerms puts the campaign on a plan of the present bench file, at the agent's start.
+func (c *campaign) setTerms(plan *config.Plan, seed *uint64) error {
+	commit, err := c.prepareTerms(plan, seed, c.Status.Ended())
 	if err != nil {
 		return err
 	}
-	bench := journal.Bench(a.bench.Source)
-	c.Terms = journal.Terms{Bench: a.digest, Submission: submission, Seed: *cmp.Or(seed, plan.Seed, &c.Terms.Seed), Version: a.options.Version}
-	c.Exhausted, c.shelved = false, ""
-	c.forget()
-	if err := c.adopt(plan, false); err != nil {
-		return a.breakDown(err)
-	}
-	terms := c.Terms
-	return c.save(journal.Change{Bench: &bench, Campaign: &c.Campaign, Events: []journal.Event{c.event(journal.CampaignTerms, journal.Data{Terms: &terms})}})
+	return commit()
 }
 
-// adopt reads the campaign's runs in the light of a plan.
-func (c *campaign) adopt(plan *config.Plan, foreign bool) error {
-	c.plan, c.foreign = plan, foreign
+// setPlan reads the campaign's runs in the light of a plan, at the agent's start.
+func (c *campaign) setPlan(plan *config.Plan, foreign bool) error {
+	install, err := c.preparePlan(plan, foreign, c.Status.Ended())
+	if err != nil {
+		return err
+	}
+	return install()
+}
+
+// prepareTerms does the slow part of putting the campaign on a plan of the present
+// bench file, without the lock. The function that it returns journals the terms, and needs it.
+func (c *campaign) prepareTerms(plan *config.Plan, seed *uint64, ended bool) (commit func() error, err error) {
+	a := c.agent
+	submission, err := json.Marshal(plan.Submission)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.detach((*json.RawMessage)(&submission)); err != nil {
+		return nil, err
+	}
+	install, err := c.preparePlan(plan, false, ended)
+	return func() error {
+		terms := journal.Terms{Bench: a.digest, Submission: submission, Seed: *cmp.Or(seed, plan.Seed, &c.Terms.Seed), Version: a.options.Version}
+		c.Terms, c.Exhausted, c.shelved = terms, false, ""
+		c.forget()
+		if err := install(); err != nil {
+			return a.breakDown(err)
+		}
+		if a.find(c.Name) == nil {
+			a.campaigns = append(a.campaigns, c)
+		}
+		return c.save(journal.Change{Campaign: &c.Campaign, Events: []journal.Event{c.event(journal.CampaignTerms, journal.Data{Terms: &terms})}})
+	}, err
+}
+
+// detach stores a long submission in parts, and replaces it by their reference.
+// The campaign's row is written with each change of status, and must stay short.
+func (a *Agent) detach(submission *json.RawMessage) error {
+	var parts []journal.Part
+	*submission, parts = journal.Detach(*submission)
+	return a.storeParts(parts)
+}
+
+// preparePlan is readRuns, with a function that also makes the plan the campaign's.
+func (c *campaign) preparePlan(plan *config.Plan, foreign, ended bool) (install func() error, err error) {
+	judged := false
 	if trial, err := beacon.New(plan.Protocol.Optimizer, plan.Setup); err == nil {
-		_, c.judged = trial.Optimal()
+		_, judged = trial.Optimal()
 		_ = trial.Close() // it has done no I/O
 	}
-	return c.recount(*plan.Optimize && !c.Status.Ended() && !foreign)
+	installRuns, err := c.readRuns(plan, *plan.Optimize && !ended && !foreign)
+	return func() error {
+		c.plan, c.foreign, c.judged = plan, foreign, judged
+		return installRuns()
+	}, err
 }

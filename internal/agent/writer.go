@@ -73,7 +73,7 @@ func (w *writer) reset(stops int) error {
 }
 
 func (w *writer) write(change journal.Change) error {
-	if err := w.err(); err != nil || change.Campaign == nil && len(change.Events) == 0 {
+	if err := w.err(); err != nil || change.Campaign == nil && len(change.Events)+len(change.Parts) == 0 {
 		return err
 	}
 	for i := range change.Events {

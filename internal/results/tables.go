@@ -6,9 +6,11 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"labagent/internal/config"
 	"labagent/internal/table"
@@ -20,43 +22,49 @@ import (
 // ReadRuns reads a table of experiments, and gives each row as a run too.
 func ReadRuns(plan *config.Plan, name string, data []byte) (rows []table.Result, runs []journal.Run, reading *table.Reading, err error) {
 	if rows, reading, err = plan.ReadResults(name, data); err == nil {
-		runs, err = RunsOf(plan, rows, reading)
+		err = EachRun(plan, slices.Values(rows), reading, func(_ table.Result, r *journal.Run) { runs = append(runs, *r) })
 	}
 	return rows, runs, reading, err
 }
 
-// RunsOf returns the rows of a table as runs, which no journal holds, with the
-// outputs that are computed from them. A row without values is waiting. The
-// reading hears what is worth knowing of them.
-func RunsOf(plan *config.Plan, rows []table.Result, reading *table.Reading) ([]journal.Run, error) {
+// EachRun passes each sound row of a table to use, with its run. The error lists
+// the other rows. The reading hears what is worth knowing of them.
+func EachRun(plan *config.Plan, rows iter.Seq[table.Result], reading *table.Reading, use func(table.Result, *journal.Run)) error {
 	const mostFaults = 20
-	runs := make([]journal.Run, len(rows))
 	var faults []error
-	for i, row := range rows {
-		r := &runs[i]
-		r.ID, r.Source, r.Inputs, r.Actual, r.Entered = i+1, journal.SourceImported, row.Inputs, row.Actual, row.Values
-		point, err := plan.Domain.Point(row.Inputs)
-		if err = cmp.Or(err, CompleteImported(plan, r)); err != nil {
+	for row := range rows {
+		r, err := RunOf(plan, row)
+		point, pointErr := plan.Domain.Point(row.Inputs)
+		if err = cmp.Or(pointErr, err); err != nil {
 			if faults = append(faults, fmt.Errorf("%s, row %d: %w", reading.File, row.Line, err)); len(faults) == mostFaults {
 				break
 			}
 			continue
 		}
-		switch {
-		case row.Failed != "":
-			r.State = journal.State{Status: journal.Failed, Blame: journal.BlameCondition, Reason: row.Failed, Actual: row.Actual, Outputs: map[string]float64{}}
-		case row.Pending || len(row.Values) == 0:
-			r.Status = journal.Waiting
-			continue
-		default:
+		if r.Status == journal.Completed {
 			remarkOnMissing(plan.Domain, r, row.Line, reading)
 			remarkOnOverrides(plan, r, row.Line, reading)
 		}
-		if why := plan.Domain.Outside(point); why != "" {
+		if why := plan.Domain.Outside(point); why != "" && r.Status != journal.Waiting {
 			reading.Remark(row.Line, "learned from, but never named best: "+why)
 		}
+		use(row, r)
 	}
-	return runs, errors.Join(faults...)
+	return errors.Join(faults...)
+}
+
+// RunOf returns a row as a run without an id, with the outputs that are
+// computed from it. A row without values is waiting.
+func RunOf(plan *config.Plan, row table.Result) (*journal.Run, error) {
+	r := &journal.Run{Source: journal.SourceImported, Inputs: row.Inputs, State: journal.State{Actual: row.Actual, Entered: row.Values}}
+	err := CompleteImported(plan, r)
+	switch {
+	case row.Failed != "":
+		r.State = journal.State{Status: journal.Failed, Blame: journal.BlameCondition, Reason: row.Failed, Actual: row.Actual, Outputs: map[string]float64{}}
+	case row.Pending || len(row.Values) == 0:
+		r.Status = journal.Waiting
+	}
+	return r, err
 }
 
 func remarkOnMissing(d *domain.Domain, r *journal.Run, line int, reading *table.Reading) {
@@ -99,20 +107,23 @@ func CompleteImported(plan *config.Plan, r *journal.Run) (err error) {
 	return err
 }
 
-// Fingerprint knows a run's inputs and some of its values by 12 digits, which survive a spreadsheet's 15.
+// Fingerprint identifies a run's inputs and some of its values by 12 digits,
+// which survive a spreadsheet's 15. Journals hold it, so it must not change.
 func Fingerprint(r *journal.Run, values spec.Values) string {
 	if r.Blame == journal.BlameCondition {
 		values = nil
 	}
-	hash := sha256.New()
+	text := make([]byte, 0, 256)
 	for _, part := range []spec.Values{r.Inputs, values} {
 		for _, key := range slices.Sorted(maps.Keys(part)) {
-			if value := part[key]; value.IsText() {
-				fmt.Fprintf(hash, "%s=%q,", key, value)
+			if text = append(text, key+"="...); part[key].IsText() {
+				text = strconv.AppendQuote(text, part[key].String())
 			} else {
-				fmt.Fprintf(hash, "%s=%.12g,", key, value.Float())
+				text = strconv.AppendFloat(text, part[key].Float(), 'g', 12, 64)
 			}
+			text = append(text, ',')
 		}
 	}
-	return hex.EncodeToString(hash.Sum(nil)[:12])
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:12])
 }

@@ -12,23 +12,23 @@ import (
 	"labagent/spec"
 )
 
-// Result is one experiment in a table of results.
+// Result is one experiment in a table of results. The journal holds it as JSON while it is imported.
 type Result struct {
-	Line int
+	Line int `json:"-"`
 	// Inputs holds every input. It may lie outside the domain.
-	Inputs spec.Values
+	Inputs spec.Values `json:"inputs"`
 	// Actual holds the inputs whose measured value the table also gives.
-	Actual spec.Values
+	Actual spec.Values `json:"actual,omitempty"`
 	// Values holds its outputs, and the task values that outputs are computed
 	// from. Each is a number or a [spec.Bound].
-	Values spec.Values
+	Values spec.Values `json:"values,omitempty"`
 	// Failed says why the experiment was a bad condition, if it was.
 	// Then it has no Values.
-	Failed string
+	Failed string `json:"failed,omitempty"`
 	// Pending marks an experiment that is still under way, or has no outputs yet.
-	Pending bool
+	Pending bool `json:"-"`
 	// Started is when the run began, in an export.
-	Started time.Time
+	Started time.Time `json:"-"`
 }
 
 // Results reads experiments: earlier data, or an export. It leaves out the rows

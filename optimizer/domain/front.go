@@ -32,7 +32,7 @@ type tie struct {
 
 // NewFront returns an empty front over the domain's outputs.
 func NewFront(d *Domain) *Front {
-	onlyRecorded := func(o Output) bool { return o.Objective == "" && o.Min == nil && o.Max == nil }
+	onlyRecorded := func(o Output) bool { return !o.Judged() }
 	return &Front{outputs: slices.DeleteFunc(slices.Clone(d.Outputs), onlyRecorded), blocks: map[int]*block{}}
 }
 

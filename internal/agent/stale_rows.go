@@ -12,9 +12,9 @@ import (
 	"labagent/spec"
 )
 
-// checkLeftovers refuses a table that seems new, but has more of an earlier
+// checkStaleRows refuses a table that seems new, but has more of an earlier
 // rack's values than chance explains: it was corrected throughout, or typed over in part.
-func (l *labels) checkLeftovers(rows []table.Match) error {
+func (l *labels) checkStaleRows(rows []table.Match) error {
 	for _, r := range slices.Backward(l.rounds) {
 		var pairs []valuePair
 		for _, row := range rows {
