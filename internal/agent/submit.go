@@ -83,13 +83,15 @@ func (c *campaign) sameMeaning(plan *config.Plan) error {
 	now := plan.Meaning()
 	changes := config.Meaning(c.Meaning).Differences(now)
 	if len(changes) > 0 {
-		// A default that is not on record follows from the bench file that the journal kept.
-		earlier := plan
-		if saved, err := c.agent.journal.Campaign(c.Name); err == nil {
-			restored, _, _ := results.PlanOf(c.agent.journal.Reader, c.agent.options.Restore, saved.Terms) // nil if it cannot be
-			earlier = cmp.Or(restored, plan)
+		saved, err := c.agent.journal.Campaign(c.Name) // with its submission whole
+		if err != nil {
+			return err
 		}
-		changes = results.Merged(earlier.Defaults(), c.Meaning).Differences(now)
+		if earlier, _, err := results.PlanOf(c.agent.journal.Reader, c.agent.options.Restore, saved.Terms); err == nil {
+			changes = config.Meaning(c.Meaning).Updated(earlier).Differences(now)
+		} else {
+			changes = results.Merged(plan.Defaults(), c.Meaning).Differences(now)
+		}
 	}
 	if plan.Protocol.Name != c.Protocol {
 		changes = []string{fmt.Sprintf("its protocol was %s, and is now %s", c.Protocol, plan.Protocol.Name)}

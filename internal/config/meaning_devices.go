@@ -9,6 +9,19 @@ import (
 	"labagent/spec"
 )
 
+// Updated returns a recorded meaning as this program would have recorded it, given
+// the plan that the journal kept: with anything that is not on record, and with
+// the options that the drivers now declare to matter.
+func (m Meaning) Updated(kept *Plan) Meaning {
+	updated := kept.Meaning()
+	for place, text := range m {
+		if !strings.HasPrefix(place, "devices.") {
+			updated[place] = text
+		}
+	}
+	return updated
+}
+
 // device records a device as far as the given actions use it.
 func (m Meaning) device(d *Device, used []hal.Action) {
 	var actions, values []string
