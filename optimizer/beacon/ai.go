@@ -129,12 +129,11 @@ func (b *Beacon) read(reply string, n int) (batch []optimizer.Suggestion, reason
 	if len(a.Suggestions) != n {
 		miscount = fmt.Errorf("it has %d suggestions, and needs exactly %d", len(a.Suggestions), n)
 	}
-	v := b.newBatchCheck(sourceAI)
-	for _, s := range a.Suggestions[:min(n, len(a.Suggestions))] {
-		p, err := b.setup.Domain.Point(s.Parameters)
-		v.add(optimizer.Suggestion{Point: p}, err)
+	batch, unread := make([]optimizer.Suggestion, min(n, len(a.Suggestions))), map[int]error{}
+	for i := range batch {
+		batch[i].Point, unread[i] = b.setup.Domain.Point(a.Suggestions[i].Parameters)
 	}
-	batch, err = v.finish()
+	batch, err = b.check(batch, sourceAI, unread)
 	return batch, cmp.Or(strings.TrimSpace(a.JournalEntry), "The model gave no reasoning."), errors.Join(miscount, err)
 }
 

@@ -100,12 +100,11 @@ func (b *Beacon) checkInner(batch []optimizer.Suggestion, n int) ([]optimizer.Su
 	if len(batch) == 0 || len(batch) > n {
 		return nil, fmt.Errorf("it gave %d suggestions when asked for %d", len(batch), n)
 	}
-	v := b.newBatchCheck(b.inner.kind.Name)
-	for _, s := range batch {
-		s.External = s.External || b.inner.kind.External
-		v.add(s, nil)
+	batch, err := b.check(batch, b.inner.kind.Name, nil)
+	for i := range batch {
+		batch[i].External = batch[i].External || b.inner.kind.External
 	}
-	return v.finish()
+	return batch, err
 }
 
 // Spent reports whether every feasible point has been tried or is pending.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sashabaranov/go-openai/jsonschema"
+
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -174,28 +176,22 @@ func (b *Beacon) untriedCandidates() []string {
 
 // answerSchema is the JSON Schema of an [answer], in the keywords that all
 // providers with structured output accept.
-func answerSchema(d *domain.Domain) json.RawMessage {
-	type schema struct {
-		Type       string            `json:"type"`
-		Enum       []string          `json:"enum,omitempty"`
-		Items      *schema           `json:"items,omitempty"`
-		Properties map[string]schema `json:"properties,omitempty"`
-		Required   []string          `json:"required,omitempty"`
+func answerSchema(d *domain.Domain) *jsonschema.Definition {
+	type properties = map[string]jsonschema.Definition
+	object := func(p properties) jsonschema.Definition {
+		return jsonschema.Definition{Type: jsonschema.Object, Properties: p, Required: slices.Sorted(maps.Keys(p))}
 	}
-	object := func(properties map[string]schema) schema {
-		return schema{Type: "object", Properties: properties, Required: slices.Sorted(maps.Keys(properties))}
-	}
-	inputs := map[string]schema{}
+	inputs := properties{}
 	for _, in := range d.Inputs {
-		inputs[in.Key] = schema{Type: "number"}
+		inputs[in.Key] = jsonschema.Definition{Type: jsonschema.Number}
 		if in.Type == domain.Categorical {
-			inputs[in.Key] = schema{Type: "string", Enum: in.Names}
+			inputs[in.Key] = jsonschema.Definition{Type: jsonschema.String, Enum: in.Names}
 		}
 	}
-	return json.RawMessage(compact(object(map[string]schema{
-		"journal_entry": {Type: "string"},
-		"suggestions":   {Type: "array", Items: new(object(map[string]schema{"parameters": object(inputs)}))},
-	})))
+	return new(object(properties{
+		"journal_entry": {Type: jsonschema.String},
+		"suggestions":   {Type: jsonschema.Array, Items: new(object(properties{"parameters": object(inputs)}))},
+	}))
 }
 
 // compact writes v as one line of JSON, leaving < and > readable.

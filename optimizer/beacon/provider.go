@@ -87,7 +87,7 @@ type chat struct {
 }
 
 // newChat begins a conversation whose answers should follow the JSON schema.
-func newChat(model string, settings map[string]any, schema json.RawMessage) (*chat, error) {
+func newChat(model string, settings map[string]any, schema json.Marshaler) (*chat, error) {
 	prefix, name, _ := strings.Cut(model, ":")
 	p := providers()[prefix]
 	c := &chat{settings: settings, request: openai.ChatCompletionRequest{Model: name}}
