@@ -279,9 +279,3 @@ func TestEveryStrategyKeepsRandomConstraints(t *testing.T) {
 		}
 	}
 }
-
-func TestPruningParamsStartAtTheDefaults(t *testing.T) {
-	if got := PruningOptions(PruningParams().Defaults()); got != pruning.Defaults() {
-		t.Errorf("got %+v, want %+v", got, pruning.Defaults())
-	}
-}

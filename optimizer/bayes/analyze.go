@@ -68,7 +68,7 @@ type HeldOut struct {
 func Analyze(ctx context.Context, d *domain.Domain, results []optimizer.Result) (*Analysis, error) {
 	history := optimizer.NewHistory(optimizer.Setup{Domain: d})
 	history.Report(results...)
-	rec, space := newRecord(d, history.Results()), gp.NewSpace(d.Inputs)
+	rec, space := newRecord(d, history), gp.NewSpace(d.Inputs)
 	e := acquire.Evidence{Domain: d, Results: rec.results, Data: rec.data, Models: map[string]*gp.Model{}}
 	analysis := &Analysis{}
 	for _, o := range d.Outputs {

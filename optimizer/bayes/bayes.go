@@ -61,10 +61,10 @@ func (b *bayes) Restore(saved json.RawMessage) error {
 }
 
 func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, error) {
-	rec, rng := newRecord(b.domain, b.Results()), b.Rand()
-	initial := b.design()
+	rec, rng := newRecord(b.domain, b.History), b.Rand()
+	initial, _ := b.designSize()
 	e, fitErr := acquire.Evidence{Domain: b.domain, Tried: rec.tried}, error(nil)
-	if len(rec.tried)+n > initial.size {
+	if len(rec.tried)+n > initial {
 		e, fitErr = b.learn(rec)
 	}
 	return b.Batch(ctx, n, func(slot optimizer.Slot) (s optimizer.Suggestion, err error) {
@@ -72,8 +72,8 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 			e = withPending(e, slot.Earlier[len(slot.Earlier)-1].Point)
 		}
 		switch {
-		case len(e.Tried) < initial.size || len(rec.data[successKey].Y) == 0:
-			s.Point, err = initial.point(len(e.Tried), slot, rng)
+		case len(e.Tried) < initial || len(rec.data[successKey].Y) == 0:
+			s.Point, err = b.designPoint(len(e.Tried), slot, rng)
 		case fitErr != nil:
 			s, err = b.spread(e, slot, rng, "The model could not be fitted, so this point fills a gap between the others.")
 		case len(e.Objectives()) == 0:
@@ -119,7 +119,7 @@ func noSignal(d *domain.Domain, rec record) string {
 // choose follows the model.
 func (b *bayes) choose(ctx context.Context, e acquire.Evidence, slot optimizer.Slot, rng *rand.Rand) (optimizer.Suggestion, error) {
 	e.Seed = rng.Uint64()
-	search := acquire.Search{Domain: b.domain, Taken: slot.Taken, Fixed: slot.Fixed, Seed: rng.Uint64(), Pruning: acquire.PruningOptions(b.params)}
+	search := acquire.Search{Domain: b.domain, Taken: slot.Taken, Fixed: slot.Fixed, Seed: rng.Uint64(), Pruning: pruningOptions(b.params)}
 	chosen, next := rule(ctx, b.params, e.Objectives(), search)(e, b.state.State)
 	if chosen.err != nil {
 		return optimizer.Suggestion{}, chosen.err

@@ -16,6 +16,7 @@ import (
 
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
+	"labagent/pruning"
 )
 
 type outputs = map[string]float64
@@ -488,5 +489,11 @@ func BenchmarkBatch(b *testing.B) {
 		if _, err := c.Sample(context.Background(), 96); err != nil {
 			b.Fatal(err)
 		}
+	}
+}
+
+func TestPruningParamsStartAtTheDefaults(t *testing.T) {
+	if got := pruningOptions(schema().Defaults()); got != pruning.Defaults() {
+		t.Errorf("got %+v, want %+v", got, pruning.Defaults())
 	}
 }

@@ -30,17 +30,14 @@ type record struct {
 	tooLarge int                       // the last run with a result that is too large, or 0
 }
 
-func newRecord(d *domain.Domain, runs []optimizer.Result) record {
+func newRecord(d *domain.Domain, history *optimizer.History) record {
 	rec := record{data: map[string]gp.Dataset{}, lacking: map[string][]domain.Point{}}
 	add := func(key string, p domain.Point, y float64) {
 		data := rec.data[key]
 		data.Add(p, y)
 		rec.data[key] = data
 	}
-	for _, r := range runs {
-		if r.Status == optimizer.Withdrawn {
-			continue
-		}
+	for _, r := range history.Results() {
 		p, outputs := acquire.Made(r), usable(r)
 		rec.tried = append(rec.tried, p)
 		if r.Status != optimizer.Failed && len(outputs) < len(r.Outputs) {
