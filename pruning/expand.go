@@ -43,9 +43,9 @@ func (m move) apply(pattern []presence) []presence {
 	return pattern
 }
 
-// guard refuses a move that takes a group under its least count, other than to
-// none where that is valid, or over its greatest.
-func (p Problem) guard(before []presence, m move) bool {
+// allows is false for a move that takes a group under its least count, other than
+// to none where that is valid, or over its greatest.
+func (p Problem) allows(before []presence, m move) bool {
 	after := m.apply(before)
 	return !slices.ContainsFunc(p.Groups, func(g Group) bool {
 		wasLeast, wasMost := g.count(before)
@@ -54,11 +54,11 @@ func (p Problem) guard(before []presence, m move) bool {
 	})
 }
 
-// expand makes each move that the guard lets through, and returns the states
+// expand makes each move that the counts allow, and returns the states
 // that could be projected and scored, best first. Ties keep the order of the
-// moves. The guard counts the features as they are in counted.
+// moves. The features are counted as they are in counted.
 func (s *search) expand(from state, counted []presence, moves []move) []state {
-	moves = slices.DeleteFunc(moves, func(m move) bool { return !s.guard(counted, m) })
+	moves = slices.DeleteFunc(moves, func(m move) bool { return !s.allows(counted, m) })
 	children := s.all(len(moves), func(i int) state { return s.step(from, moves[i]) })
 	for _, child := range children {
 		s.note(child)

@@ -11,7 +11,7 @@ const (
 const (
 	// heat is the least number of feasible states that are improved briefly.
 	heat = 12
-	// finalists is how many of those are then improved thoroughly and settled.
+	// finalists is how many of those are then improved thoroughly and rounded.
 	finalists = 4
 )
 
@@ -42,7 +42,7 @@ func (s *search) finish(states []state) (recipes []state) {
 func (s *search) polish(t state, evaluations int) state {
 	t.decided = s.pattern(t.x)
 	within := s.box(t.decided)
-	// Projecting again turns dust into zeros, and near misses into doses.
+	// Projecting again turns negligible amounts into zeros, and near misses into doses.
 	x, ok := s.Project(t.x, within)
 	switch {
 	case !ok:
@@ -58,8 +58,8 @@ func (s *search) polish(t state, evaluations int) state {
 func (s *search) recipe(t state) state {
 	t = s.polish(t, thoroughly)
 	ok := t.x != nil
-	if ok && s.Settle != nil {
-		t.x, t.score, ok = s.Settle(t.x, s.box(t.decided))
+	if ok && s.Round != nil {
+		t.x, t.score, ok = s.Round(t.x)
 	}
 	if !ok || !s.feasible(s.pattern(t.x)) {
 		return state{}

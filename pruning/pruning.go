@@ -36,7 +36,7 @@ type Group struct {
 type Box struct{ Lo, Hi []float64 }
 
 // Problem is what is to be pruned. Its functions leave their arguments as they
-// are. Those that return a point keep it within the box.
+// are. Those that are given a box return a point within it.
 type Problem struct {
 	Features []Feature
 	Groups   []Group
@@ -50,8 +50,8 @@ type Problem struct {
 	// of the score, and returns where it got and the score there.
 	Improve func(x []float64, within Box, evaluations int) ([]float64, float64)
 
-	// Settle, if set, has the last word on a recipe: it may round it, or refuse it.
-	Settle func(x []float64, within Box) (settled []float64, score float64, ok bool)
+	// Round, if set, returns a recipe as it can be made and its score, or refuses it.
+	Round func(x []float64) (rounded []float64, score float64, ok bool)
 	// Bound, if set, estimates the highest score in a box. Without it the
 	// estimate is a local maximum, which can fall short.
 	Bound func(within Box) float64

@@ -272,7 +272,7 @@ func TestAPointWithoutAScoreIsNeverChosen(t *testing.T) {
 
 func TestARefusedRecipeGivesWayToTheNext(t *testing.T) {
 	p := evenBlend([]float64{50, 30, 20}, pruning.Group{Members: []int{0, 1, 2}, Max: 2})
-	p.Settle = func(x []float64, _ pruning.Box) ([]float64, float64, bool) { return x, p.Score(x), x[1] == 0 }
+	p.Round = func(x []float64) ([]float64, float64, bool) { return x, p.Score(x), x[1] == 0 }
 	x, trace := prune(t, p, pruning.Defaults())
 	if got := fmt.Sprintf("%.0f", x); got != "[65 0 35]" || trace.Strategy != pruning.AllSupports || trace.SupportsTotal != 7 || trace.SupportsSearched != 7 {
 		t.Errorf("got %s, %+v", got, trace)

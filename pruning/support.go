@@ -14,9 +14,9 @@ const (
 	on
 )
 
-// dust is the share of a feature's minimum dose that still counts as zero, and
-// by which a value may fall short of that dose.
-const dust = 1e-6
+// negligible is the share of a feature's minimum dose that still counts as zero,
+// and by which a value may fall short of that dose.
+const negligible = 1e-6
 
 func (f Feature) presence(v float64) presence {
 	if !f.Optional {
@@ -26,9 +26,9 @@ func (f Feature) presence(v float64) presence {
 		return on
 	}
 	switch dose := max(f.Lo, -f.Hi, 0); {
-	case math.Abs(v) <= dust*dose:
+	case math.Abs(v) <= negligible*dose:
 		return off
-	case math.Abs(v) < (1-dust)*dose:
+	case math.Abs(v) < (1-negligible)*dose:
 		return open
 	}
 	return on

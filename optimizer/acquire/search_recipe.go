@@ -103,7 +103,7 @@ func (m *maximizer) prune(starts, known []scored) Found {
 		top := m.climb(x, within, evaluations)
 		return top.point, top.value
 	}
-	p.Settle = func(x []float64, _ pruning.Box) ([]float64, float64, bool) {
+	p.Round = func(x []float64) ([]float64, float64, bool) {
 		made := m.makeRunnable(x, x, false)
 		return made.point, made.value, made.point != nil
 	}
