@@ -111,37 +111,35 @@ func ParEGO(e Evidence, s State) (Acquisition, State) {
 		t := smallest * math.Exp(spacing*float64(k))
 		steps, logWeights = append(steps, t), append(logWeights, math.Log(spacing*t))
 	}
-	return alongRay(steps, logWeights)(e, s)
+	return e.alongRay(s, steps, logWeights)
 }
 
 // ParEGOPI is the log probability that the scalarisation of [ParEGO] improves.
 func ParEGOPI(e Evidence, s State) (Acquisition, State) {
-	return alongRay([]float64{0}, []float64{0})(e, s)
+	return e.alongRay(s, []float64{0}, []float64{0})
 }
 
 // alongRay is a weighted sum of the chances of passing each of some steps.
-func alongRay(steps, logWeights []float64) Step[Acquisition] {
-	return func(e Evidence, s State) (Acquisition, State) {
-		f, s := e.frontier(s)
-		if len(f.losses) == 0 {
-			return One, s
-		}
-		levels, units := f.ray(e.rand("direction"))
-		return ofMoments(f.models, func(n []gp.Normal) float64 {
-			shares, tails := make([]float64, len(steps)), make([]tail, 0, len(steps)*len(n))
-			for k, t := range steps {
-				shares[k] = logWeights[k]
-				for i, o := range f.objectives {
-					tails = append(tails, logBeats(o, n[i].Mean, n[i].SD, levels[i]-t*units[i]))
-					shares[k] += tails[len(tails)-1].log
-				}
-			}
-			value := logSum(shares)
-			for at, t := range tails {
-				n[at%len(n)].ByMean += shares[at/len(n)] * t.byMean
-				n[at%len(n)].BySD += shares[at/len(n)] * t.bySD
-			}
-			return value
-		}), s
+func (e Evidence) alongRay(s State, steps, logWeights []float64) (Acquisition, State) {
+	f, s := e.frontier(s)
+	if len(f.losses) == 0 {
+		return One, s
 	}
+	levels, units := f.ray(e.rand("direction"))
+	return ofMoments(f.models, func(n []gp.Normal) float64 {
+		shares, tails := make([]float64, len(steps)), make([]tail, 0, len(steps)*len(n))
+		for k, t := range steps {
+			shares[k] = logWeights[k]
+			for i, o := range f.objectives {
+				tails = append(tails, logBeats(o, n[i].Mean, n[i].SD, levels[i]-t*units[i]))
+				shares[k] += tails[len(tails)-1].log
+			}
+		}
+		value := logSum(shares)
+		for at, t := range tails {
+			n[at%len(n)].ByMean += shares[at/len(n)] * t.byMean
+			n[at%len(n)].BySD += shares[at/len(n)] * t.bySD
+		}
+		return value
+	}), s
 }

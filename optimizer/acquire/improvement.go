@@ -54,12 +54,12 @@ func PoF(o domain.Output) Step[Acquisition] {
 // likelyToWork is the log probability that a run will safely work, with a steep penalty
 // below three chances in four. The best conditions often lie at the edge of those
 // that work, and a search that took any odds would keep crossing it.
-func likelyToWork(e Evidence, s State) (Acquisition, State) {
+func likelyToWork(success *gp.Model) Acquisition {
 	const safe, odds, steepness = 0.5, 0.75, 1e4
-	return through(between(e.Success, new(safe), nil), func(v float64) (float64, float64) {
+	return through(between(success, new(safe), nil), func(v float64) (float64, float64) {
 		short := max(math.Log(odds)-v, 0)
 		return v - steepness*short*short, 1 + 2*steepness*short
-	}), s
+	})
 }
 
 // Safely multiplies a score by likelyToWork. Once the best safe conditions are known,
@@ -68,14 +68,13 @@ func likelyToWork(e Evidence, s State) (Acquisition, State) {
 func Safely(score Step[Acquisition]) Step[Acquisition] {
 	const linear = 10
 	return func(e Evidence, s State) (Acquisition, State) {
+		gain, s := score(e, s)
 		if e.Success == nil {
-			return score(e, s)
+			return gain, s
 		}
-		return Map2(score, likelyToWork, func(gain, works Acquisition) Acquisition {
-			return Product(works, through(gain, func(v float64) (float64, float64) {
-				return linear * math.Asinh(v/linear), 1 / math.Hypot(1, v/linear)
-			}))
-		})(e, s)
+		return Product(likelyToWork(e.Success), through(gain, func(v float64) (float64, float64) {
+			return linear * math.Asinh(v/linear), 1 / math.Hypot(1, v/linear)
+		})), s
 	}
 }
 

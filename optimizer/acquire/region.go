@@ -10,6 +10,10 @@ import (
 	"labagent/optimizer/domain"
 )
 
+// Region is a range for each input, in real units. The zero Region is the whole
+// domain. An ingredient may reach zero whatever its range here.
+type Region struct{ Lo, Hi []float64 }
+
 // Trust is the state of a trust region.
 type Trust struct {
 	// Rule names the step that wrote it, so that another starts afresh.

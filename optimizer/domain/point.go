@@ -20,10 +20,7 @@ type Point []float64
 func (p Point) Key() string {
 	key := make([]byte, 0, 8*len(p))
 	for _, x := range p {
-		if x == 0 {
-			x = 0 // -0 is the same amount
-		}
-		key = binary.LittleEndian.AppendUint64(key, math.Float64bits(x))
+		key = binary.LittleEndian.AppendUint64(key, math.Float64bits(x+0)) // −0 + 0 is 0
 	}
 	return string(key)
 }

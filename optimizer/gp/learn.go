@@ -134,7 +134,7 @@ func (l *likelihood) mode(start Hyper) Hyper {
 	if longer[atShared] = hyperLimit - 1; l.at(longer) > l.at(start) {
 		start = longer
 	}
-	found, _ := solve.Minimize(func(h, grad []float64) float64 {
+	loss := func(h, grad []float64) float64 {
 		value := 0.5*dot(h, h) - l.at(h)
 		if grad != nil {
 			l.gradient(h, grad)
@@ -143,7 +143,8 @@ func (l *likelihood) mode(start Hyper) Hyper {
 			}
 		}
 		return value
-	}, start, box, 25)
+	}
+	found, _ := solve.Minimizer{Evaluations: 25, Step: 1, Tolerance: 1e-9}.Minimize(loss, start, solve.Set{Polytope: box})
 	return found
 }
 

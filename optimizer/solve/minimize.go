@@ -23,11 +23,6 @@ type Minimizer struct {
 	Tolerance float64
 }
 
-// Minimize is a [Minimizer] for variables and values of about unit size.
-func Minimize(f Objective, x0 []float64, within Polytope, maxEvaluations int) (x []float64, value float64) {
-	return Minimizer{Evaluations: maxEvaluations, Step: 1, Tolerance: 1e-9}.Minimize(f, x0, Set{Polytope: within})
-}
-
 // Minimize returns the best point found from the projection of x0, and its
 // value; or a copy of x0 and +Inf if there is no projection.
 func (m Minimizer) Minimize(f Objective, x0 []float64, within Set) (x []float64, value float64) {

@@ -18,6 +18,10 @@ func box(n int, lo, hi float64) solve.Polytope {
 	return solve.Polytope{Lo: slices.Repeat([]float64{lo}, n), Hi: slices.Repeat([]float64{hi}, n)}
 }
 
+func minimize(f solve.Objective, start []float64, within solve.Polytope, evaluations int) ([]float64, float64) {
+	return solve.Minimizer{Evaluations: evaluations, Step: 1, Tolerance: 1e-9}.Minimize(f, start, solve.Set{Polytope: within})
+}
+
 func normal(rng *rand.Rand, n int) []float64 {
 	v := make([]float64, n)
 	for j := range v {
@@ -143,7 +147,7 @@ func rosenbrock(x, grad []float64) float64 {
 
 func TestMinimizeFollowsACurvedValley(t *testing.T) {
 	for hi, want := range map[float64][]float64{2: {1, 1}, 0.5: {0.5, 0.25}} {
-		if x, _ := solve.Minimize(rosenbrock, []float64{-1.2, 1}, box(2, -2, hi), 80); !floats.EqualApprox(x, want, 1e-4) {
+		if x, _ := minimize(rosenbrock, []float64{-1.2, 1}, box(2, -2, hi), 80); !floats.EqualApprox(x, want, 1e-4) {
 			t.Errorf("below %v: got %v, want %v", hi, x, want)
 		}
 	}
@@ -173,7 +177,7 @@ func TestMinimizeSolvesQuadraticsUnderRows(t *testing.T) {
 			scaled.Rows = append(scaled.Rows, r)
 		}
 		want := math.Pow(floats.Distance(dykstra(scaled, times(centre)), times(centre), 2), 2)
-		if _, got := solve.Minimize(f, normal(rng, n), p, 100); math.Abs(got-want) > 1e-6*(1+want) {
+		if _, got := minimize(f, normal(rng, n), p, 100); math.Abs(got-want) > 1e-6*(1+want) {
 			t.Fatalf("seed %d: got %v, want %v", seed, got, want)
 		}
 	}
@@ -226,7 +230,7 @@ func TestMinimizeBacksAwayFromUndefinedValues(t *testing.T) {
 		grad[0] = 10 - 1/x[0]
 		return 10*x[0] - math.Log(x[0])
 	}
-	if x, _ := solve.Minimize(f, []float64{0.5}, box(1, -5, 5), 50); math.Abs(x[0]-0.1) > 1e-5 {
+	if x, _ := minimize(f, []float64{0.5}, box(1, -5, 5), 50); math.Abs(x[0]-0.1) > 1e-5 {
 		t.Errorf("got %v, want 0.1", x)
 	}
 }
@@ -236,7 +240,7 @@ func TestMinimizeKeepsItsBudgetAndAllocatesNothingPerStep(t *testing.T) {
 	allocations := func(budget int) float64 {
 		return testing.AllocsPerRun(5, func() {
 			calls := 0
-			solve.Minimize(func(x, grad []float64) float64 { calls++; return rosenbrock(x, grad) }, start, within, budget)
+			minimize(func(x, grad []float64) float64 { calls++; return rosenbrock(x, grad) }, start, within, budget)
 			if calls != budget {
 				t.Errorf("%d calls on a budget of %d", calls, budget)
 			}
