@@ -160,14 +160,13 @@ func choose[T any](all []T, wanted []string, namesOf func(T) []string) ([]T, err
 
 // play runs one optimizer on every problem, saving as it goes.
 func (o options) play(ctx context.Context, name string, problems []bench.Problem, curves bench.Curves) error {
-	c := bench.Contender{Name: name}
-	own := []optimizer.Type{bayes.Type(), random.Type()}
-	if i := slices.IndexFunc(own, func(t optimizer.Type) bool { return t.Name == name }); i >= 0 {
-		c.Type = own[i]
-		if name == "bayes" {
-			c.Name, c.Params = o.label, o.params
-		}
-	} else {
+	var c bench.Contender
+	switch name {
+	case "bayes":
+		c = bench.Contender{Name: o.label, Type: bayes.Type(), Params: o.params}
+	case "random":
+		c = bench.Contender{Name: name, Type: random.Type()}
+	default:
 		peer, err := bench.NewPeer(ctx, name, o.python, o.workers, 1)
 		if err != nil {
 			return err

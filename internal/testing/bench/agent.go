@@ -122,15 +122,7 @@ func writeBenchFile(dir string, d *domain.Domain, batch int) (path string, err e
 	for _, out := range d.Outputs {
 		fmt.Fprintf(&file, "      - {key: %s, objective: %s}\n", out.Key, out.Objective)
 	}
-	var constraints []string
-	for _, c := range d.Constraints {
-		text := fmt.Sprintf("%q", c.String())
-		if g := c.Choose; g != nil {
-			text = fmt.Sprintf("{choose: [%s], min_count: %d, max_count: %d}", strings.Join(g.Keys, ", "), g.Min, g.Max)
-		}
-		constraints = append(constraints, text)
-	}
-	fmt.Fprintf(&file, "    constraints: [%s]\n", strings.Join(constraints, ", "))
+	fmt.Fprintf(&file, "    constraints: [%s]\n", strings.Join(d.Describe().Constraints, ", "))
 	if len(d.Candidates) > 0 {
 		file.WriteString("    candidates: candidates.csv\n")
 		if err := writeCSV(filepath.Join(dir, "candidates.csv"), keys(d.Inputs), d.Candidates); err != nil {
