@@ -32,7 +32,7 @@ func (v Value) Bound() (sign string, limit float64, ok bool) {
 	}
 	sign, rest := CutBound(v.text)
 	limit, err := strconv.ParseFloat(rest, 64)
-	return sign, limit, sign != "" && err == nil && !math.IsNaN(limit) && !math.IsInf(limit, 0)
+	return sign, limit, sign != "" && err == nil && finite(limit)
 }
 
 // ErrBound means that a formula needs a number where only a bound is known.

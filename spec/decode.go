@@ -86,19 +86,18 @@ func (n Node) decodeStruct(v reflect.Value) error {
 		return n.mismatch("keys and values")
 	}
 	fields := fieldsOf(v.Type())
-	var unused []string
-	for _, f := range fields {
-		if !n.Get(f.Name).Exists() {
-			unused = append(unused, f.Name)
-		}
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
 	}
+	unused := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return n.Get(name).Exists() })
 	var faults []error
 	reported := map[string]bool{} // a misspelt key is not also a missing one
 	for _, entry := range n.Entries() {
-		i := slices.IndexFunc(fields, func(f Field) bool { return f.Name == entry.Key })
+		i := slices.Index(names, entry.Key)
 		if i < 0 {
 			reported[Nearest(entry.Key, unused)] = true
-			faults = append(faults, unknownKey(entry, fields))
+			faults = append(faults, unknownKey(entry, names))
 		} else if !entry.Value.isNull() || fields[i].Required {
 			reported[entry.Key] = true
 			faults = append(faults, fields[i].decode(entry, v))
@@ -112,11 +111,7 @@ func (n Node) decodeStruct(v reflect.Value) error {
 	return errors.Join(faults...)
 }
 
-func unknownKey(entry Entry[Node], fields []Field) error {
-	names := make([]string, len(fields))
-	for i, f := range fields {
-		names[i] = f.Name
-	}
+func unknownKey(entry Entry[Node], names []string) error {
 	if key, _, glued := strings.Cut(entry.Key, ":"); glued && slices.Contains(names, key) {
 		return entry.At.Errorf("put a space after the colon in %s", quote(entry.Key))
 	}

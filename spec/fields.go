@@ -58,7 +58,7 @@ func (n Node) ReplaceByRole(example any, replace func(role string, value Node) N
 }
 
 func (n Node) replaceByRole(t reflect.Type, replace func(string, Node) Node) Node {
-	if t == nil || n.members == nil {
+	if t == nil {
 		return n
 	}
 	items, entries := slices.Clone(n.Items()), slices.Clone(n.Entries())
@@ -82,7 +82,7 @@ func (n Node) replaceByRole(t reflect.Type, replace func(string, Node) Node) Nod
 			}
 		}
 	}
-	n.members = &members{items, entries}
+	n.items, n.entries = items, entries
 	return n
 }
 

@@ -23,7 +23,8 @@ type Node struct {
 	column  int
 	text    string
 	file    *file
-	members *members
+	items   []Node
+	entries Map[Node]
 }
 
 type shape uint8
@@ -35,11 +36,6 @@ const (
 	list
 	mapping
 )
-
-type members struct {
-	items   []Node
-	entries Map[Node]
-}
 
 type file struct {
 	name string
@@ -90,20 +86,10 @@ func (n Node) Text() string { return n.text }
 func (n Node) HasHighEscape() bool { return n.high }
 
 // Items returns the items of a list.
-func (n Node) Items() []Node {
-	if n.members == nil {
-		return nil
-	}
-	return n.members.items
-}
+func (n Node) Items() []Node { return n.items }
 
 // Entries returns the entries of a mapping.
-func (n Node) Entries() Map[Node] {
-	if n.members == nil {
-		return nil
-	}
-	return n.members.entries
-}
+func (n Node) Entries() Map[Node] { return n.entries }
 
 // Get returns the value of a key. If there is none, the absent node that it
 // returns has the position of n, so that a fault can still be placed.
@@ -116,24 +102,22 @@ func (n Node) Get(key string) Node {
 
 // Without returns a mapping less some keys.
 func (n Node) Without(keys ...string) Node {
-	if n.shape == mapping {
-		n.members = &members{entries: slices.DeleteFunc(slices.Clone(n.Entries()), func(e Entry[Node]) bool {
-			return slices.Contains(keys, e.Key)
-		})}
-	}
+	n.entries = slices.DeleteFunc(slices.Clone(n.entries), func(e Entry[Node]) bool {
+		return slices.Contains(keys, e.Key)
+	})
 	return n
 }
 
 // With returns a mapping in which key has the given value.
 func (n Node) With(key string, value Node) Node {
 	entries := slices.Clone(n.Entries())
-	if i := slices.IndexFunc(entries, func(e Entry[Node]) bool { return e.Key == key }); i >= 0 {
-		entries[i].Value = value
+	if old := entries.Find(key); old != nil {
+		*old = value
 	} else {
 		entries = append(entries, Entry[Node]{Key: key, At: value.withText(key), Value: value})
 	}
 	n = n.as(mapping)
-	n.members = &members{entries: entries}
+	n.entries = entries
 	return n
 }
 
@@ -156,7 +140,7 @@ func (n Node) Over(base Node, merged ...string) Node {
 			entries = append(entries, entry)
 		}
 	}
-	n.members = &members{entries: entries}
+	n.entries = entries
 	return n
 }
 
@@ -166,18 +150,14 @@ func (n Node) Rewrite(f func(scalar Node) string) Node {
 	if n.shape == scalar {
 		n.text = f(n)
 	}
-	if n.members == nil {
-		return n
+	n.items, n.entries = slices.Clone(n.items), slices.Clone(n.entries)
+	for i, item := range n.items {
+		n.items[i] = item.Rewrite(f)
 	}
-	var copied members
-	for _, item := range n.Items() {
-		copied.items = append(copied.items, item.Rewrite(f))
-	}
-	for _, entry := range n.Entries() {
+	for i, entry := range n.entries {
 		key := entry.At.Rewrite(f)
-		copied.entries = append(copied.entries, Entry[Node]{Key: key.text, At: key, Value: entry.Value.Rewrite(f)})
+		n.entries[i] = Entry[Node]{Key: key.text, At: key, Value: entry.Value.Rewrite(f)}
 	}
-	n.members = &copied
 	return n
 }
 

@@ -105,12 +105,11 @@ func (r *reader) document(text string) (Node, error) {
 		return Node{}, err
 	}
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		var syntax yaml.Error
-		if !errors.As(err, &syntax) {
-			return Node{}, r.start.Errorf("%w", err)
-		}
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
 		return Node{}, r.at(syntax.GetToken()).Errorf("%s", explain(syntax, text))
+	}
+	if err != nil {
+		return Node{}, r.start.Errorf("%w", err)
 	}
 	root := r.start
 	for _, doc := range parsed.Docs {
@@ -145,9 +144,9 @@ func (r *reader) node(source ast.Node, depth int) Node {
 	case *ast.MappingNode:
 		return r.mapping(n, source, depth)
 	case *ast.SequenceNode:
-		n.shape, n.members = list, &members{}
+		n.shape = list
 		for _, item := range source.Values {
-			n.members.items = append(n.members.items, r.node(item, depth+1))
+			n.items = append(n.items, r.node(item, depth+1))
 		}
 	case *ast.AnchorNode:
 		size, length, deepest := r.size, r.bytes, r.deepest
@@ -231,7 +230,7 @@ func (r *reader) mapping(n Node, source *ast.MappingNode, depth int) Node {
 			entries = append(entries, entry)
 		}
 	}
-	n.shape, n.members = mapping, &members{entries: slices.Clip(entries)}
+	n.shape, n.entries = mapping, slices.Clip(entries)
 	return n
 }
 

@@ -3,6 +3,7 @@ package spec
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -236,15 +237,8 @@ func (t *term) rewrite(edit func(*term)) *term {
 
 // constant reports whether the term is the same at every evaluation.
 func (t *term) constant() bool {
-	if t.op == opName || t.op == opCall {
-		return false
-	}
-	for _, arg := range t.args {
-		if !arg.constant() {
-			return false
-		}
-	}
-	return true
+	varies := func(arg *term) bool { return !arg.constant() }
+	return t.op != opName && t.op != opCall && !slices.ContainsFunc(t.args, varies)
 }
 
 func (t *term) String() string {
