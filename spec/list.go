@@ -33,3 +33,11 @@ func (v Value) Short() string {
 	}
 	return fmt.Sprintf("%.6g", v.Float())
 }
+
+// Counted gives a number with its noun, as "1 run" or "2 runs".
+func Counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -13,7 +13,6 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/internal/config"
-	"labagent/internal/results"
 	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/spec"
@@ -85,7 +84,7 @@ func (s *server) fill(in *upload) (Uploaded, error) {
 	if err != nil {
 		return Uploaded{}, err
 	}
-	count := results.Counted
+	count := spec.Counted
 	message := messagef("%s took results, %s said nothing new, %d still waiting", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"), filled.Waiting)
 	if in.DryRun {
 		message = messagef("%s would take results, %s said nothing new", count(len(filled.Entered), "run"), count(filled.Unchanged, "row"))
@@ -120,7 +119,7 @@ func (s *server) importEarlier(in *upload, isJSON bool) (Uploaded, error) {
 		verb = "would be added"
 	}
 	message := messagef("%s %s (%d outside the search space), %d known already, %d without outputs",
-		results.Counted(imported.Added, "result"), verb, imported.Outside, imported.Known, imported.Blank)
+		spec.Counted(imported.Added, "result"), verb, imported.Outside, imported.Known, imported.Blank)
 	return Uploaded{Message: message, Reading: reading, Imported: &imported}, err
 }
 

@@ -43,7 +43,7 @@ func (p *program) checkCommand() *cobra.Command {
 		p.printReadings(v.Readings)
 		v.OK, v.Warnings = true, p.warn(r.Warnings)
 		return p.print(v, "%s is sound: %s, %s, %s.", args[0],
-			count(len(r.Devices), "device"), count(len(r.Protocols), "protocol"), count(len(r.Campaigns), "campaign"))
+			spec.Counted(len(r.Devices), "device"), spec.Counted(len(r.Protocols), "protocol"), spec.Counted(len(r.Campaigns), "campaign"))
 	})
 }
 
@@ -69,7 +69,7 @@ func readTables(bench *config.Bench) ([]*table.Reading, error) {
 
 func (p *program) printReadings(readings []*table.Reading) {
 	for _, reading := range readings {
-		fmt.Fprintln(p.stderr, plain(reading.String()))
+		fmt.Fprintln(p.stderr, printable(reading.String()))
 	}
 }
 
@@ -78,12 +78,10 @@ func (p *program) warn(warnings []error) []string {
 	texts := make([]string, len(warnings))
 	for i, warning := range warnings {
 		texts[i] = warning.Error()
-		fmt.Fprintln(p.stderr, "warning:", plain(texts[i]))
+		fmt.Fprintln(p.stderr, "warning:", printable(texts[i]))
 	}
 	return texts
 }
-
-var count = results.Counted
 
 func (p *program) schemaCommand() *cobra.Command {
 	return newCommand("schema", "Print the JSON Schema of the bench file, for editors", 0, 0, func(context.Context, []string) error {

@@ -109,8 +109,8 @@ func Run(parts Parts, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(stderr, plain(err.Error()))
-	reason, _, _ := strings.Cut(plain(err.Error()), "\n")
+	fmt.Fprintln(stderr, printable(err.Error()))
+	reason, _, _ := strings.Cut(printable(err.Error()), "\n")
 	notifySystemd("STATUS=" + reason) // systemd's own lines can push it out of the few that `systemctl status` shows
 	if !*began {
 		fmt.Fprintln(stderr, "`labagent --help` lists the commands, and `labagent COMMAND --help` explains one.")
@@ -218,6 +218,6 @@ func (p *program) print(v any, format string, args ...any) error {
 	if p.json {
 		return p.printJSON(v)
 	}
-	_, err := fmt.Fprintln(p.stdout, plain(fmt.Sprintf(format, args...)))
+	_, err := fmt.Fprintln(p.stdout, printable(fmt.Sprintf(format, args...)))
 	return err
 }

@@ -18,8 +18,8 @@ import (
 	"labagent/spec"
 )
 
-// plain replaces control characters, so that no text from an instrument or a user can command the terminal.
-func plain(text string) string {
+// printable replaces control characters, so that no text from an instrument or a user can command the terminal.
+func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar
@@ -93,7 +93,7 @@ func (c *console) writeLines() {
 
 func (c *console) println(line string) {
 	select {
-	case c.lines <- plain(line) + "\n":
+	case c.lines <- printable(line) + "\n":
 	default:
 		c.dropped.Add(1)
 	}
@@ -107,7 +107,7 @@ func (c *console) show(status string) {
 		}
 	}
 	select {
-	case c.status <- plain(status):
+	case c.status <- printable(status):
 	default:
 	}
 }

@@ -45,7 +45,7 @@ func (p *program) portsCommand() *cobra.Command {
 		}
 		table := newTable(p.stdout)
 		for _, port := range ports {
-			fmt.Fprintf(table, "%s\t%s\t%s\n", port.Kind, plain(port.Name), plain(port.Detail))
+			fmt.Fprintf(table, "%s\t%s\t%s\n", port.Kind, printable(port.Name), printable(port.Detail))
 		}
 		return table.Flush()
 	})

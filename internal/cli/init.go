@@ -80,7 +80,7 @@ func (p *program) fromBoFire(path string) ([]byte, error) {
 		return nil, usage("%s: %w", path, err)
 	}
 	for _, note := range notes {
-		fmt.Fprintln(p.stderr, plain(path+": "+note))
+		fmt.Fprintln(p.stderr, printable(path+": "+note))
 	}
 	return text, nil
 }

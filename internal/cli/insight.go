@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"labagent/internal/api"
+	"labagent/spec"
 )
 
 func (p *program) insightCommand() *cobra.Command {
@@ -27,7 +28,7 @@ func (p *program) insightCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		lines := []string{count(len(info.Insights), "insight") + " in force"}
+		lines := []string{spec.Counted(len(info.Insights), "insight") + " in force"}
 		for _, insight := range info.Records {
 			if !insight.Withdrawn {
 				lines = append(lines, fmt.Sprintf("%3d  %s", insight.ID, insight.Text))

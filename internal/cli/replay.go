@@ -8,6 +8,7 @@ import (
 
 	"labagent/internal/agent"
 	"labagent/journal"
+	"labagent/spec"
 )
 
 func (p *program) replayCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func (p *program) replayCommand() *cobra.Command {
 				return fmt.Errorf("replay of %s: %w", args[0], err)
 			}
 			return p.print(replayed, "%s agrees with its journal: %s and %s, %d of them from recorded answers.",
-				args[0], count(replayed.Runs, "run"), count(replayed.Samples, "sample"), replayed.Recorded)
+				args[0], spec.Counted(replayed.Runs, "run"), spec.Counted(replayed.Samples, "sample"), replayed.Recorded)
 		})
 	})
 }

@@ -100,7 +100,7 @@ func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign con
 	s.Readings = slices.Concat(bench.Readings, s.Readings)
 	p.printReadings(s.Readings)
 	for _, note := range s.Notes {
-		fmt.Fprintln(p.stderr, plain(note))
+		fmt.Fprintln(p.stderr, printable(note))
 	}
 	if err != nil {
 		return err
@@ -131,7 +131,7 @@ func (p *program) printSuggestions(plan *config.Plan, suggested agent.Suggested)
 		}
 		all, rows = append(all, suggestion{inputs, s.Predicted, s.Note}), append(rows, row)
 		if s.Note != "" && (i == 0 || s.Note != suggested.Points[i-1].Note) {
-			fmt.Fprintln(p.stderr, plain(s.Note))
+			fmt.Fprintln(p.stderr, printable(s.Note))
 		}
 	}
 	if p.json {

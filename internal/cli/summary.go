@@ -199,7 +199,7 @@ func writeCampaign(w io.Writer, c results.Campaign, keys []string) {
 		noun string
 	}{{c.Counts.BadConditions, "bad condition"}, {c.Counts.Faults, "instrument fault"}, {c.Counts.Pending, "pending run"}, {c.Counts.Imported, "imported result"}} {
 		if n.runs > 0 {
-			others = append(others, count(n.runs, n.noun))
+			others = append(others, spec.Counted(n.runs, n.noun))
 		}
 	}
 	line := fmt.Sprintf("%s is %s, with %s", c.Name, c.Status, runsDone(c.Counts, c.MaxRuns))

@@ -9,6 +9,7 @@ import (
 	"labagent/optimizer"
 	"labagent/optimizer/bayes"
 	"labagent/optimizer/domain"
+	"labagent/spec"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 func trust(a bayes.OutputAnalysis) (trusted bool, verdict string) {
 	n := len(a.HeldOut)
 	if n < fewToJudge {
-		return false, fmt.Sprintf("Too early to trust the model: it has only %s to be tested on.", plural(n, "result"))
+		return false, fmt.Sprintf("Too early to trust the model: it has only %s to be tested on.", spec.Counted(n, "result"))
 	}
 	explains := fmt.Sprintf("it explains %.0f%% of the variation in results that it had not seen", math.Floor(100*a.R2))
 	ranges := fmt.Sprintf("%.0f of %d fell within its 95%% range", a.Coverage*float64(n), n)
@@ -129,7 +130,7 @@ func (c Campaign) effects(o domain.Output, a bayes.OutputAnalysis) Chart {
 	}
 	chart.Caption = "What the model expects, with its 95% range, as one input changes and the others stay " + others + ", whatever the constraints. Strongest first."
 	if len(effects) > maxEffects {
-		chart.Caption += fmt.Sprintf(" Not shown: %s.", plural(len(effects)-maxEffects, "weaker input"))
+		chart.Caption += fmt.Sprintf(" Not shown: %s.", spec.Counted(len(effects)-maxEffects, "weaker input"))
 	}
 	if trusted, verdict := trust(a); !trusted {
 		chart.Caption, chart.Doubt = chart.Caption+" "+verdict, doubtAbout(o)

@@ -30,7 +30,7 @@ func Write(w io.Writer, c Campaign) error {
 		"css":      func() template.CSS { return template.CSS(Stylesheet) },
 		"svg":      func(drawn string) template.HTML { return template.HTML(drawn) },
 		"lower":    func(v any) string { return strings.ToLower(fmt.Sprint(v)) },
-		"plural":   plural,
+		"plural":   spec.Counted,
 		"readable": spec.Readable,
 		"time":     func(t time.Time) string { return t.Format("2 Jan 2006, 15:04 MST") },
 	}).Parse(pageTemplate)

@@ -7,6 +7,7 @@ import (
 
 	"labagent/journal"
 	"labagent/optimizer/domain"
+	"labagent/spec"
 )
 
 const maxRecipes = 10
@@ -108,10 +109,10 @@ func (c Campaign) recipes(n int, members []int) Chart {
 		legend = append(legend, legendEntry{in.Key, series(i)})
 	}
 	if len(used) > colours {
-		legend = append(legend, legendEntry{plural(len(used)-colours, "other"), series(colours)})
+		legend = append(legend, legendEntry{spec.Counted(len(used)-colours, "other"), series(colours)})
 	}
 	p.legend(legend)
-	chart.Caption = fmt.Sprintf("What went into the best %s, best first: %d of the %d ingredients.", plural(len(runs), "run"), len(used), len(members))
+	chart.Caption = fmt.Sprintf("What went into the best %s, best first: %d of the %d ingredients.", spec.Counted(len(runs), "run"), len(used), len(members))
 	chart.SVG = []string{p.svg(chart.Caption)}
 	return chart
 }

@@ -8,6 +8,7 @@ import (
 
 	"labagent/journal"
 	"labagent/optimizer/domain"
+	"labagent/spec"
 )
 
 // progress draws an output run by run, with the best so far as a line.
@@ -40,18 +41,18 @@ func (c Campaign) progress(o domain.Output) Chart {
 	p := newPlot(wide, tall, scale{title: "run", lo: 0.5, hi: max(last, 5)*1.01 + 0.5, whole: true}, spanning(withUnit(o.Key, o.Unit), values))
 	switch {
 	case o.Objective == "":
-		chart.Title, chart.Caption = o.Key+" by run", plural(len(runs), "result")+"."
+		chart.Title, chart.Caption = o.Key+" by run", spec.Counted(len(runs), "result")+"."
 	case best == nil:
 		chart.Caption = "No run can be named best yet." + c.passedOver(o, runs, nil)
 	default:
 		p.path("best", append(steps, xy{last, best.Outputs[o.Key]}))
-		chart.Caption = fmt.Sprintf("The %s of %s is %s, from run %d.", superlative(o), plural(len(runs), "result"), quantity(best.Outputs[o.Key], o.Unit), best.ID)
+		chart.Caption = fmt.Sprintf("The %s of %s is %s, from run %d.", superlative(o), spec.Counted(len(runs), "result"), quantity(best.Outputs[o.Key], o.Unit), best.ID)
 		if better := c.passedOver(o, runs, best); better != "" {
 			chart.Caption = fmt.Sprintf("The %s that counts is %s, from run %d.%s", superlative(o), quantity(best.Outputs[o.Key], o.Unit), best.ID, better)
 		}
 	}
 	if n := c.bounds(o); n > 0 {
-		chart.Caption += fmt.Sprintf(" Not shown: %s known only as a bound.", plural(n, "result"))
+		chart.Caption += fmt.Sprintf(" Not shown: %s known only as a bound.", spec.Counted(n, "result"))
 	}
 	if o.Objective == domain.Target {
 		p.line(p.left, p.y(o.Target), p.right, p.y(o.Target), "guide")
@@ -138,14 +139,14 @@ func (c Campaign) pareto() Chart {
 		return chart
 	}
 	chart.Caption = fmt.Sprintf("The front has %s of %d. No other run that counts beats one of these in an objective without losing in another.",
-		plural(len(c.Best), "run"), len(runs))
+		spec.Counted(len(c.Best), "run"), len(runs))
 	shown := head(objectives, maxOutputs)
 	all := len(runs)
 	for _, o := range shown {
 		runs = nearFront(runs, o, c.bestSet())
 	}
 	if len(runs) < all {
-		chart.Caption += fmt.Sprintf(" Not shown: %s far from it.", plural(all-len(runs), "run"))
+		chart.Caption += fmt.Sprintf(" Not shown: %s far from it.", spec.Counted(all-len(runs), "run"))
 	}
 	for i, a := range shown {
 		for _, b := range shown[i+1:] {
@@ -196,7 +197,7 @@ func (c Campaign) tradeOff(a, b domain.Output, runs []*journal.Run, onlyPair boo
 	}
 	p.dots(front, label)
 	p.legend([]legendEntry{{"on the front", series(0)}, {"other runs", "faint"}})
-	return p.svg(fmt.Sprintf("%s against %s, with %s on the front.", b.Key, a.Key, plural(len(front), "run")))
+	return p.svg(fmt.Sprintf("%s against %s, with %s on the front.", b.Key, a.Key, spec.Counted(len(front), "run")))
 }
 
 // staircase returns the edge of the region that a front of two objectives beats.

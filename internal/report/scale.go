@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -131,11 +130,4 @@ func shorten(name string, length int) string {
 		return name
 	}
 	return string(letters[:length/2]) + "…" + string(letters[len(letters)-(length-1)/2:])
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
