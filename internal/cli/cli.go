@@ -86,6 +86,7 @@ type program struct {
 	json    bool
 
 	repeated error // a flag was given two values
+	accepted bool  // the command line has passed the parser
 
 	began bool // an agent has taken over the care of the devices
 	// onEnded is called once the file's campaigns have ended, if progress is being shown.
@@ -104,28 +105,26 @@ func Run(parts Parts, args []string, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
 	p := &program{parts: parts, stdout: stdout, stderr: stderr}
-	root, began := p.root(args)
-	err := root.ExecuteContext(ctx)
+	err := p.root(args).ExecuteContext(ctx)
 	if err == nil {
 		return 0
 	}
 	fmt.Fprintln(stderr, printable(err.Error()))
 	reason, _, _ := strings.Cut(printable(err.Error()), "\n")
 	notifySystemd("STATUS=" + reason) // systemd's own lines can push it out of the few that `systemctl status` shows
-	if !*began {
+	if !p.accepted {
 		fmt.Fprintln(stderr, "`labagent --help` lists the commands, and `labagent COMMAND --help` explains one.")
 	}
-	if _, bad := errors.AsType[badInput](err); bad || !*began || errors.Is(err, agent.ErrInvalid) {
+	if _, bad := errors.AsType[badInput](err); bad || !p.accepted || errors.Is(err, agent.ErrInvalid) {
 		return 2
 	}
 	return 1
 }
 
-// root returns the command tree for a command line, and a flag that is set once the command line has been accepted.
-func (p *program) root(args []string) (root *cobra.Command, began *bool) {
-	began = new(bool)
+// root returns the command tree for a command line.
+func (p *program) root(args []string) *cobra.Command {
 	var seed uint64
-	root = &cobra.Command{
+	root := &cobra.Command{
 		Use: "labagent", Version: programVersion(), SilenceErrors: true, SilenceUsage: true,
 		Short: "labagent turns a small computer and bench instruments into a self-driving experiment.",
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -140,7 +139,7 @@ func (p *program) root(args []string) (root *cobra.Command, began *bool) {
 			if p.repeated != nil && !slices.Contains([]string{"safe", "stop", "run", "serve"}, cmd.Name()) {
 				return p.repeated
 			}
-			*began = true
+			p.accepted = true
 			if err := p.parts.check(); err != nil {
 				return badInput{err}
 			}
@@ -172,7 +171,7 @@ func (p *program) root(args []string) (root *cobra.Command, began *bool) {
 		p.campaignVerb("resume", "Go on after a pause, a reset or too many failures"),
 		p.campaignVerb("cancel", "Abort the current run, clean up and end the campaign"))
 	group("Read the journal", p.exportCommand(), p.reportCommand(), p.replayCommand(), p.backupCommand())
-	return root, began
+	return root
 }
 
 // refuseRepeats refuses two values for a flag that holds one, of which the parser keeps only the last.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -136,7 +137,7 @@ func (h *logHandler) Handle(_ context.Context, r slog.Record) error {
 }
 
 func (h *logHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return &logHandler{h.console, h.clock, append(h.attrs[:len(h.attrs):len(h.attrs)], attrs...)}
+	return &logHandler{h.console, h.clock, slices.Concat(h.attrs, attrs)}
 }
 
 func (h *logHandler) WithGroup(string) slog.Handler { return h }

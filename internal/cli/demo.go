@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +30,8 @@ func (p *program) demoCommand() *cobra.Command {
 		if p.listen == defaultAddress {
 			p.listen = defaultOrFreeAddress()
 		}
-		load := fromSource(config.Source{Path: defaultExample + ".yaml", Text: text})
+		source := config.Source{Path: defaultExample + ".yaml", Text: text}
+		load := func(parts config.Parts) (*config.Bench, error) { return config.Read(source, parts) }
 		if !isTerminal(p.stdout) || p.listen == "off" {
 			return p.session(ctx, load, false, func(s *session) error { return s.printResults(ctx, false) })
 		}
@@ -52,11 +52,11 @@ func defaultOrFreeAddress() string {
 // demoOnTerminal shows the results once the campaign ends, and keeps the page up.
 func (p *program) demoOnTerminal(ctx context.Context, load loader) error {
 	p.onEnded = func(s *session) {
-		var text strings.Builder
+		text := "\n"
 		if c, err := s.outcomeOf(ctx, s.rig.Campaigns[0].Name, false); err == nil {
-			c.write(&text)
+			text += c.describe() + "\n\n"
 		}
-		s.console.println("\n" + text.String() + "The dashboard stays up at " + s.url + " until Ctrl-C.")
+		s.console.println(text + "The dashboard stays up at " + s.url + " until Ctrl-C.")
 	}
 	return p.session(ctx, load, true, nil)
 }

@@ -23,19 +23,15 @@ func (p *program) emulateCommand() *cobra.Command {
 		if len(paths) == 0 {
 			return usage("%s has no serial instrument that can be emulated", args[0])
 		}
-		if p.json {
-			err = p.printJSON(paths)
-		} else {
-			table := newTable(p.stdout)
-			for _, name := range slices.Sorted(maps.Keys(paths)) {
-				fmt.Fprintf(table, "%s\t%s\n", name, paths[name])
-			}
-			err = table.Flush()
+		var lines []string
+		for _, name := range slices.Sorted(maps.Keys(paths)) {
+			lines = append(lines, name+"\t"+paths[name])
 		}
-		if err == nil {
-			fmt.Fprintln(p.stderr, "Give these as the devices' ports in a copy of the file. They are served until Ctrl-C.")
-			<-ctx.Done()
+		if err := p.print(paths, "%s", aligned(lines...)); err != nil {
+			return err
 		}
-		return err
+		fmt.Fprintln(p.stderr, "Give these as the devices' ports in a copy of the file. They are served until Ctrl-C.")
+		<-ctx.Done()
+		return nil
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,15 +28,13 @@ func (p *program) paramsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var text strings.Builder
-		table := newTable(&text)
+		var lines []string
 		for _, param := range info.Schema {
 			if value, err := json.Marshal(info.Runtime[param.Key]); err == nil && param.Runtime {
-				fmt.Fprintf(table, "%s\t%s\t%s\n", param.Key, value, param.Label)
+				lines = append(lines, fmt.Sprintf("%s\t%s\t%s", param.Key, value, param.Label))
 			}
 		}
-		_ = table.Flush() // it is in memory
-		return p.print(info.Runtime, "%s", strings.TrimSuffix(text.String(), "\n"))
+		return p.print(info.Runtime, "%s", aligned(lines...))
 	})
 }
 

@@ -26,10 +26,6 @@ func fromFile(path string) loader {
 	return func(parts config.Parts) (*config.Bench, error) { return config.Load(path, parts) }
 }
 
-func fromSource(source config.Source) loader {
-	return func(parts config.Parts) (*config.Bench, error) { return config.Read(source, parts) }
-}
-
 func (p *program) configParts(clock hal.Clock) config.Parts {
 	return config.Parts{Drivers: p.parts.Drivers, Optimizers: p.parts.Optimizers, Hardware: hal.NewBench(clock)}
 }

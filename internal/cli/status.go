@@ -43,20 +43,17 @@ func (p *program) campaignStatus(ctx context.Context, name string) error {
 	for _, out := range info.Outputs {
 		keys = append(keys, out.Key)
 	}
-	var text strings.Builder
-	writeCampaign(&text, c, keys)
-	return p.print(c, "%s", strings.TrimSuffix(text.String(), "\n"))
+	return p.print(c, "%s", describeCampaign(c, keys))
 }
 
 func describeOverview(o api.Overview) string {
-	var text strings.Builder
-	table := newTable(&text)
+	lines := []string{fmt.Sprintf("labagent %s, %s bench, %s", o.Version, o.Kind, o.Status)}
 	section := func(title string, rows int) {
 		if rows > 0 {
-			fmt.Fprintf(table, "\n%s\n", title)
+			lines = append(lines, "", title)
 		}
 	}
-	fmt.Fprintf(table, "labagent %s, %s bench, %s\n", o.Version, o.Kind, o.Status)
+	row := func(cells ...string) { lines = append(lines, "  "+strings.Join(cells, "\t")) }
 	section("Needs a person", len(o.Needs))
 	for _, need := range o.Needs {
 		where := need.Campaign
@@ -68,19 +65,19 @@ func describeOverview(o api.Overview) string {
 		} else if need.Task != "" {
 			need.Text += " (confirm with --task " + need.Task + ")"
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", need.Kind, where, spec.Readable(need.Text))
+		row(need.Kind, where, spec.Readable(need.Text))
 	}
 	section("Campaigns", len(o.Campaigns))
 	for _, c := range o.Campaigns {
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", c.Name, c.Status, glanceLine(c))
+		row(c.Name, string(c.Status), glanceLine(c))
 	}
 	section("Devices", len(o.Devices))
 	for _, d := range o.Devices {
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", d.Name, strings.ReplaceAll(d.State, "_", " "), cmp.Or(spec.Readable(d.Error), d.Campaign))
+		row(d.Name, strings.ReplaceAll(d.State, "_", " "), cmp.Or(spec.Readable(d.Error), d.Campaign))
 	}
 	section("Interlocks", len(o.Interlocks))
 	for _, lock := range o.Interlocks {
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", lock.Name, lock.Require, cmp.Or(spec.Readable(lock.Error), listValues(lock.Values)))
+		row(lock.Name, lock.Require, cmp.Or(spec.Readable(lock.Error), listValues(lock.Values)))
 	}
 	section("Supplies", len(o.Supplies))
 	for _, s := range o.Supplies {
@@ -88,8 +85,7 @@ func describeOverview(o api.Overview) string {
 		if s.Next != nil {
 			left += fmt.Sprintf("; number %d is next", *s.Next)
 		}
-		fmt.Fprintf(table, "  %s\t%s\n", s.Name, left)
+		row(s.Name, left)
 	}
-	_ = table.Flush() // it is in memory
-	return strings.TrimSuffix(text.String(), "\n")
+	return aligned(lines...)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -122,17 +121,14 @@ func (s *session) printResults(ctx context.Context, predict bool) error {
 			return err
 		}
 	}
-	if s.json {
-		return s.printJSON(o)
-	}
-	var text strings.Builder
+	var parts []string
 	for _, c := range o.Campaigns {
-		c.write(&text)
+		parts = append(parts, c.describe())
 	}
 	if o.Rehearsal != nil {
-		text.WriteString(o.Rehearsal.String())
+		parts = append(parts, o.Rehearsal.String())
 	}
-	return s.print(nil, "%s", strings.TrimRight(text.String(), "\n"))
+	return s.print(o, "%s", strings.Join(parts, "\n\n"))
 }
 
 func (s *session) outcomeOf(ctx context.Context, name string, predict bool) (c campaignOutcome, err error) {
@@ -149,16 +145,16 @@ func (s *session) outcomeOf(ctx context.Context, name string, predict bool) (c c
 	return c, err
 }
 
-func (c campaignOutcome) write(w io.Writer) {
+func (c campaignOutcome) describe() string {
 	keys := append(c.domain.InputKeys(), results.OutputKeys(c.domain)...)
-	writeCampaign(w, c.Campaign, keys)
+	text := describeCampaign(c.Campaign, keys)
 	if c.BestPredicted != nil {
-		c.writePredicted(w, keys)
+		text += "\n" + c.describePredicted(keys)
 	}
-	fmt.Fprintln(w)
+	return text
 }
 
-func (c campaignOutcome) writePredicted(w io.Writer, keys []string) {
+func (c campaignOutcome) describePredicted(keys []string) string {
 	title := "Best predicted"
 	if len(c.domain.Objectives()) > 1 {
 		title += " compromise"
@@ -170,15 +166,17 @@ func (c campaignOutcome) writePredicted(w io.Writer, keys []string) {
 	for _, e := range c.expected {
 		row[e.Key] = spec.Text(e.Value)
 	}
-	writeTable(w, title+":", keys, cellsOf(row, keys))
+	text := title + ":\n" + aligned("  "+strings.Join(keys, "\t"), "  "+cellsOf(row, keys))
 	for _, e := range c.expected {
 		if !e.Trusted {
-			fmt.Fprintf(w, "  %s: %s\n", e.Key, e.Verdict)
+			text += fmt.Sprintf("\n  %s: %s", e.Key, e.Verdict)
 		}
 	}
+	return text
 }
 
-func cellsOf(row spec.Values, keys []string) []string {
+// cellsOf gives a row's values, with a tab between them.
+func cellsOf(row spec.Values, keys []string) string {
 	cells := make([]string, len(keys))
 	for i, key := range keys {
 		cells[i] = "-"
@@ -186,13 +184,13 @@ func cellsOf(row spec.Values, keys []string) []string {
 			cells[i] = value.Short()
 		}
 	}
-	return cells
+	return strings.Join(cells, "\t")
 }
 
 // maxBestRows is how many tied or non-dominated runs a table shows.
 const maxBestRows = 20
 
-func writeCampaign(w io.Writer, c results.Campaign, keys []string) {
+func describeCampaign(c results.Campaign, keys []string) string {
 	var others []string
 	for _, n := range []struct {
 		runs int
@@ -209,35 +207,32 @@ func writeCampaign(w io.Writer, c results.Campaign, keys []string) {
 	if c.Reason != "" {
 		line += ": " + spec.Readable(c.Reason)
 	}
-	fmt.Fprintln(w, line+".")
-	writeBest(w, c, keys)
+	lines := []string{line + ".", describeBest(c, keys)}
 	if c.BestNote != "" {
-		fmt.Fprintln(w, c.BestNote)
+		lines = append(lines, c.BestNote)
 	}
+	return strings.Join(lines, "\n")
 }
 
-func writeBest(w io.Writer, c results.Campaign, keys []string) {
+func describeBest(c results.Campaign, keys []string) string {
 	if len(c.Pareto) == 0 {
-		fmt.Fprintln(w, "No run in the search space has a number for every objective and keeps every limit.")
-		return
+		return "No run in the search space has a number for every objective and keeps every limit."
 	}
-	rows := [][]string{append([]string{"run"}, keys...)}
+	lines := []string{"Best measured:", "  run\t" + strings.Join(keys, "\t")}
 	for i, best := range c.Pareto[:min(len(c.Pareto), maxBestRows)] {
-		rows = append(rows, append([]string{fmt.Sprint(c.BestRuns[i])}, cellsOf(best, keys)...))
+		lines = append(lines, fmt.Sprintf("  %d\t%s", c.BestRuns[i], cellsOf(best, keys)))
 	}
-	writeTable(w, "Best measured:", rows...)
 	if more := len(c.Pareto) - maxBestRows; more > 0 {
-		fmt.Fprintf(w, "  and %d more: --json lists them all\n", more)
+		lines = append(lines, fmt.Sprintf("  and %d more: --json lists them all", more))
 	}
+	return aligned(lines...)
 }
 
-func writeTable(w io.Writer, title string, rows ...[]string) {
-	fmt.Fprintln(w, title)
-	table := newTable(w)
-	for _, row := range rows {
-		fmt.Fprintln(table, "  "+strings.Join(row, "\t"))
-	}
-	_ = table.Flush() // w is in memory
+// aligned joins lines, and sets their tab-separated cells in columns.
+func aligned(lines ...string) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, strings.Join(lines, "\n"))
+	_ = table.Flush() // it is in memory
+	return strings.TrimSuffix(text.String(), "\n")
 }
-
-func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
