@@ -185,6 +185,18 @@ type Numbered struct {
 	ID int `path:"id"`
 }
 
+// namedWith is the path of a campaign, with a body.
+type namedWith[T any] struct {
+	Named
+	Body T
+}
+
+// numberedWith is the path of a run, with a body.
+type numberedWith[T any] struct {
+	Numbered
+	Body T
+}
+
 func (s *server) schemaOf(t reflect.Type) *huma.Schema {
 	return s.api.OpenAPI().Components.Schemas.Schema(t, true, "")
 }

@@ -81,10 +81,7 @@ type InsightAdded struct {
 func (s *server) optimizerRoutes() {
 	on(s, route{pattern: "GET /campaigns/{name}/optimizer/info", summary: "Show a campaign's optimizer"}, s.info)
 	on(s, route{pattern: "PUT /campaigns/{name}/optimizer/params", summary: "Change runtime parameters, all or none, from the next sample on"},
-		func(_ context.Context, in *struct {
-			Named
-			Body optimizer.Params `required:"true"`
-		}) (Message, error) {
+		func(_ context.Context, in *namedWith[optimizer.Params]) (Message, error) {
 			plan, err := s.agent.Plan(in.Name)
 			if err != nil {
 				return Message{}, err
@@ -92,10 +89,7 @@ func (s *server) optimizerRoutes() {
 			return messagef("the parameters hold from the next sample on"), s.agent.Tune(in.Name, beacon.WithoutNulls(plan.Protocol.Optimizer, in.Body, true))
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/optimizer/insight", summary: "Give the language model an insight", status: http.StatusCreated},
-		func(_ context.Context, in *struct {
-			Named
-			Body Advice
-		}) (InsightAdded, error) {
+		func(_ context.Context, in *namedWith[Advice]) (InsightAdded, error) {
 			id, err := s.agent.AddInsight(in.Name, in.Body.Insight)
 			return InsightAdded{messagef("insight %d is in force", id), id}, err
 		})

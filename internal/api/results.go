@@ -53,18 +53,12 @@ func (outputs Outputs) known() spec.Values {
 
 func (s *server) resultRoutes() {
 	on(s, route{pattern: "POST /campaigns/{name}/ask", summary: "Take the next points of a protocol without tasks"},
-		func(ctx context.Context, in *struct {
-			Named
-			Body *Ask
-		}) (Runs, error) {
+		func(ctx context.Context, in *namedWith[*Ask]) (Runs, error) {
 			runs, err := s.agent.Ask(ctx, in.Name, cmp.Or(orZero(in.Body).Count, 1))
 			return Runs{append([]journal.Run{}, runs...)}, err
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/runs/{id}/result", summary: "Give or correct a run's result, or confirm a manual step"},
-		func(_ context.Context, in *struct {
-			Numbered
-			Body *Result
-		}) (Entered, error) {
+		func(_ context.Context, in *numberedWith[*Result]) (Entered, error) {
 			result := orZero(in.Body)
 			entry := agent.Entry{Values: result.Outputs.known(), Failed: orZero(result.Failed), Unmark: result.Unmark, Task: result.Task}
 			if len(result.Outputs) > 0 && len(entry.Values) == 0 && entry.Failed == "" {

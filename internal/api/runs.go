@@ -92,10 +92,7 @@ func (s *server) runRoutes() {
 			return h, err
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/runs", summary: "Queue a point of your own, or a replicate", status: http.StatusCreated},
-		func(_ context.Context, in *struct {
-			Named
-			Body OwnPoint
-		}) (Queued, error) {
+		func(_ context.Context, in *namedWith[OwnPoint]) (Queued, error) {
 			run, err := s.agent.Queue(in.Name, in.Body.Inputs, in.Body.Replicate)
 			return Queued{run, messagef("run %d is queued: %s", run.ID, cmp.Or(s.agent.Place(in.Name, run.ID), "it has begun"))}, err
 		})
@@ -104,10 +101,7 @@ func (s *server) runRoutes() {
 			return messagef("run %d is withdrawn, and uses none of the budget", in.ID), s.agent.Withdraw(in.Name, in.ID)
 		})
 	on(s, route{pattern: "POST /campaigns/{name}/runs/{id}/resolve", summary: "Clean up after an interrupted run, and go on"},
-		func(_ context.Context, in *struct {
-			Numbered
-			Body *Resolution
-		}) (Message, error) {
+		func(_ context.Context, in *numberedWith[*Resolution]) (Message, error) {
 			said, err := s.agent.Resolve(in.Name, in.ID, orZero(in.Body).Decision)
 			return Message{said}, err
 		})
@@ -116,10 +110,7 @@ func (s *server) runRoutes() {
 }
 
 func (s *server) exclusionRoute(verb, summary string, excluded bool) {
-	on(s, route{pattern: "POST /campaigns/{name}/runs/{id}/" + verb, summary: summary}, func(_ context.Context, in *struct {
-		Numbered
-		Body *Exclusion
-	}) (Message, error) {
+	on(s, route{pattern: "POST /campaigns/{name}/runs/{id}/" + verb, summary: summary}, func(_ context.Context, in *numberedWith[*Exclusion]) (Message, error) {
 		return messagef("run %d is %sd", in.ID, verb), s.agent.Exclude(in.Name, in.ID, excluded, orZero(in.Body).Reason)
 	})
 }
