@@ -27,11 +27,11 @@ type Campaign struct {
 	PassedOver map[int]string  // by id, why a run cannot be named best
 	Analysis   *bayes.Analysis // nil while there are too few results
 
-	Campaign journal.Campaign
-	Events   []journal.Event // in order; at least those of [EventKinds]
-	Kind     journal.Kind
-	Bench    string // the bench file's text
-	Version  string // of the program that writes the report
+	Record  journal.Campaign
+	Events  []journal.Event // in order; at least those of [EventKinds]
+	Kind    journal.Kind
+	Bench   string // the bench file's text
+	Version string // of the program that writes the report
 }
 
 // Chart is one figure. Its size is bounded however many runs there are.

@@ -40,7 +40,6 @@ func Write(w io.Writer, c Campaign) error {
 	best := c.bestSet()
 	return page.Execute(w, struct {
 		Campaign
-		Of                journal.Campaign
 		Tally             []fact
 		BestRuns, AllRuns runTable
 		Recommended       []fact
@@ -49,7 +48,6 @@ func Write(w io.Writer, c Campaign) error {
 		Changes           listing[change]
 	}{
 		Campaign:    c,
-		Of:          c.Campaign,
 		Tally:       c.tally(),
 		BestRuns:    c.table(maxBestRows, func(r *journal.Run) bool { return best[r.ID] }),
 		AllRuns:     c.table(maxRunRows, func(*journal.Run) bool { return true }),
@@ -103,7 +101,7 @@ func (c Campaign) tally() []fact {
 			facts = append(facts, fact{Name: name, Value: strconv.Itoa(count[name])})
 		}
 	}
-	if start, end := c.Campaign.StartTime, c.Campaign.EndTime; !start.IsZero() && end.After(start) {
+	if start, end := c.Record.StartTime, c.Record.EndTime; !start.IsZero() && end.After(start) {
 		facts = append(facts, fact{Name: "from start to end", Value: duration(end.Sub(start))})
 	}
 	return facts

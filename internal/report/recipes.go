@@ -60,7 +60,7 @@ func mixtures(d *domain.Domain) [][]int {
 // topRuns returns the best few runs: the optimal ones, then by the first objective.
 func (c Campaign) topRuns(o domain.Output) []*journal.Run {
 	best := c.bestSet()
-	runs := c.measured(o)
+	runs := slices.DeleteFunc(c.measured(o), func(r *journal.Run) bool { return !c.mayBeBest(r) })
 	slices.SortStableFunc(runs, func(a, b *journal.Run) int {
 		switch {
 		case best[a.ID] == best[b.ID]:
@@ -70,13 +70,7 @@ func (c Campaign) topRuns(o domain.Output) []*journal.Run {
 		}
 		return 1
 	})
-	var topRuns []*journal.Run
-	for _, r := range runs {
-		if len(topRuns) < maxRecipes && c.mayBeBest(r) {
-			topRuns = append(topRuns, r)
-		}
-	}
-	return topRuns
+	return head(runs, maxRecipes)
 }
 
 // recipes draws the best runs' ingredients as stacked bars.

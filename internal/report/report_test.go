@@ -38,7 +38,7 @@ func blend(t testing.TB, yields ...float64) Campaign {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c := Campaign{Domain: d, Campaign: journal.Campaign{Name: markup}, Bench: markup}
+	c := Campaign{Domain: d, Record: journal.Campaign{Name: markup}, Bench: markup}
 	model := bayes.OutputAnalysis{Key: "yield", R2: 0.9, Effects: []bayes.Effect{
 		{Input: 0, At: []float64{0, 4}, Mean: []float64{1, 2}, SD: []float64{1, 1}},
 		{Input: 2, At: []float64{0, 1}, Mean: []float64{1, 5}, SD: []float64{1, 1}},
@@ -241,8 +241,8 @@ func pageText(t *testing.T, c Campaign) string {
 
 func TestReportTellsTheWholeStory(t *testing.T) {
 	c := blend(t, 10, 30, 20, 5)
-	c.Kind, c.Campaign.Status, c.Campaign.Reason = journal.Simulated, journal.CampaignCompleted, "the budget is used up"
-	c.Campaign.Terms = journal.Terms{Seed: 77, Version: "v1.2"}
+	c.Kind, c.Record.Status, c.Record.Reason = journal.Simulated, journal.CampaignCompleted, "the budget is used up"
+	c.Record.Terms = journal.Terms{Seed: 77, Version: "v1.2"}
 	for _, i := range []int{2, 3} {
 		c.Runs[i].State = journal.State{Status: journal.Failed, Blame: journal.BlameCondition, Reason: "gelled"}
 	}
@@ -294,7 +294,7 @@ func TestReportGivesReasonsAndShortNumbers(t *testing.T) {
 	c := blend(t, long, 20, 30)
 	c.Runs[1].Excluded, c.Runs[1].WhyExcluded = true, "air in the line"
 	c.Runs[2].State = journal.State{Status: journal.Failed, Reason: fmt.Sprintf("t < 70 does not hold (t = %v)", long)}
-	c.Campaign.Reason = c.Runs[2].Reason
+	c.Record.Reason = c.Runs[2].Reason
 	c.Events = []journal.Event{
 		{Kind: journal.RunChanged, Run: 1, Data: journal.Data{State: &journal.State{Outputs: map[string]float64{"yield": 10 * long}}}},
 		{Kind: journal.RunChanged, Run: 1, Data: journal.Data{State: &c.Runs[0].State}},

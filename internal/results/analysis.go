@@ -45,7 +45,7 @@ func Report(ctx context.Context, r *journal.Reader, restore Restorer, name, vers
 		return report.Campaign{}, err
 	}
 	c, err := Analyze(ctx, r, name, plan, true)
-	c.Campaign, c.Kind, c.Bench, c.Version = record, r.Kind(), bench.ShownText(), version
+	c.Record, c.Kind, c.Bench, c.Version = record, r.Kind(), bench.ShownText(), version
 	own, ownErr := journal.Collect(r.Events(name, report.EventKinds()...))
 	benchWide, benchErr := journal.Collect(r.Events("", journal.Tripped, journal.LatchReset, journal.Refilled))
 	c.Events = append(own, slices.DeleteFunc(benchWide, func(e journal.Event) bool {

@@ -8,7 +8,6 @@ import (
 	"embed"
 	"fmt"
 	"net/http"
-	"path"
 	"time"
 
 	"labagent/internal/report"
@@ -39,7 +38,7 @@ func serveFile(w http.ResponseWriter, r *http.Request, name string) {
 		http.NotFound(w, r)
 		return
 	}
-	serve(w, r, path.Base(name), content)
+	serve(w, r, name, content)
 }
 
 // serve has the browser ask each time whether a file has changed, so that an
