@@ -10,23 +10,21 @@ type Comparison struct {
 
 // Comparisons takes apart a condition that is one comparison of numbers, a
 // chain such as 1 <= x <= 2, or several of those joined by "and".
-func (f *Formula) Comparisons() ([]Comparison, bool) { return f.root.comparisons() }
+func (f *Formula) Comparisons() ([]Comparison, bool) {
+	if !f.root.onlyCompares() {
+		return nil, false
+	}
+	return f.Implied(nil), true
+}
 
-func (t *term) comparisons() ([]Comparison, bool) {
+func (t *term) onlyCompares() bool {
 	switch t.op {
 	case opAnd:
-		left, leftOK := t.args[0].comparisons()
-		right, rightOK := t.args[1].comparisons()
-		if leftOK && rightOK {
-			return append(left, right...), true
-		}
+		return t.args[0].onlyCompares() && t.args[1].onlyCompares()
 	case opEqual, opLess, opAtMost, opGreater, opAtLeast:
-		if t.args[0].kind == KindNumber {
-			difference := &term{op: opSubtract, args: t.args}
-			return []Comparison{{&Formula{source: difference.String(), root: difference}, symbols[t.op]}}, true
-		}
+		return t.args[0].kind == KindNumber
 	}
-	return nil, false
+	return false
 }
 
 // Linear returns the formula as constant + Σ coefficients[name]·name, if it is
