@@ -23,21 +23,18 @@ func ezoDriver() hal.Driver {
 }
 
 func newEZO(o ezoOptions, s site) (hal.Device, error) {
+	uart := profile("ezo_ph", o.Line, nil)
 	if o.Port != "" {
 		if s.node.Get("bus").Exists() || s.node.Get("address").Exists() {
 			return nil, s.errorf("port", "the circuit is on a port or on I2C, never both")
 		}
-		return fromProfile("ezo_ph", o.Line, nil, s, nil)
+		return newText(uart, s)
 	}
 	c, err := o.chip(s)
 	if err != nil {
 		return nil, err
 	}
 	// The profile declares the action for both kinds of wiring.
-	uart, err := profile("ezo_ph", textOptions{})
-	if err != nil {
-		return nil, err
-	}
 	read := uart.Actions[0]
 	action, _ := (&compiler{}).action(read.At, read.Value)
 	ph := group{validator: read.Value.Results[0].Value.validator("ph")}

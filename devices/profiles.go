@@ -2,6 +2,7 @@ package devices
 
 import (
 	"embed"
+	"errors"
 	"regexp"
 	"time"
 
@@ -14,30 +15,17 @@ var profiles embed.FS
 
 const examplePort = "port: /dev/serial/by-id/usb-instrument"
 
-// profile reads a stock profile over the given options.
-func profile(name string, o textOptions) (textOptions, error) {
-	path := "profiles/" + name + ".yaml"
-	src, err := profiles.ReadFile(path)
-	if err != nil {
-		return o, err
+// profile returns the options in a stock profile. These files are part of the
+// program, so a fault in one is a bug, and panics.
+func profile(name string, line Line, constants spec.Values) textOptions {
+	path, o := "profiles/"+name+".yaml", textDefaults(line)
+	src, readErr := profiles.ReadFile(path)
+	node, parseErr := spec.Parse(path, src, nil)
+	if err := errors.Join(readErr, parseErr, node.Decode(&o)); err != nil {
+		panic(err)
 	}
-	node, err := spec.Parse(path, src, nil)
-	if err != nil {
-		return o, err
-	}
-	err = node.Decode(&o)
-	return o, err
-}
-
-func fromProfile(name string, line Line, constants spec.Values, s site, adjust func(*textOptions)) (hal.Device, error) {
-	o, err := profile(name, textDefaults(line))
-	if err != nil {
-		return nil, err
-	}
-	if o.Constants = constants; adjust != nil {
-		adjust(&o)
-	}
-	return newText(o, s)
+	o.Constants = constants
+	return o
 }
 
 type demoOptions struct {
@@ -52,7 +40,7 @@ func demoDriver(name, summary string) hal.Driver {
 				o.Port = hal.EmulatedPrefix + s.name
 			}
 			o.Timeout += o.Delay
-			return fromProfile(name, o.Line, nil, s, nil)
+			return newText(profile(name, o.Line, nil), s)
 		})
 }
 
@@ -73,19 +61,18 @@ func ikaDriver() hal.Driver {
 			if o.Watchdog != 0 && (o.Watchdog < 20*time.Second || o.Watchdog > 1500*time.Second) {
 				return nil, s.errorf("watchdog", "watchdog must be from 20s to 1500s, or 0s for none")
 			}
-			constants := spec.Values{
+			t := profile("ika", o.Line, spec.Values{
 				"max_celsius": spec.Number(o.MaxCelsius), "max_rpm": spec.Number(o.MaxRPM),
 				"watchdog": spec.Number(o.Watchdog.Seconds()), "stir_when_safe": truth(o.StirWhenSafe),
-			}
-			return fromProfile("ika", o.Line, constants, s, func(t *textOptions) {
-				t.SendEnd, t.Keepalive.Every = o.SendEnd, max(o.Watchdog/4, t.Keepalive.Every)
 			})
+			t.SendEnd, t.Keepalive.Every = o.SendEnd, max(o.Watchdog/4, t.Keepalive.Every)
+			return newText(t, s)
 		})
 }
 
 func mtsicsDriver() hal.Driver {
 	return newDriver("mtsics", "Mettler Toledo balance (MT-SICS commands).", examplePort, lineAt(9600, "8N1"),
-		func(o Line, s site) (hal.Device, error) { return fromProfile("mtsics", o, nil, s, nil) })
+		func(o Line, s site) (hal.Device, error) { return newText(profile("mtsics", o, nil), s) })
 }
 
 type viciOptions struct {
@@ -108,9 +95,9 @@ func viciDriver() hal.Driver {
 			if ok, _ := regexp.MatchString(`^(/?[0-9A-Z])?$`, o.ID); !ok {
 				return nil, s.errorf("id", "id must be one digit or capital letter, after a / on RS-485")
 			}
-			return fromProfile("vici", o.Line, spec.Values{
+			return newText(profile("vici", o.Line, spec.Values{
 				"id": spec.Text(o.ID), "positions": spec.Number(float64(o.Positions)), "safe_port": spec.Number(float64(o.SafePort)),
-			}, s, nil)
+			}), s)
 		})
 }
 
@@ -128,8 +115,12 @@ func scpiDefaults() SCPI {
 	return o
 }
 
-// adjust gives a profile the line ends that the device was given.
-func (o SCPI) adjust(t *textOptions) { t.SendEnd, t.ReplyEnd = o.SendEnd, o.ReplyEnd }
+// profile returns a stock profile with the line ends that the device was given.
+func (o SCPI) profile(name string, constants spec.Values) textOptions {
+	t := profile(name, o.Line, constants)
+	t.SendEnd, t.ReplyEnd = o.SendEnd, o.ReplyEnd
+	return t
+}
 
 type supplyOptions struct {
 	SCPI     `yaml:",inline"`
@@ -142,16 +133,15 @@ func supplyDriver() hal.Driver {
 		supplyOptions{SCPI: scpiDefaults()},
 		func(o supplyOptions, s site) (hal.Device, error) {
 			constants := spec.Values{"remote": truth(o.Remote), "max_volts": spec.Number(o.MaxVolts), "max_amps": spec.Number(o.MaxAmps)}
-			return fromProfile("scpi_supply", o.Line, constants, s, o.adjust)
+			return newText(o.profile("scpi_supply", constants), s)
 		})
 }
 
 func meterDriver() hal.Driver {
 	return newDriver("scpi_meter", "SCPI multimeter.", "port: tcp://192.168.1.21:5025", scpiDefaults(),
 		func(o SCPI, s site) (hal.Device, error) {
-			return fromProfile("scpi_meter", o.Line, spec.Values{"remote": truth(o.Remote)}, s, func(t *textOptions) {
-				o.adjust(t)
-				t.pick = meterReading
-			})
+			t := o.profile("scpi_meter", spec.Values{"remote": truth(o.Remote)})
+			t.pick = meterReading
+			return newText(t, s)
 		})
 }
