@@ -1,6 +1,7 @@
 package devices
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -19,50 +20,59 @@ type I2C struct {
 	Address int `yaml:"address" role:"i2c_address" doc:"The chip's address, such as 0x48."`
 }
 
-// chip is a device on an I2C bus. Its lock covers a whole measurement, and is
-// shared by devices that use the same chip, such as two inputs of one converter.
+// chip is a device on an I2C bus, for the time of one measurement. It keeps its
+// first error, after which it neither sends nor waits.
 type chip struct {
 	I2C
+	ctx   context.Context
 	bench *hal.Bench
-	lock  *hal.Lock
+	err   error
 }
 
-func (o I2C) chip(s site) (*chip, error) {
+// sensor returns a device with the one action read. A lock covers each measurement,
+// and is shared by devices that use the same chip, such as two inputs of one converter.
+func (o I2C) sensor(s site, a hal.Action, measure func(*chip, spec.Values) (spec.Values, error)) (hal.Device, error) {
 	if o.Address < 0x03 || o.Address > 0x77 {
 		return nil, s.errorf("address", "address must be from 0x03 to 0x77")
 	}
-	return &chip{I2C: o, bench: s.bench, lock: s.bench.Lock(fmt.Sprint("i2c", o))}, nil
+	a.Name, a.Repeat = "read", hal.Reading
+	work := func(ctx context.Context, with spec.Values) (spec.Values, error) {
+		return measure(&chip{I2C: o, ctx: ctx, bench: s.bench}, with)
+	}
+	return new(device).add(a, exclusive(s.bench.Lock(fmt.Sprint("i2c", o)), s.bench.Clock(), work)), nil
 }
 
-func (c *chip) write(ctx context.Context, w ...byte) error {
-	return c.bench.I2C(ctx, c.Bus, uint16(c.Address), w, nil)
-}
+func (c *chip) fail(format string, args ...any) { c.err = cmp.Or(c.err, fmt.Errorf(format, args...)) }
 
-func (c *chip) read(ctx context.Context, n int, w ...byte) ([]byte, error) {
+func (c *chip) write(w ...byte) { c.read(0, w...) }
+
+// read writes w and then reads n bytes, which mean nothing after an error.
+func (c *chip) read(n int, w ...byte) []byte {
 	r := make([]byte, n)
-	return r, c.bench.I2C(ctx, c.Bus, uint16(c.Address), w, r)
+	if c.err == nil {
+		c.err = c.bench.I2C(c.ctx, c.Bus, uint16(c.Address), w, r)
+	}
+	return r
+}
+
+func (c *chip) sleep(d time.Duration) {
+	if c.err == nil {
+		c.err = hal.Sleep(c.ctx, c.bench.Clock(), d)
+	}
 }
 
 // await waits out a measurement, and then for as long again, or 200 ms, until ready says yes.
-func (c *chip) await(ctx context.Context, takes time.Duration, ready func() (bool, error)) error {
+func (c *chip) await(takes time.Duration, ready func() bool) {
 	const looks = 20
 	wait := takes
 	for range looks {
-		if err := hal.Sleep(ctx, c.bench.Clock(), wait); err != nil {
-			return err
-		}
-		if ok, err := ready(); ok || err != nil {
-			return err
+		c.sleep(wait)
+		if ready() || c.err != nil {
+			return
 		}
 		wait = max(takes, 200*time.Millisecond) / looks
 	}
-	return errors.New("the chip never finished its measurement")
-}
-
-// sensor is a device with the one action read.
-func (c *chip) sensor(a hal.Action, work perform) *device {
-	a.Name, a.Repeat = "read", hal.Reading
-	return new(device).add(a, exclusive(c.lock, c.bench.Clock(), work))
+	c.fail("the chip never finished its measurement")
 }
 
 type adcOptions struct {
@@ -85,60 +95,47 @@ func newADC(o adcOptions, s site) (hal.Device, error) {
 	if o.Channel < 0 || o.Channel > 3 {
 		return nil, s.errorf("channel", "channel must be from 0 to 3")
 	}
-	c, err := o.chip(s)
-	if err != nil {
-		return nil, err
-	}
 	validators := [4]*validator{o.validator("volts"), o.validator("volts"), o.validator("volts"), o.validator("volts")}
-	return c.sensor(hal.Action{
+	return o.sensor(s, hal.Action{
 		Doc:        "Measures one input against ground.",
 		Parameters: []hal.Parameter{{Name: "channel", Integer: true, Min: new(0.0), Max: new(3.0), Default: new(spec.Number(float64(o.Channel)))}},
 		Results:    []hal.Result{{Name: "volts", Unit: "V"}},
-	}, func(ctx context.Context, with spec.Values) (spec.Values, error) {
+	}, func(c *chip, with spec.Values) (spec.Values, error) {
 		channel := int(with["channel"].Float())
-		counts, err := c.convert(ctx, channel, gain)
-		if err != nil {
-			return nil, err
+		counts := c.convert(channel, gain)
+		if c.err != nil {
+			return nil, c.err
 		}
 		if counts == math.MaxInt16 || counts == math.MinInt16 {
 			return nil, fmt.Errorf("input %d is beyond the full_scale of %v V", channel, o.FullScale)
 		}
 		volts, err := validators[channel].read(hal.Tidy(float64(counts) * o.FullScale / 32768))
 		return spec.Values{"volts": volts}, err
-	}), nil
+	})
 }
 
 // convert takes a single shot at 128 samples a second. Until the chip says that
 // it is done, the result register holds the last one, perhaps of another input.
-func (c *chip) convert(ctx context.Context, channel, gain int) (int16, error) {
+func (c *chip) convert(channel, gain int) int16 {
 	const resultRegister, configRegister, idle = 0, 1, 0x80
 	high, low := byte(idle|(4+channel)<<4|gain<<1|1), byte(0x83)
 	// A conversion left by a cancelled read would swallow the start of this one.
-	isIdle := func() (bool, error) {
-		config, err := c.read(ctx, 2, configRegister)
-		return config[0]&idle != 0 || config[0]&1 == 0, err
+	isIdle := func() bool {
+		config := c.read(2, configRegister)
+		return config[0]&idle != 0 || config[0]&1 == 0
 	}
-	if ok, err := isIdle(); err != nil {
-		return 0, err
-	} else if !ok {
-		if err := c.await(ctx, 9*time.Millisecond, isIdle); err != nil {
-			return 0, err
+	if !isIdle() {
+		c.await(9*time.Millisecond, isIdle)
+	}
+	c.write(configRegister, high, low)
+	c.await(9*time.Millisecond, func() bool {
+		config := c.read(2, configRegister)
+		if config[0]|idle != high || config[1] != low {
+			c.fail("the chip's configuration reads back as % X, not %02X %02X", config, high, low)
 		}
-	}
-	if err := c.write(ctx, configRegister, high, low); err != nil {
-		return 0, err
-	}
-	if err := c.await(ctx, 9*time.Millisecond, func() (bool, error) {
-		config, err := c.read(ctx, 2, configRegister)
-		if err == nil && (config[0]|idle != high || config[1] != low) {
-			err = fmt.Errorf("the chip's configuration reads back as % X, not %02X %02X", config, high, low)
-		}
-		return config[0]&idle != 0, err
-	}); err != nil {
-		return 0, err
-	}
-	result, err := c.read(ctx, 2, resultRegister)
-	return int16(binary.BigEndian.Uint16(result)), err
+		return config[0]&idle != 0
+	})
+	return int16(binary.BigEndian.Uint16(c.read(2, resultRegister)))
 }
 
 type colourOptions struct {
@@ -172,53 +169,37 @@ func newColour(o colourOptions, s site) (hal.Device, error) {
 	if cycles < 1 || cycles > 256 {
 		return nil, s.errorf("integration", "integration must be from 2.4ms to 614ms")
 	}
-	c, err := o.chip(s)
-	if err != nil {
-		return nil, err
-	}
-	return c.sensor(hal.Action{
+	return o.sensor(s, hal.Action{
 		Doc: "Measures the light that falls from now on.",
 		Results: []hal.Result{
 			{Name: "clear", Unit: "counts"}, {Name: "red", Unit: "counts"}, {Name: "green", Unit: "counts"}, {Name: "blue", Unit: "counts"},
 			{Name: "r", Doc: "red / clear."}, {Name: "g", Doc: "green / clear."}, {Name: "b", Doc: "blue / clear."},
 		},
-	}, func(ctx context.Context, _ spec.Values) (spec.Values, error) {
-		data, err := c.integrate(ctx, int(cycles), gain)
-		if err != nil {
+	}, func(c *chip, _ spec.Values) (spec.Values, error) {
+		if c.integrate(int(cycles), gain); c.err != nil {
+			return nil, c.err
+		}
+		data := c.read(8, colourData)
+		off := c.bench.I2C(c.ctx, c.Bus, uint16(c.Address), []byte{colourEnable, 0}, nil) // sent even if the read failed
+		if err := errors.Join(c.err, off); err != nil {
 			return nil, err
 		}
 		return colours(data, int(cycles))
-	}), nil
+	})
 }
 
 // integrate starts the chip afresh, or its ready bit could stand for light from before the sample changed.
-func (c *chip) integrate(ctx context.Context, cycles, gain int) ([]byte, error) {
-	id, err := c.read(ctx, 1, colourID)
-	if err != nil {
-		return nil, err
+func (c *chip) integrate(cycles, gain int) {
+	if id := c.read(1, colourID)[0]; id != 0x44 && id != 0x4D && id != 0x10 {
+		c.fail("the chip's ID is %#x: it is no TCS34725", id)
 	}
-	if id[0] != 0x44 && id[0] != 0x4D && id[0] != 0x10 {
-		return nil, fmt.Errorf("the chip's ID is %#x: it is no TCS34725", id[0])
-	}
-	for _, w := range [][]byte{{colourEnable, 0}, {colourTime, byte(256 - cycles)}, {colourGain, byte(gain)}, {colourEnable, 1}} {
-		if err := c.write(ctx, w...); err != nil {
-			return nil, err
-		}
-	}
-	if err := hal.Sleep(ctx, c.bench.Clock(), 3*time.Millisecond); err != nil {
-		return nil, err
-	}
-	if err := c.write(ctx, colourEnable, 3); err != nil {
-		return nil, err
-	}
-	if err := c.await(ctx, time.Duration(cycles+1)*colourCycle*11/10, func() (bool, error) {
-		status, err := c.read(ctx, 1, colourStatus)
-		return status[0]&1 != 0, err
-	}); err != nil {
-		return nil, err
-	}
-	data, err := c.read(ctx, 8, colourData)
-	return data, errors.Join(err, c.write(ctx, colourEnable, 0))
+	c.write(colourEnable, 0)
+	c.write(colourTime, byte(256-cycles))
+	c.write(colourGain, byte(gain))
+	c.write(colourEnable, 1)
+	c.sleep(3 * time.Millisecond)
+	c.write(colourEnable, 3)
+	c.await(time.Duration(cycles+1)*colourCycle*11/10, func() bool { return c.read(1, colourStatus)[0]&1 != 0 })
 }
 
 func colours(data []byte, cycles int) (spec.Values, error) {

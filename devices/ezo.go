@@ -2,7 +2,6 @@ package devices
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -30,58 +29,46 @@ func newEZO(o ezoOptions, s site) (hal.Device, error) {
 		}
 		return newText(uart, s)
 	}
-	c, err := o.chip(s)
-	if err != nil {
-		return nil, err
-	}
 	// The profile declares the action for both kinds of wiring.
 	read := uart.Actions[0]
 	action, _ := (&compiler{}).action(read.At, read.Value)
 	ph := group{validator: read.Value.Results[0].Value.validator("ph")}
 	identified := false // guarded by the chip's lock
-	return c.sensor(action, func(ctx context.Context, with spec.Values) (spec.Values, error) {
+	return o.sensor(s, action, func(c *chip, with spec.Values) (spec.Values, error) {
 		if !identified {
-			name, err := c.ezoCommand(ctx, "i", 300*time.Millisecond)
-			if err != nil {
-				return nil, err
+			name := c.ezoCommand("i", 300*time.Millisecond)
+			if !strings.HasPrefix(strings.ToLower(name), "?i,ph,") {
+				c.fail("the circuit calls itself %q: it is no EZO pH", name)
 			}
-			if identified = strings.HasPrefix(strings.ToLower(name), "?i,ph,"); !identified {
-				return nil, fmt.Errorf("the circuit calls itself %q: it is no EZO pH", name)
-			}
+			identified = c.err == nil
 		}
 		// The circuit forgets the temperature in a power cut, so it is told each time.
-		if _, err := c.ezoCommand(ctx, fmt.Sprintf("T,%.1f", with["celsius"].Float()), 300*time.Millisecond); err != nil {
-			return nil, err
-		}
-		reply, err := c.ezoCommand(ctx, "R", 900*time.Millisecond)
-		if err != nil {
-			return nil, err
+		c.ezoCommand(fmt.Sprintf("T,%.1f", with["celsius"].Float()), 300*time.Millisecond)
+		reply := c.ezoCommand("R", 900*time.Millisecond)
+		if c.err != nil {
+			return nil, c.err
 		}
 		v, err := ph.parse(reply)
 		return spec.Values{"ph": v}, err
-	}), nil
+	})
 }
 
 // ezoCommand gives an EZO circuit a command. Its reply is a status byte, and text up to a NUL.
-func (c *chip) ezoCommand(ctx context.Context, command string, takes time.Duration) (string, error) {
+func (c *chip) ezoCommand(command string, takes time.Duration) string {
 	const success, working = 1, 254
-	if err := c.write(ctx, []byte(command)...); err != nil {
-		return "", err
-	}
+	c.write([]byte(command)...)
 	var reply []byte
-	if err := c.await(ctx, takes, func() (ready bool, err error) {
-		reply, err = c.read(ctx, 31)
-		return reply[0] != working, err
-	}); err != nil {
-		return "", err
-	}
+	c.await(takes, func() bool {
+		reply = c.read(31)
+		return reply[0] != working
+	})
 	if reply[0] != success {
-		return "", fmt.Errorf("%q: the circuit answered with status %d", command, reply[0])
+		c.fail("%q: the circuit answered with status %d", command, reply[0])
 	}
 	text := bytes.Clone(reply[1:])
 	for i := range text {
 		text[i] &= 0x7F // a Pi's I2C sometimes sets the top bit
 	}
 	text, _, _ = bytes.Cut(text, []byte{0})
-	return string(text), nil
+	return string(text)
 }
