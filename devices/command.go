@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"labagent/hal"
@@ -28,8 +27,6 @@ type program struct {
 	hal.Program
 	bench   *hal.Bench
 	timeout time.Duration
-	// underWay has a channel for each action that changes something, closed once its program is over.
-	underWay sync.Map
 	// safeLock keeps one call of Safe from confirming while another has yet to undo what a helper did.
 	safeLock hal.Lock
 }
@@ -77,12 +74,6 @@ func newProgram(o commandOptions, s site) (hal.Device, error) {
 			results = append(results, group{text: r.Value.Text, validator: r.Value.validator(r.Key)})
 		}
 		p.add(action, func(ctx context.Context, with spec.Values) (spec.Values, error) {
-			if action.Repeat != hal.Reading {
-				over := make(chan struct{})
-				p.underWay.Store(over, nil)
-				defer p.underWay.Delete(over)
-				defer close(over)
-			}
 			return p.call(ctx, action, results, with)
 		})
 	}

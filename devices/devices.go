@@ -61,8 +61,9 @@ type device struct {
 	work    map[string]perform
 	safe    func(context.Context) error // nil if there is nothing to make safe
 
-	mu       sync.Mutex
-	changing []*context.CancelCauseFunc
+	// underWay has a channel for each action that is changing something, closed
+	// once it is over. Its value is the [context.CancelCauseFunc] that ends it.
+	underWay sync.Map
 }
 
 var errMadeSafe = errors.New("stopped: the device was put in its safe state")
@@ -87,25 +88,19 @@ func (d *device) Do(ctx context.Context, action string, with spec.Values) (spec.
 		return d.work[action](ctx, with)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	d.mu.Lock()
-	d.changing = append(d.changing, &cancel)
-	d.mu.Unlock()
-	defer func() {
-		cancel(nil)
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.changing = slices.DeleteFunc(d.changing, func(c *context.CancelCauseFunc) bool { return c == &cancel })
-	}()
+	defer cancel(nil)
+	over := make(chan struct{})
+	d.underWay.Store(over, cancel)
+	defer d.underWay.Delete(over)
+	defer close(over)
 	return d.work[action](ctx, with)
 }
 
 // Safe first ends the actions under way, whose later steps could undo it.
 func (d *device) Safe(ctx context.Context) error {
-	d.mu.Lock()
-	for _, cancel := range d.changing {
-		(*cancel)(errMadeSafe)
+	for _, cancel := range d.underWay.Range {
+		cancel.(context.CancelCauseFunc)(errMadeSafe)
 	}
-	d.mu.Unlock()
 	if d.safe == nil {
 		return nil
 	}
