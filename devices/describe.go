@@ -62,7 +62,7 @@ func describeAction(b *strings.Builder, a hal.Action) {
 		}
 		fmt.Fprintf(b, "%s- %s\n", indent, strings.TrimSuffix(head+": "+doc, ": "))
 	}
-	item("", "`"+a.Name+"`", a.Doc, repeatNames()[a.Repeat])
+	item("", "`"+a.Name+"`", a.Doc, repeatNames[a.Repeat])
 	for _, p := range a.Parameters {
 		item("  ", "takes `"+p.Name+"`", p.Doc, append([]string{p.Unit}, limitsOf(p)...)...)
 	}

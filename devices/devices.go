@@ -139,12 +139,10 @@ func truth(b bool) spec.Value {
 }
 
 func repeatNamed(name string, otherwise hal.Repeat) hal.Repeat {
-	if at := slices.Index(repeatNames(), name); at >= 0 {
+	if at := slices.Index(repeatNames, name); at >= 0 {
 		return hal.Repeat(at)
 	}
 	return otherwise
 }
 
-func repeatNames() []string {
-	return []string{hal.Never: "never", hal.Safe: "safe", hal.Reading: "reading"}
-}
+var repeatNames = []string{hal.Never: "never", hal.Safe: "safe", hal.Reading: "reading"}

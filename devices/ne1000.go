@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"labagent/hal"
@@ -33,11 +34,12 @@ type pump struct {
 	busy     hal.Lock
 	identity identity
 
+	flow atomic.Pointer[float64] // the mL of a flow that was left running
+	used atomic.Bool             // it was started since the last Forget, so its counter matters
+
 	state   sync.Mutex
-	flowing bool     // it was started, and nobody has yet asked how that went
-	alarm   string   // raised meanwhile; the pump itself tells of it only once
-	flow    *float64 // the mL of a flow that was left running
-	used    bool     // it was started since the last Forget, so its counter matters
+	flowing bool   // it was started, and nobody has yet asked how that went
+	alarm   string // raised meanwhile; the pump itself tells of it only once
 }
 
 const (
@@ -113,7 +115,7 @@ func (p *pump) leaveRunning(ctx context.Context, with spec.Values) (spec.Values,
 		return nil, err
 	}
 	if ml > 0 {
-		p.setFlow(&ml)
+		p.flow.Store(&ml)
 	}
 	return spec.Values{}, nil
 }
@@ -259,12 +261,12 @@ func stoppedShort(status byte, moved, ml float64) error {
 // Verify checks a flow that was left running. The pump's alarm and its
 // counter outlast a replug, so they tell more than the line can.
 func (p *pump) Verify(ctx context.Context) error {
-	flow, _ := p.flowState()
+	flow := p.flow.Load()
 	if flow == nil {
 		return nil
 	}
 	status, moved, err := p.progress(ctx, infuse)
-	if now, _ := p.flowState(); now != flow { // it was stopped meanwhile
+	if p.flow.Load() != flow { // it was stopped meanwhile
 		return nil
 	}
 	if err == nil && !moving(status) && !done(status, moved, *flow) {
@@ -279,7 +281,9 @@ func (p *pump) Verify(ctx context.Context) error {
 func (p *pump) Forget() {
 	p.state.Lock()
 	defer p.state.Unlock()
-	p.flowing, p.alarm, p.flow, p.used = false, "", nil, false
+	p.flowing, p.alarm = false, ""
+	p.flow.Store(nil)
+	p.used.Store(false)
 }
 
 // progress returns the status and the mL moved since the counter was cleared.
@@ -297,7 +301,7 @@ func (p *pump) progress(ctx context.Context, direction string) (status byte, ml 
 
 func (p *pump) status(ctx context.Context, _ spec.Values) (spec.Values, error) {
 	status, ml, err := p.progress(ctx, infuse)
-	if _, used := p.flowState(); !used && errors.Is(err, hal.ErrRestarted) {
+	if !p.used.Load() && errors.Is(err, hal.ErrRestarted) {
 		status, ml, err = p.progress(ctx, infuse)
 	}
 	return spec.Values{"running": truth(moving(status)), "dispensed_ml": spec.Number(ml)}, err
@@ -327,7 +331,7 @@ func (p *pump) makeSafe(ctx context.Context) error {
 
 // halt stops the pump. The first STP only pauses it, and RUN would then resume the old dose.
 func (p *pump) halt(ctx context.Context) error {
-	p.setFlow(nil)
+	p.flow.Store(nil)
 	var reply pumpReply
 	for range 4 {
 		var err error
@@ -343,19 +347,8 @@ func (p *pump) halt(ctx context.Context) error {
 func (p *pump) setFlowing() {
 	p.state.Lock()
 	defer p.state.Unlock()
-	p.flowing, p.used = true, true
-}
-
-func (p *pump) setFlow(ml *float64) {
-	p.state.Lock()
-	defer p.state.Unlock()
-	p.flow = ml
-}
-
-func (p *pump) flowState() (flow *float64, used bool) {
-	p.state.Lock()
-	defer p.state.Unlock()
-	return p.flow, p.used
+	p.flowing = true
+	p.used.Store(true)
 }
 
 func (p *pump) raise(alarm string) {

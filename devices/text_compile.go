@@ -209,9 +209,7 @@ func markReadBacks(script []*step, parameters []hal.Parameter) {
 // and the resolutions that they impose.
 func (c *compiler) script(options []stepOptions, action *hal.Action, results spec.Map[resultOptions]) []*step {
 	scope := scopeOf(c.constants)
-	for _, p := range action.Parameters {
-		scope.Names[p.Name] = kind(p.Text)
-	}
+	maps.Copy(scope.Names, namesOf(*action))
 	given := maps.Clone(scope.Names)
 	var script []*step
 	for _, o := range options {

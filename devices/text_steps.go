@@ -278,7 +278,7 @@ func (p *pass) take(s *step, line []byte) error {
 	}
 	holds, err := s.check.Holds(p.values)
 	if err == nil && !holds {
-		err = notYet{fmt.Errorf("the reply %.120q fails the check %s%s", line, s.check, p.show(s.check.Names()))}
+		err = notYet{fmt.Errorf("the reply %.120q fails the check %s, %s", line, s.check, p.values.List(s.check.Names()))}
 	}
 	return err
 }
@@ -290,14 +290,6 @@ func (p *pass) value(g group, text string) (_ spec.Value, err error) {
 		}
 	}
 	return g.parse(text)
-}
-
-func (p *pass) show(names []string) string {
-	var b strings.Builder
-	for _, name := range names {
-		fmt.Fprintf(&b, ", %s = %v", name, p.values[name])
-	}
-	return b.String()
 }
 
 // poll asks until the answer is right, and leaves the line free in between.
