@@ -30,11 +30,7 @@ func (s system) I2C(bus string) (i2c.BusCloser, error) {
 	if err := s.openable(fmt.Sprintf("i2c-%d", number), "I2C"); err != nil {
 		return nil, err
 	}
-	conn, err := sysfs.NewI2C(number)
-	if err != nil {
-		return nil, err
-	}
-	return conn, nil
+	return sysfs.NewI2C(number)
 }
 
 func (s system) SPI(port string) (spi.PortCloser, error) {
@@ -45,11 +41,7 @@ func (s system) SPI(port string) (spi.PortCloser, error) {
 	if err := s.openable(fmt.Sprintf("spidev%d.%d", bus, chip), "SPI"); err != nil {
 		return nil, err
 	}
-	conn, err := sysfs.NewSPI(bus, chip)
-	if err != nil {
-		return nil, err
-	}
-	return conn, nil
+	return sysfs.NewSPI(bus, chip)
 }
 
 // openable tries a bus before periph does, whose errors hide their cause and name the wrong group.
