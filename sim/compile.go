@@ -103,10 +103,7 @@ func (c *compiler) physics(w *world, d description, noise *rand.Rand) {
 		c.names[name] = spec.KindNumber
 	}
 	for _, e := range d.State {
-		c.state[e.Key] = spec.KindNumber
-		if e.Value.IsText() {
-			c.state[e.Key] = spec.KindText
-		}
+		c.state[e.Key] = e.Value.Kind()
 		if strings.HasPrefix(e.Value.String(), "=") {
 			c.check(e.At.Errorf("state variables start from plain values: put this formula under sim.derived"))
 		}

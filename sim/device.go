@@ -31,6 +31,7 @@ type scripted interface {
 type device struct {
 	Device
 	emulator emulator
+	bench    *Bench
 	world    *world
 	text     deviceText
 	line     *line // nil for a device on the board
@@ -72,7 +73,7 @@ var emulators = map[string]func(*device) emulator{
 // add builds the emulator of a device, and wires it up.
 func (b *Bench) add(given Device, texts spec.Map[deviceText]) {
 	d := &device{
-		Device: given, world: b.world, noise: b.random("noise of " + given.Name),
+		Device: given, bench: b, world: b.world, noise: b.random("noise of " + given.Name),
 		reads: map[string]formula{}, last: map[string]spec.Value{}, active: map[faultKind]activeFault{},
 	}
 	if text := texts.Find(d.Name); text != nil {

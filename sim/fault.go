@@ -66,9 +66,6 @@ type activeFault struct {
 	until time.Duration // 0 if it is to happen once
 }
 
-// staller is an emulator that a stall affects at once.
-type staller interface{ stalled() }
-
 func (b *Bench) addFault(c *compiler, text faultText) {
 	d := b.find(c, text.Node.Get("device"), text.Device)
 	if d == nil {
@@ -132,8 +129,8 @@ func (d *device) trigger(f *fault) {
 	case powerCycle:
 		d.reboot()
 	case stall:
-		if s, ok := d.emulator.(staller); ok {
-			s.stalled()
+		if pump, ok := d.emulator.(*syringePump); ok { // the others notice it when they are next used
+			pump.stalled()
 		}
 	}
 }

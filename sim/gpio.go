@@ -7,8 +7,8 @@ import (
 	"labagent/hal"
 )
 
-// wire is a GPIO line with a switch or a load on it. The description speaks of
-// on and active, whichever level that is.
+// wire is a GPIO line with a switch or a load on it, and is a [hal.Pin]. The
+// description speaks of on and active, whichever level that is.
 type wire struct {
 	*device
 	total     *trend // seconds on, or a pump's mL; nil for an input
@@ -41,39 +41,34 @@ func (w *wire) drive(on bool) {
 func (b *Bench) Pin(name string) (hal.Pin, error) {
 	for _, d := range b.devices {
 		if w, ok := d.emulator.(*wire); ok && d.option("pin", "") == name {
-			return pin{b, w}, nil
+			return w, nil
 		}
 	}
 	return nil, fmt.Errorf("simulated pin %s: %w", name, os.ErrNotExist)
 }
 
-type pin struct {
-	bench *Bench
-	wire  *wire
-}
+func (*wire) Close() error { return nil }
 
-func (pin) Close() error { return nil }
-
-func (p pin) Read(hal.Pull) (level hal.Level, err error) {
-	err = p.bench.do(func() error {
-		p.wire.countRequest(nil)
-		if err := p.wire.fault(); err != nil {
+func (w *wire) Read(hal.Pull) (level hal.Level, err error) {
+	err = w.bench.do(func() error {
+		w.countRequest(nil)
+		if err := w.fault(); err != nil {
 			return err
 		}
-		p.wire.drive(false) // an input drives nothing
-		level = (p.wire.sense("active", 0) != 0) != hal.Level(p.wire.activeLow())
+		w.drive(false) // an input drives nothing
+		level = (w.sense("active", 0) != 0) != hal.Level(w.activeLow())
 		return nil
 	})
 	return level, err
 }
 
-func (p pin) Out(level hal.Level, _ hal.Pull) error {
-	return p.bench.do(func() error {
-		on := bool(level) != p.wire.activeLow()
-		p.wire.countRequest([]byte(map[bool]string{true: "on", false: "off"}[on]))
-		err := p.wire.fault()
-		if err == nil && !p.wire.hasFault(ignored) {
-			p.wire.drive(on)
+func (w *wire) Out(level hal.Level, _ hal.Pull) error {
+	return w.bench.do(func() error {
+		on := bool(level) != w.activeLow()
+		w.countRequest([]byte(map[bool]string{true: "on", false: "off"}[on]))
+		err := w.fault()
+		if err == nil && !w.hasFault(ignored) {
+			w.drive(on)
 		}
 		return err
 	})

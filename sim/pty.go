@@ -35,6 +35,7 @@ func (b *Bench) ServePTYs(ctx context.Context) (map[string]string, error) {
 		for _, d := range lines[port].devices {
 			paths[d.Name] = t.slave.Name()
 		}
+		t.stream.Store(&stream{line: lines[port]}) // closed, until it has connected
 		t.connect(ctx, b, port)
 		go t.carryRequests(ctx)
 		go t.carryReplies(ctx, b, port)
@@ -46,7 +47,7 @@ func (b *Bench) ServePTYs(ctx context.Context) (map[string]string, error) {
 // open, as the master cannot be read between two clients otherwise.
 type terminal struct {
 	master, slave *os.File
-	stream        atomic.Pointer[hal.Stream]
+	stream        atomic.Pointer[stream]
 }
 
 func openTerminal() (*terminal, error) {
@@ -82,7 +83,7 @@ func (t *terminal) share() {
 func (t *terminal) connect(ctx context.Context, b *Bench, port string) bool {
 	s, err := b.Dial(ctx, hal.Port{Address: port})
 	if err == nil {
-		t.stream.Store(&s)
+		t.stream.Store(s.(*stream))
 	}
 	return err == nil
 }
@@ -95,9 +96,7 @@ func (t *terminal) carryRequests(ctx context.Context) {
 			return
 		}
 		t.share()
-		if s := t.stream.Load(); s != nil {
-			_ = (*s).Write(ctx, buffer[:n], 0) // on a hung or unplugged line, the bytes are lost
-		}
+		_ = t.stream.Load().Write(ctx, buffer[:n], 0) // on a hung or unplugged line, the bytes are lost
 	}
 }
 
@@ -106,10 +105,7 @@ func (t *terminal) carryReplies(ctx context.Context, b *Bench, port string) {
 	buffer := make([]byte, bufferSize)
 	for ctx.Err() == nil {
 		t.share() // for a client killed before it wrote
-		n, err := 0, errLinkLost
-		if s := t.stream.Load(); s != nil {
-			n, err = (*s).Read(ctx, buffer, pollEvery)
-		}
+		n, err := t.stream.Load().Read(ctx, buffer, pollEvery)
 		if errors.Is(err, errLinkLost) && !t.connect(ctx, b, port) {
 			_ = hal.Sleep(ctx, b.clock, pollEvery) // the loop ends with ctx
 		}

@@ -44,39 +44,34 @@ func (t thermocouple) word() uint32 {
 func (b *Bench) SPI(port string) (spi.PortCloser, error) {
 	for _, d := range b.devices {
 		if t, ok := d.emulator.(thermocouple); ok && d.option("spi", "0.0") == port {
-			return spiPort{b, t}, nil
+			return t, nil
 		}
 	}
 	return nil, fmt.Errorf("simulated SPI port %s: %w", port, os.ErrNotExist)
 }
 
-type spiPort struct {
-	bench *Bench
-	chip  thermocouple
-}
+func (t thermocouple) String() string                  { return "simulated SPI of " + t.Name }
+func (thermocouple) Close() error                      { return nil }
+func (thermocouple) LimitSpeed(physic.Frequency) error { return nil }
+func (thermocouple) Duplex() conn.Duplex               { return conn.Full }
 
-func (p spiPort) String() string                  { return "simulated SPI of " + p.chip.Name }
-func (spiPort) Close() error                      { return nil }
-func (spiPort) LimitSpeed(physic.Frequency) error { return nil }
-func (spiPort) Duplex() conn.Duplex               { return conn.Full }
-
-func (p spiPort) Connect(speed physic.Frequency, mode spi.Mode, bits int) (spi.Conn, error) {
+func (t thermocouple) Connect(speed physic.Frequency, mode spi.Mode, bits int) (spi.Conn, error) {
 	if speed > 5*physic.MegaHertz || mode != spi.Mode0 || bits != 8 {
-		return nil, fmt.Errorf("%v: a MAX31855 needs mode 0, 8 bits and at most 5 MHz", p)
+		return nil, fmt.Errorf("%v: a MAX31855 needs mode 0, 8 bits and at most 5 MHz", t)
 	}
-	return p, nil
+	return t, nil
 }
 
-func (p spiPort) Tx(_, r []byte) error {
-	return p.bench.do(func() error {
-		copy(r, binary.BigEndian.AppendUint32(nil, p.chip.word()))
+func (t thermocouple) Tx(_, r []byte) error {
+	return t.bench.do(func() error {
+		copy(r, binary.BigEndian.AppendUint32(nil, t.word()))
 		return nil
 	})
 }
 
-func (p spiPort) TxPackets(packets []spi.Packet) error {
+func (t thermocouple) TxPackets(packets []spi.Packet) error {
 	for _, packet := range packets {
-		if err := p.Tx(packet.W, packet.R); err != nil {
+		if err := t.Tx(packet.W, packet.R); err != nil {
 			return err
 		}
 	}
