@@ -45,7 +45,7 @@ type device struct {
 	last   map[string]spec.Value // for a frozen sensor to repeat
 
 	faults []*fault
-	active map[faultKind]activeFault
+	active map[faultKind]*fault // those that have been triggered
 }
 
 // emulators has the emulator of each driver, by its name. Any other driver gets a [textDevice].
@@ -74,7 +74,7 @@ var emulators = map[string]func(*device) emulator{
 func (b *Bench) add(given Device, texts spec.Map[deviceText]) {
 	d := &device{
 		Device: given, bench: b, world: b.world, noise: b.random("noise of " + given.Name),
-		reads: map[string]formula{}, last: map[string]spec.Value{}, active: map[faultKind]activeFault{},
+		reads: map[string]formula{}, last: map[string]spec.Value{}, active: map[faultKind]*fault{},
 	}
 	if text := texts.Find(d.Name); text != nil {
 		d.text = *text

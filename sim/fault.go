@@ -51,19 +51,14 @@ func (k faultKind) needsPort() bool {
 	return !slices.Contains([]faultKind{unplug, powerCycle, ignored, wrongValue, wrongDigit, frozen, stall, hang}, k)
 }
 
-// fault is a fault of the description that waits to be triggered.
+// fault is a fault of the description, with the state of its triggering.
 type fault struct {
 	faultText
 	match  *regexp.Regexp
 	other  *device
 	random *rand.Rand
 	seen   int
-}
-
-// activeFault is a fault that has been triggered.
-type activeFault struct {
-	*fault
-	until time.Duration // 0 if it is to happen once
+	until  time.Duration // when it ends, once triggered; 0 if it is to happen once
 }
 
 func (b *Bench) addFault(c *compiler, text faultText) {
@@ -112,11 +107,10 @@ func (d *device) countRequest(request []byte) {
 }
 
 func (d *device) trigger(f *fault) {
-	a := activeFault{fault: f}
 	if f.For > 0 && f.Kind != lateReply {
-		a.until = later(d.world.now, f.For)
+		f.until = later(d.world.now, f.For)
 	}
-	d.active[f.Kind] = a
+	d.active[f.Kind] = f
 	switch f.Kind {
 	case unplug, portBusy:
 		if d.line != nil {
@@ -146,15 +140,15 @@ func (d *device) reboot() {
 // faultOf returns the fault of a kind that is in force, if any. Asking uses
 // up one that happens once.
 func (d *device) faultOf(kind faultKind) *fault {
-	a, ok := d.active[kind]
-	if !ok || d.world.now < a.until {
-		return a.fault
+	f := d.active[kind]
+	if f == nil || d.world.now < f.until {
+		return f
 	}
 	delete(d.active, kind)
-	if a.until > 0 {
+	if f.until > 0 {
 		return nil
 	}
-	return a.fault
+	return f
 }
 
 func (d *device) hasFault(kind faultKind) bool { return d.faultOf(kind) != nil }
@@ -162,8 +156,8 @@ func (d *device) hasFault(kind faultKind) bool { return d.faultOf(kind) != nil }
 // readsInvalid reports whether the instrument should give the well-formed
 // wrong value that is typical of it, such as 85 °C or 9.9E37.
 func (d *device) readsInvalid() bool {
-	a, ok := d.active[wrongValue]
-	return ok && a.Value == nil && d.hasFault(wrongValue)
+	f, ok := d.active[wrongValue]
+	return ok && f.Value == nil && d.hasFault(wrongValue)
 }
 
 // applySensorFaults passes a measurement through the faults of the sensor.
@@ -172,8 +166,8 @@ func (d *device) applySensorFaults(name string, v spec.Value) spec.Value {
 		return last
 	}
 	d.last[name] = v
-	if a, ok := d.active[wrongValue]; ok && a.Value != nil && d.hasFault(wrongValue) {
-		return spec.Number(*a.Value)
+	if f, ok := d.active[wrongValue]; ok && f.Value != nil && d.hasFault(wrongValue) {
+		return spec.Number(*f.Value)
 	}
 	return v
 }
