@@ -243,7 +243,7 @@ func (c *compiler) script(options []stepOptions, action *hal.Action, results spe
 		s.check = c.condition(o.Check, scope)
 		if s.when != nil {
 			// A condition on constants alone is settled now.
-			if holds, err := s.when.Holds(c.constants); err == nil && !slices.ContainsFunc(s.when.Names(), c.varies) {
+			if holds, err := s.when.Holds(c.constants); err == nil && len(s.when.Bind(c.constants).Names()) == 0 {
 				if s.when = nil; !holds {
 					continue
 				}
@@ -252,11 +252,6 @@ func (c *compiler) script(options []stepOptions, action *hal.Action, results spe
 		script = append(script, s)
 	}
 	return script
-}
-
-func (c *compiler) varies(name string) bool {
-	_, constant := c.constants[name]
-	return !constant
 }
 
 func (c *compiler) step(o stepOptions, action *hal.Action, scope spec.Scope) *step {
