@@ -74,13 +74,13 @@ func (c *campaign) drivenFromOutside() bool { return len(c.plan.Protocol.Tasks) 
 func (c *campaign) save(change journal.Change, runs ...*run) error {
 	change.Name = c.Name
 	for _, r := range runs {
-		c.account(r)
+		c.updateTotals(r)
 		change.Runs = append(change.Runs, r.Run)
 		r.log(journal.RunChanged, "", journal.Data{State: r.saved})
 		change.Events = append(change.Events, r.drain()...)
 	}
 	if len(runs) > 0 {
-		c.reconsider()
+		c.reopenIfCorrected()
 	}
 	before := c.saved
 	c.assess(&change)
@@ -95,10 +95,10 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 	return nil
 }
 
-// reconsider has a completed campaign assessed again, since a result that ended
+// reopenIfCorrected has a completed campaign assessed again, since a result that ended
 // it may have been corrected. The bench may have been cleared by now, so a
 // correction alone does not set it going.
-func (c *campaign) reconsider() {
+func (c *campaign) reopenIfCorrected() {
 	const why = "it had ended, but a result that ended it was changed"
 	switch wantsMore := c.satisfied() == ""; {
 	case c.Status == journal.CampaignCompleted:
@@ -110,8 +110,8 @@ func (c *campaign) reconsider() {
 	}
 }
 
-// account brings the totals and the news up to date with a run.
-func (c *campaign) account(r *run) {
+// updateTotals brings the totals and the news up to date with a run.
+func (c *campaign) updateTotals(r *run) {
 	const mostCopied = 10_000
 	c.count(&r.Run, r.saved)
 	result := c.rank(c.plan, &r.Run)
@@ -134,8 +134,8 @@ func (c *campaign) event(kind journal.EventKind, data journal.Data) journal.Even
 	return journal.Event{Kind: kind, Campaign: c.Name, Data: data}
 }
 
-// amend commits a change to the campaign's row.
-func (c *campaign) amend(kind journal.EventKind, data journal.Data, runs ...*run) error {
+// saveWithEvent commits a change to the campaign's row.
+func (c *campaign) saveWithEvent(kind journal.EventKind, data journal.Data, runs ...*run) error {
 	return c.save(journal.Change{Campaign: &c.Campaign, Events: []journal.Event{c.event(kind, data)}}, runs...)
 }
 

@@ -132,7 +132,7 @@ func (a *Agent) Tune(name string, changes optimizer.Params) error {
 			}
 		}
 		c.Tuned = results.Merged(c.Tuned, changed)
-		return c.amend(journal.ParamsChanged, journal.Data{Params: changed})
+		return c.saveWithEvent(journal.ParamsChanged, journal.Data{Params: changed})
 	})
 }
 
@@ -152,7 +152,7 @@ func (a *Agent) AddInsight(name, text string) (id int, err error) {
 			return refuse(ErrConflict, "a campaign takes at most %d insights", maxInsights)
 		}
 		c.Insights = append(slices.Clip(c.Insights), journal.Insight{ID: id, Text: text, At: a.now()})
-		return c.amend(journal.InsightAdded, journal.Data{Text: text})
+		return c.saveWithEvent(journal.InsightAdded, journal.Data{Text: text})
 	})
 	return id, err
 }
@@ -165,6 +165,6 @@ func (a *Agent) WithdrawInsight(name string, id int) error {
 		}
 		c.Insights = slices.Clone(c.Insights)
 		c.Insights[id-1].Withdrawn = true
-		return c.amend(journal.InsightWithdrawn, journal.Data{Text: c.Insights[id-1].Text})
+		return c.saveWithEvent(journal.InsightWithdrawn, journal.Data{Text: c.Insights[id-1].Text})
 	})
 }

@@ -26,7 +26,7 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 		}
 		if runs = c.givenRuns(n); len(runs) > 0 {
 			err = c.saveProposed(journal.Change{}, runs)
-			made, n = snapshot(runs), 0
+			made, n = copyRuns(runs), 0
 			return err
 		}
 		c.stopSampling = cancel
@@ -57,8 +57,8 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 			c.Paused = "the optimizer failed: " + err.Error()
 			return errors.Join(refuse(ErrConflict, "%s", c.Paused), c.save(journal.Change{}))
 		}
-		runs, err = c.accept(advice, b, n)
-		made = snapshot(runs)
+		runs, err = c.saveSample(advice, b, n)
+		made = copyRuns(runs)
 		return err
 	})
 	return made, err
@@ -91,7 +91,7 @@ func (c *campaign) readBriefing() (b briefing, err error) {
 	return b, err
 }
 
-func snapshot(runs []*run) []journal.Run {
+func copyRuns(runs []*run) []journal.Run {
 	copies := make([]journal.Run, len(runs))
 	for i, r := range runs {
 		copies[i] = r.Run
@@ -107,8 +107,8 @@ func (c *campaign) givenRuns(n int) (runs []*run) {
 	return runs
 }
 
-// accept journals a sample, and its points as runs.
-func (c *campaign) accept(a advice, b briefing, asked int) ([]*run, error) {
+// saveSample journals a sample, and its points as runs.
+func (c *campaign) saveSample(a advice, b briefing, asked int) ([]*run, error) {
 	sample := &journal.Sample{AsOf: b.asOf, Asked: asked, Runs: []int{}}
 	change := journal.Change{
 		Optimizer: &journal.OptimizerState{Type: c.plan.Protocol.Optimizer.Name, State: a.state},
@@ -127,12 +127,12 @@ func (c *campaign) accept(a advice, b briefing, asked int) ([]*run, error) {
 		}
 	}
 	freed := c.memory == lost || slices.ContainsFunc(c.news, func(r optimizer.Result) bool { return r.Status == optimizer.Withdrawn })
-	c.Exhausted = !freed && c.spent(runs)
+	c.Exhausted = !freed && c.exhaustedBy(runs)
 	return runs, c.saveProposed(change, runs)
 }
 
-// spent reports whether no point is left beside those of the new runs.
-func (c *campaign) spent(runs []*run) bool {
+// exhaustedBy reports whether no point is left beside those of the new runs.
+func (c *campaign) exhaustedBy(runs []*run) bool {
 	for _, r := range runs {
 		c.advisor.beacon.Report(results.Of(c.plan.Domain, &r.Run))
 	}

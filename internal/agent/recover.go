@@ -45,10 +45,10 @@ func (a *Agent) recover() error {
 	if err := errors.Join(refusals...); err != nil {
 		return refuse(ErrInvalid, "%s: %w", a.bench.Source.Path, err)
 	}
-	return a.takeUp(plans)
+	return a.resumeAll(plans)
 }
 
-func (a *Agent) takeUp(plans map[string]*config.Plan) error {
+func (a *Agent) resumeAll(plans map[string]*config.Plan) error {
 	started := journal.Event{Kind: journal.AgentStarted, Data: journal.Data{Text: a.options.Version}}
 	// The bench file goes in now, while nothing is timed: its tables may be large.
 	if err := a.commit(journal.Change{Bench: new(journal.Bench(a.bench.Source)), Events: []journal.Event{started}}); err != nil {
