@@ -1,4 +1,4 @@
-.PHONY: build demo test race browser office lint bench soak weekend feasibility fuzz dist pi service clean
+.PHONY: build demo test race browser office lint bench timing soak weekend feasibility fuzz dist pi service clean
 
 # Every target compiles as a release does, so that SQLite, which takes minutes,
 # is compiled once. The tags leave out what a static C library cannot do.
@@ -47,6 +47,10 @@ lint:
 # BENCH holds flags: make bench BENCH=-h
 bench:
 	go run ./cmd/bench -peers docs/peer-curves.json $(BENCH)
+
+# Needs Linux, and an idle machine.
+timing:
+	go test ./internal/testing/soak -run '^$$' -bench Timing -benchtime 1x -timeout 0
 
 soak:
 	GOGC=400 go test ./internal/testing/soak -run 'Soak|Card' -v -timeout 0 -crashes 10000
