@@ -25,7 +25,7 @@ func (p *program) safeCommand() *cobra.Command {
 				return err
 			}
 			defer r.close()
-			s = safeOutcome{devices: r.Devices, unconfirmed: safety.MakeSafe(r.Bench.Safety(), r.hardware.Clock())}
+			s = safeOutcome{devices: r.Devices, unconfirmed: safety.MakeSafe(r.Safety(), r.hardware.Clock())}
 		} else {
 			p.ignoreTerminalSignals(slog.New(slog.DiscardHandler))
 			s = p.makeSafe(args[0])
