@@ -14,11 +14,11 @@ import (
 	"labagent/spec"
 )
 
-// numbered is a table with a line for each number from 1 to n, which stands for every # in row.
-func numbered(header, row string, n int) string {
+// numbered is a table of two columns, both of which count from 1 to n.
+func numbered(header string, n int) string {
 	lines := []string{header}
 	for i := range n {
-		lines = append(lines, strings.ReplaceAll(row, "#", fmt.Sprint(i+1)))
+		lines = append(lines, fmt.Sprint(i+1, ",", i+1))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
@@ -48,14 +48,14 @@ func (a *running) enterByID(text string) (agent.Filled, error) {
 
 func TestALargeTableIsAllOrNoneWhereverThePowerFails(t *testing.T) {
 	const imported, corrected = 400, 100
-	earlier := numbered("x,y", "#,#", imported)
+	earlier := numbered("x,y", imported)
 	for _, c := range []struct {
 		output, before string
 		rows           int
 		send           func(*running) error
 	}{
 		{"y", "x,y\n1,\n", imported, func(a *running) error { _, err := a.importTable(earlier); return err }},
-		{"z", earlier, corrected, func(a *running) error { _, err := a.enterByID(numbered("id,z", "#,#", corrected)); return err }},
+		{"z", earlier, corrected, func(a *running) error { _, err := a.enterByID(numbered("id,z", corrected)); return err }},
 	} {
 		cut := 0
 		for reached := true; reached; cut++ {
@@ -115,7 +115,7 @@ func TestTheOptimizerIsNotAskedInTheMiddleOfATable(t *testing.T) {
 	var asked []journal.Run
 	wait := l.betweenSlices(func() { asked, _ = a.Ask(t.Context(), "c", 1) })
 	a = l.serve()
-	_, err := a.importTable(numbered("x,y", "#,#", 2000))
+	_, err := a.importTable(numbered("x,y", 2000))
 	must(t, err)
 	wait()
 	equal(t, "the new run", asked[0].ID, 2001)
@@ -126,12 +126,12 @@ func TestALargeTableUndoesNoEntryThatWasMadeAfterItsCheck(t *testing.T) {
 	const rows = 1000
 	l := newLab(t, twoOutputs)
 	a := l.serve()
-	_, err := a.importTable(numbered("x,y", "#,#", rows))
+	_, err := a.importTable(numbered("x,y", rows))
 	must(t, errors.Join(err, a.shutDown()))
 	var entryErr error
 	wait := l.betweenSlices(func() { entryErr = a.enter(rows, map[string]float64{"z": -1}) })
 	a = l.serve()
-	filled, err := a.enterByID(numbered("id,z", "#,#", rows))
+	filled, err := a.enterByID(numbered("id,z", rows))
 	wait()
 	must(t, errors.Join(err, entryErr))
 	equal(t, "rows taken or kept", len(filled.Taken)+len(filled.Kept), rows)
@@ -141,10 +141,10 @@ func TestALargeTableUndoesNoEntryThatWasMadeAfterItsCheck(t *testing.T) {
 func TestAFaultInTheLastRowOfALargeTableEntersNothing(t *testing.T) {
 	l := newLab(t, edit(t, twoOutputs, "{key: z}", "{key: z, valid: [0, 1000]}"))
 	a := l.serve()
-	_, err := a.importTable(numbered("x,y", "#,#", 500))
+	_, err := a.importTable(numbered("x,y", 500))
 	must(t, err)
 	for last, says := range map[string]string{"501,1": "no run has it", "1.5,1": "no run has it", "500,2000": "valid range"} {
-		_, err = a.enterByID(numbered("id,z", "#,#", 499) + last)
+		_, err = a.enterByID(numbered("id,z", 499) + last)
 		refused(t, err, agent.ErrInvalid, "row 501", says)
 	}
 	equal(t, "entries", l.countWith("z"), 0)
