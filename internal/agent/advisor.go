@@ -93,13 +93,8 @@ func (ad *advisor) close() {
 	ad.dismiss()
 }
 
-// brief hands over the news.
+// brief hands over the news, which must not be lost.
 func (c *campaign) brief() (b briefing, err error) {
-	if c.memory == lost {
-		if err := c.recount(true); err != nil {
-			return b, c.agent.breakDown(err)
-		}
-	}
 	b = briefing{
 		afresh: c.memory == blank, plan: c.plan, seed: c.Terms.Seed, insights: results.InForce(c.Insights),
 		news: c.news, params: tunedParams(c.plan, c.Tuned), asOf: c.agent.journal.Seq(),

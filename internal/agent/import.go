@@ -26,10 +26,10 @@ type Imported struct {
 // Import adds earlier results, all or none. Rows that the campaign has already
 // add nothing. The reading hears what became of the rows, also in a dry run,
 // which stores nothing.
-func (a *Agent) Import(name string, rows []table.Result, reading *table.Reading, dryRun bool) (imported Imported, err error) {
+func (a *Agent) Import(name string, rows iter.Seq[table.Result], reading *table.Reading, dryRun bool) (imported Imported, err error) {
 	err = a.withTables(name, func(c *campaign) error {
 		var s slicer
-		if imported, err = c.checkImport(slices.Values(rows), reading, newDuplicates(c), &s); err != nil || dryRun {
+		if imported, err = c.checkImport(rows, reading, newDuplicates(c), &s); err != nil || dryRun {
 			return err
 		}
 		return c.commitTable(&s, nil)
@@ -51,7 +51,7 @@ func (c *campaign) importData(k config.Campaign) error {
 	if err := known.add(c.agent.journal.Runs(c.Name, 0, journal.All)); err != nil {
 		return err
 	}
-	imported, err := c.checkImport(slices.Values(rows), reading, known, &s)
+	imported, err := c.checkImport(rows, reading, known, &s)
 	if err == nil {
 		err = c.commitTable(&s, nil)
 	}

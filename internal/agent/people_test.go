@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -147,10 +148,10 @@ func TestEarlierDataIsLearnedFromButNamedBestOnlyInside(t *testing.T) {
 	must(t, err)
 	equal(t, "imported again", imported, agent.Imported{Known: 3, Blank: 1})
 
-	_, err = a.Import("c", []table.Result{
+	_, err = a.Import("c", slices.Values([]table.Result{
 		{Inputs: values(map[string]float64{"a": 2, "b": 1}), Values: values(map[string]float64{"y": 1})},
 		{Line: 2, Inputs: values(map[string]float64{"a": 2}), Values: values(map[string]float64{"y": 1})},
-	}, &table.Reading{File: "results"}, false)
+	}), &table.Reading{File: "results"}, false)
 	refused(t, err, agent.ErrInvalid, "results, row 2")
 	equal(t, "runs", l.statuses("c"), "completed completed completed")
 	equal(t, "best", a.best(), "[1]")

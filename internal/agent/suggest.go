@@ -35,7 +35,7 @@ func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []result
 	}
 	b := briefing{afresh: true, plan: plan, seed: seed, params: plan.Params}
 	for _, row := range rows {
-		b.news = append(b.news, results.ForOptimizer(plan, row.Run))
+		b.news = append(b.news, row.Result)
 	}
 	for _, p := range listedLeft(plan, b.news, n) {
 		s.Points = append(s.Points, optimizer.Suggestion{Point: p, Source: journal.SourceGiven})
@@ -102,16 +102,11 @@ func (s *Suggested) noteEnd(plan *config.Plan, rows []results.Row) {
 	spent, completed := 0, 0
 	met := results.RowsWhere(rows, func(row results.Row) bool {
 		if !row.File.Earlier {
-			if spent++; row.Status == journal.Completed {
+			if spent++; row.Status == optimizer.Measured {
 				completed++
 			}
 		}
-		if plan.Stop == nil || row.Status != journal.Completed {
-			return false
-		}
-		computed := *row.Run
-		computed.Values = plan.Forecast(row.Inputs, row.Entered).Values
-		return results.MeetsStop(plan, &computed, completed)
+		return row.MeetsStop(plan, completed)
 	})
 	if met != "" {
 		s.note("The goal is reached: stop_when (%s) is met by %s.", plan.Stop, met)

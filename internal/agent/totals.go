@@ -90,14 +90,6 @@ func (c *campaign) readRuns(plan *config.Plan, forOptimizer bool) (install func(
 	}, nil
 }
 
-func (c *campaign) recount(forOptimizer bool) error {
-	install, err := c.readRuns(c.plan, forOptimizer)
-	if err != nil {
-		return err
-	}
-	return install()
-}
-
 func (c *campaign) trackAll(ids []int) error {
 	for _, id := range ids {
 		r, err := c.run(id)

@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"reflect"
 	"regexp"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -103,7 +105,7 @@ func (s *server) importEarlier(in *upload, isJSON bool) (Uploaded, error) {
 	if err != nil {
 		return Uploaded{}, err
 	}
-	var rows []table.Result
+	var rows iter.Seq[table.Result]
 	reading := &table.Reading{File: "results"}
 	if isJSON {
 		rows, err = readEarlier(plan, in.RawBody)
@@ -123,7 +125,7 @@ func (s *server) importEarlier(in *upload, isJSON bool) (Uploaded, error) {
 	return Uploaded{Message: message, Reading: reading, Imported: &imported}, err
 }
 
-func readEarlier(plan *config.Plan, body []byte) ([]table.Result, error) {
+func readEarlier(plan *config.Plan, body []byte) (iter.Seq[table.Result], error) {
 	if err := table.CheckSize(tableSize(body)); err != nil {
 		return nil, err
 	}
@@ -147,7 +149,7 @@ func readEarlier(plan *config.Plan, body []byte) ([]table.Result, error) {
 		}
 		rows[i] = table.Result{Line: i + 1, Inputs: r.Inputs, Values: values, Failed: r.Failed}
 	}
-	return rows, nil
+	return slices.Values(rows), nil
 }
 
 // tableSize measures [Earlier] as a table, by its punctuation: decoding millions

@@ -10,6 +10,7 @@ import (
 	"labagent/internal/config"
 	"labagent/internal/results"
 	"labagent/internal/table"
+	"labagent/journal"
 	"labagent/spec"
 )
 
@@ -58,7 +59,7 @@ func readTables(bench *config.Bench) ([]*table.Reading, error) {
 		if err != nil {
 			return nil, badInput{err}
 		}
-		_, _, reading, err := results.ReadRuns(plan, c.DataName, c.Data)
+		reading, err := results.ReadRuns(plan, c.DataName, c.Data, func(table.Result, *journal.Run) {})
 		if err != nil {
 			return nil, badInput{err}
 		}

@@ -30,7 +30,7 @@ func (p *program) configParts(clock hal.Clock) config.Parts {
 	return config.Parts{Drivers: p.parts.Drivers, Optimizers: p.parts.Optimizers, Hardware: hal.NewBench(clock)}
 }
 
-// restore implements agent.Restorer.
+// restore implements results.Restorer.
 func (p *program) restore(source journal.Bench) (*config.Bench, error) {
 	return config.Restore(config.Source(source), p.configParts(hal.WallClock{}))
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // ReadResults reads a table of experiments made elsewhere.
-func (p *Plan) ReadResults(name string, data []byte) ([]table.Result, *table.Reading, error) {
+func (p *Plan) ReadResults(name string, data []byte) (iter.Seq[table.Result], *table.Reading, error) {
 	return table.Results(name, data, p.Domain, p.terms())
 }
 

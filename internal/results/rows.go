@@ -8,6 +8,7 @@ import (
 	"labagent/internal/config"
 	"labagent/internal/table"
 	"labagent/journal"
+	"labagent/optimizer"
 	"labagent/spec"
 )
 
@@ -17,29 +18,50 @@ type DataFile struct {
 	Data []byte
 	// Earlier marks a campaign's own data, which uses none of its budget.
 	Earlier bool
-}
-
-// Row is a run that only a table holds.
-type Row struct {
-	*journal.Run
-	File    *DataFile
 	reading *table.Reading
-	line    int
 }
 
-func (r Row) Pending() bool { return r.Status == journal.Waiting }
+// Row is a run that only a table holds. It keeps no more of it than a suggestion needs.
+type Row struct {
+	optimizer.Result
+	File *DataFile
+	line int
+	// Fingerprints of its inputs alone, with all its results, and with each of them.
+	point, whole string
+	parts        []string
+	forStop      spec.Values // what stop_when reads
+}
+
+// Pending reports whether the row has no result yet.
+func (r Row) Pending() bool { return r.Status == optimizer.Pending }
+
+// MeetsStop reports whether the row meets stop_when, with so many runs completed.
+func (r Row) MeetsStop(plan *config.Plan, completed int) bool {
+	return r.Status == optimizer.Measured && MeetsStop(plan, &journal.Run{Values: r.forStop}, completed)
+}
 
 // ReadRows reads tables as one list of runs.
 func ReadRows(plan *config.Plan, files []DataFile) (rows []Row, readings []*table.Reading, err error) {
-	for i, file := range files {
-		results, runs, reading, err := ReadRuns(plan, file.Name, file.Data)
+	for i := range files {
+		file := &files[i]
+		file.reading, err = ReadRuns(plan, file.Name, file.Data, func(from table.Result, r *journal.Run) {
+			row := Row{Result: ForOptimizer(plan, r), File: file, line: from.Line}
+			if len(files) > 1 {
+				row.point, row.whole = Fingerprint(r, nil), Fingerprint(r, r.Results())
+				row.parts = []string{row.whole}
+				for key, value := range r.Results() {
+					row.parts = append(row.parts, Fingerprint(r, spec.Values{key: value}))
+				}
+			}
+			if plan.Stop != nil {
+				row.forStop = plan.Forecast(r.Inputs, r.Entered).Values
+			}
+			rows = append(rows, row)
+		})
 		if err != nil {
 			return nil, readings, err
 		}
-		readings = append(readings, reading)
-		for j := range runs {
-			rows = append(rows, Row{&runs[j], &files[i], reading, results[j].Line})
-		}
+		readings = append(readings, file.reading)
 	}
 	for later := range files {
 		for earlier := range later {
@@ -51,8 +73,8 @@ func ReadRows(plan *config.Plan, files []DataFile) (rows []Row, readings []*tabl
 	if len(files) > 1 {
 		rows = withoutOverlap(rows)
 	}
-	for i, row := range rows {
-		row.ID = i + 1
+	for i := range rows {
+		rows[i].ID = i + 1
 	}
 	return rows, readings, nil
 }
@@ -60,19 +82,11 @@ func ReadRows(plan *config.Plan, files []DataFile) (rows []Row, readings []*tabl
 // checkVersions refuses a table that repeats most of an earlier one but not all:
 // adding them up would bring back what was corrected or excluded.
 func checkVersions(rows []Row, earlier, later *DataFile) error {
-	marks := func(row Row) (whole string, parts []string) {
-		for key, value := range row.Results() {
-			parts = append(parts, Fingerprint(row.Run, spec.Values{key: value}))
-		}
-		whole = Fingerprint(row.Run, row.Results())
-		return whole, append(parts, whole)
-	}
 	wholes, parts := map[string]bool{}, map[string]bool{}
 	for _, row := range rows {
 		if row.File == later && !row.Pending() {
-			whole, its := marks(row)
-			for _, part := range its {
-				wholes[whole], parts[part] = true, true
+			for _, part := range row.parts {
+				wholes[row.whole], parts[part] = true, true
 			}
 		}
 	}
@@ -81,11 +95,10 @@ func checkVersions(rows []Row, earlier, later *DataFile) error {
 		if row.File != earlier || row.Pending() {
 			return false
 		}
-		whole, its := marks(row)
-		if finished++; slices.ContainsFunc(its, func(part string) bool { return parts[part] }) {
+		if finished++; slices.ContainsFunc(row.parts, func(part string) bool { return parts[part] }) {
 			repeated++
 		}
-		return !wholes[whole]
+		return !wholes[row.whole]
 	})
 	if changed != "" && 2*repeated > finished {
 		return fmt.Errorf("%s repeats most of %s, but differs in %s; give only the version that is right", later.Name, earlier.Name, changed)
@@ -103,20 +116,20 @@ func withoutOverlap(rows []Row) []Row {
 	}
 	finished, finishedIn := map[string]*DataFile{}, map[inFile]bool{} // by inputs
 	for _, row := range rows {
-		if point := Fingerprint(row.Run, nil); !row.Pending() {
-			finished[point], finishedIn[inFile{point, row.File}] = row.File, true
+		if !row.Pending() {
+			finished[row.point], finishedIn[inFile{row.point, row.File}] = row.File, true
 		}
 	}
 	kept, seen := map[string][]*DataFile{}, map[inFile]int{} // by inputs and results
 	return slices.DeleteFunc(rows, func(row Row) bool {
-		if point := Fingerprint(row.Run, nil); finished[point] != nil && !finishedIn[inFile{point, row.File}] {
-			row.reading.PassOver(row.line, "the result is in "+finished[point].Name)
+		if finished[row.point] != nil && !finishedIn[inFile{row.point, row.File}] {
+			row.File.reading.PassOver(row.line, "the result is in "+finished[row.point].Name)
 			return true
 		}
-		mark := string(row.Status) + Fingerprint(row.Run, row.Results())
+		mark := fmt.Sprint(row.Status, row.whole)
 		nth := seen[inFile{mark, row.File}]
 		if seen[inFile{mark, row.File}]++; nth < len(kept[mark]) {
-			row.reading.PassOver(row.line, "counted already in "+kept[mark][nth].Name)
+			row.File.reading.PassOver(row.line, "counted already in "+kept[mark][nth].Name)
 			return true
 		}
 		kept[mark] = append(kept[mark], row.File)

@@ -19,12 +19,13 @@ import (
 	"labagent/spec"
 )
 
-// ReadRuns reads a table of experiments, and gives each row as a run too.
-func ReadRuns(plan *config.Plan, name string, data []byte) (rows []table.Result, runs []journal.Run, reading *table.Reading, err error) {
-	if rows, reading, err = plan.ReadResults(name, data); err == nil {
-		err = EachRun(plan, slices.Values(rows), reading, func(_ table.Result, r *journal.Run) { runs = append(runs, *r) })
+// ReadRuns is EachRun for a table of experiments in a file.
+func ReadRuns(plan *config.Plan, name string, data []byte, use func(table.Result, *journal.Run)) (*table.Reading, error) {
+	rows, reading, err := plan.ReadResults(name, data)
+	if err != nil {
+		return nil, err
 	}
-	return rows, runs, reading, err
+	return reading, EachRun(plan, rows, reading, use)
 }
 
 // EachRun passes each sound row of a table to use, with its run. The error lists

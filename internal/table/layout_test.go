@@ -26,7 +26,7 @@ func readAs(t *testing.T, data []byte, in domain.Input, o domain.Output, terms T
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, reading, err := Results("t", data, d, terms)
+	results, reading, err := allResults(data, d, terms)
 	if err != nil {
 		return "refused: " + err.Error()
 	}

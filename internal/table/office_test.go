@@ -71,7 +71,7 @@ func TestAnExportSurvivesLibreOffice(t *testing.T) {
 	runs[5].Bounds = spec.Values{"hplc.area": spec.Bound("<", 5)}
 	runs[4].Inputs = runs[0].Inputs // in CSV, the apostrophe of its name would pass for a guard against formulas
 	export := exported(t, "xlsx", runs)
-	want, _, err := Results("t", export, screen(t), Terms{})
+	want, _, err := allResults(export, screen(t), Terms{})
 	if err != nil || len(want) != 6 || want[5].Values["hplc.area"] != spec.Bound("<", 5) {
 		t.Fatal(want, err)
 	}
@@ -82,7 +82,7 @@ func TestAnExportSurvivesLibreOffice(t *testing.T) {
 	for _, format := range []string{"xlsx", "csv:Text - txt - csv (StarCalc):44,34,76", "csv:Text - txt - csv (StarCalc):59,34,76"} {
 		resave(t, dir, format, "export.xlsx")
 		extension, _, _ := strings.Cut(format, ":")
-		got, _, err := Results("t", contentOf(t, dir, "saved", "export."+extension), screen(t), Terms{})
+		got, _, err := allResults(contentOf(t, dir, "saved", "export."+extension), screen(t), Terms{})
 		if err != nil {
 			t.Fatalf("%s: %v", format, err)
 		}

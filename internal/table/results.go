@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -34,7 +35,10 @@ type Result struct {
 // Results reads experiments: earlier data, or an export. It leaves out the rows
 // that say nothing about their point: instrument faults, and runs that were
 // excluded, interrupted, discarded or cancelled.
-func Results(name string, data []byte, d *domain.Domain, terms Terms) ([]Result, *Reading, error) {
+//
+// The whole table is checked at once. The sequence parses each row again as it
+// is wanted, since the maps of all rows would take forty times the size of the file.
+func Results(name string, data []byte, d *domain.Domain, terms Terms) (iter.Seq[Result], *Reading, error) {
 	values := terms.valueColumns(d.Outputs)
 	want := slices.Concat(terms.inputColumns(d.Inputs), values)
 	for _, in := range d.Inputs {
@@ -53,7 +57,6 @@ func Results(name string, data []byte, d *domain.Domain, terms Terms) ([]Result,
 	if err != nil {
 		return nil, nil, err
 	}
-	results := make([]Result, 0, len(records))
 	var bad faults
 	err = h.scan(records, func(row Row) {
 		r := newResult(row, d.Inputs, values)
@@ -62,16 +65,23 @@ func Results(name string, data []byte, d *domain.Domain, terms Terms) ([]Result,
 			bad.addf("%v, row %d: %w", h.sheet, row.Line, err)
 		case leftOut != "":
 			h.reading.PassOver(row.Line, leftOut)
-		default:
-			if results = append(results, r); r.Failed != "" {
-				h.reading.Remark(row.Line, "learned from as a bad condition")
-			}
+		case r.Failed != "":
+			h.reading.Remark(row.Line, "learned from as a bad condition")
 		}
 	})
 	if err = cmp.Or(err, bad.err()); err != nil {
 		return nil, nil, err
 	}
-	return results, h.reading, nil
+	return func(yield func(Result) bool) {
+		again, wanted := *h, true
+		again.reading = &Reading{}
+		_ = again.scan(records, func(row Row) { // it had no fault
+			r := newResult(row, d.Inputs, values)
+			if leftOut, _ := own.judge(row.Values, &r); wanted && leftOut == "" {
+				wanted = yield(r)
+			}
+		})
+	}, h.reading, nil
 }
 
 // checkOutputs refuses a table that lacks an objective or a limited output and

@@ -79,7 +79,7 @@ func TestExportsImportBackWithTheirMeaning(t *testing.T) {
 		{Line: 7, Inputs: runs[5].Inputs, Values: yield},
 	}
 	for _, format := range []string{"csv", "xlsx"} {
-		got, _, err := Results("t", exported(t, format, runs), screen(t), Terms{})
+		got, _, err := allResults(exported(t, format, runs), screen(t), Terms{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -111,7 +111,7 @@ func TestExportedTextStaysText(t *testing.T) {
 }
 
 func TestResultsAsPeopleKeepThem(t *testing.T) {
-	got, _, err := Results("t", []byte("Source,ml,Yield,Failed,Status\nother,9,50,no,done\n010,1,0,clogged,\n"), screen(t), Terms{})
+	got, _, err := allResults([]byte("Source,ml,Yield,Failed,Status\nother,9,50,no,done\n010,1,0,clogged,\n"), screen(t), Terms{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func TestResultsAsPeopleKeepThem(t *testing.T) {
 		{Line: 2, Inputs: inputs("other", 9), Values: spec.Values{"hplc.yield": spec.Number(50)}},
 		{Line: 3, Inputs: inputs("010", 1), Values: spec.Values{}, Failed: "clogged"},
 	})
-	if got, _, err = Results("t", []byte("source,dose.ml\n10,1\n"), screen(t), Terms{}); err != nil || !got[0].Pending {
+	if got, _, err = allResults([]byte("source,dose.ml\n10,1\n"), screen(t), Terms{}); err != nil || !got[0].Pending {
 		t.Errorf("a table of suggestions gave %v, %v", got, err)
 	}
 	for text, cause := range map[string]string{
@@ -127,7 +127,7 @@ func TestResultsAsPeopleKeepThem(t *testing.T) {
 		"source,ml,yield\n10,1,5\n10,1,500":     "row 3, column C",
 		"source,ml,yield,status\n10,1,0,failed": "whose fault",
 	} {
-		_, _, err := Results("t", []byte(text), screen(t), Terms{})
+		_, _, err := allResults([]byte(text), screen(t), Terms{})
 		wantError(t, err, cause)
 	}
 }
@@ -206,10 +206,18 @@ func BenchmarkResults10000(b *testing.B) {
 		data, d := exported(b, format, runs), screen(b)
 		b.Run(format, func(b *testing.B) {
 			for b.Loop() {
-				if got, _, err := Results("t", data, d, Terms{}); len(got) != len(runs) {
+				if got, _, err := allResults(data, d, Terms{}); len(got) != len(runs) {
 					b.Fatal(err)
 				}
 			}
 		})
 	}
+}
+
+func allResults(data []byte, d *domain.Domain, terms Terms) ([]Result, *Reading, error) {
+	rows, reading, err := Results("t", data, d, terms)
+	if err != nil {
+		return nil, nil, err
+	}
+	return slices.Collect(rows), reading, nil
 }

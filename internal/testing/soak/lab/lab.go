@@ -56,7 +56,7 @@ func (l *Lab) parts(clock hal.Clock) config.Parts {
 	return config.Parts{Drivers: l.Drivers, Optimizers: l.Optimizers, Hardware: hal.NewBench(clock)}
 }
 
-// Restore is an [agent.Restorer].
+// Restore is a results.Restorer.
 func (l *Lab) Restore(b journal.Bench) (*config.Bench, error) {
 	return config.Restore(config.Source(b), l.parts(l.Clock))
 }
