@@ -12,6 +12,7 @@ import (
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
+	"labagent/spec"
 )
 
 // Suggested is the next experiments, and what a person should know beside them.
@@ -43,7 +44,7 @@ func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []result
 	}
 	listed := len(s.Points)
 	if listed > 0 && *plan.Optimize {
-		s.note("Listed in protocol_run_parameters, and so first: %s.", results.Counted(listed, "point"))
+		s.note("Listed in protocol_run_parameters, and so first: %s.", spec.Counted(listed, "point"))
 	}
 	var short string // why there are no more
 	switch {
@@ -62,7 +63,7 @@ func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []result
 		s.Points = append(s.Points, advice.suggestions...)
 		short = "Every feasible point is in the tables already."
 		if len(s.Points) > 0 {
-			short = fmt.Sprintf("Only %s could be found that the tables do not have.", results.Counted(len(s.Points), "feasible point"))
+			short = fmt.Sprintf("Only %s could be found that the tables do not have.", spec.Counted(len(s.Points), "feasible point"))
 		}
 	}
 	s.noteEnd(plan, rows)
@@ -114,8 +115,8 @@ func (s *Suggested) noteEnd(plan *config.Plan, rows []results.Row) {
 	switch left := plan.MaxRuns - spent; {
 	case plan.MaxRuns == 0:
 	case left <= 0:
-		s.note("The budget is used up: max_protocol_runs is %d, and the tables have %s.", plan.MaxRuns, results.Counted(spent, "run"))
+		s.note("The budget is used up: max_protocol_runs is %d, and the tables have %s.", plan.MaxRuns, spec.Counted(spent, "run"))
 	case left < len(s.Points):
-		s.note("The budget has room for only %d of these: max_protocol_runs is %d, and the tables have %s.", left, plan.MaxRuns, results.Counted(spent, "run"))
+		s.note("The budget has room for only %d of these: max_protocol_runs is %d, and the tables have %s.", left, plan.MaxRuns, spec.Counted(spent, "run"))
 	}
 }

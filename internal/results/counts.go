@@ -2,11 +2,7 @@
 // best of them, summaries, analysis and exports. Commands and routes both call it.
 package results
 
-import (
-	"fmt"
-
-	"labagent/journal"
-)
+import "labagent/journal"
 
 // Counts sums up a campaign's runs.
 type Counts struct {
@@ -36,12 +32,4 @@ func (n *Counts) Of(source string, s journal.State) *int {
 		return &n.Dropped
 	}
 	return &n.Pending
-}
-
-// Counted gives a number with its noun, as "1 run" or "2 runs".
-func Counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
