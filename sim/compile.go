@@ -36,9 +36,9 @@ func (c *compiler) scope(noise *rand.Rand, local map[string]spec.Kind) spec.Scop
 	s := spec.Scope{Names: maps.Clone(c.names)}
 	maps.Copy(s.Names, local)
 	if noise != nil {
-		s.Funcs = map[string]spec.Func{"noise": {Arity: 1, Call: func(sd ...float64) float64 {
-			return sd[0] * noise.NormFloat64()
-		}}}
+		s.Funcs = map[string]func(float64) float64{"noise": func(sd float64) float64 {
+			return sd * noise.NormFloat64()
+		}}
 	}
 	return s
 }

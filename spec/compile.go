@@ -279,9 +279,9 @@ func (c *compiler) function(name string, nodes []ast.Node) (*term, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch extra, isExtra := c.Funcs[name]; {
-	case isExtra && len(args) == extra.Arity:
-		return &term{op: opCall, name: name, call: extra.Call, args: args}, nil
+	switch {
+	case c.Funcs[name] != nil && len(args) == 1:
+		return &term{op: opCall, name: name, math: c.Funcs[name], args: args}, nil
 	case maths[name] != nil && len(args) == 1:
 		return &term{op: opMath, name: name, math: maths[name], args: args}, nil
 	case name == "min" && len(args) >= 2:

@@ -31,19 +31,13 @@ func (v Value) Kind() Kind {
 type Scope struct {
 	Names map[string]Kind
 	// Funcs adds to the usual maths. They are called anew at each evaluation.
-	Funcs map[string]Func
+	Funcs map[string]func(float64) float64
 	// Choices lists all that a text name can be, so that comparing it with
 	// anything else is a fault.
 	Choices map[string][]string
 	// Resolve, if set, sees each name as written. It returns the name to look
 	// up in its stead, or the reason why it cannot be used.
 	Resolve func(written string) (string, error)
-}
-
-// Func is a function of numbers.
-type Func struct {
-	Arity int
-	Call  func(args ...float64) float64
 }
 
 // Formula is a checked expression, safe for concurrent use.

@@ -105,7 +105,7 @@ func TestMistakesShowAtCompileTime(t *testing.T) {
 
 func TestExtraFunctionsAreCalledEveryTime(t *testing.T) {
 	calls := 0.0
-	f := must(Compile("tick(10)", Scope{Funcs: map[string]Func{"tick": {1, func(x ...float64) float64 { calls++; return x[0] * calls }}}}))
+	f := must(Compile("tick(10)", Scope{Funcs: map[string]func(float64) float64{"tick": func(x float64) float64 { calls++; return x * calls }}}))
 	equal(t, "values", []float64{must(f.Number(nil)), must(f.Number(nil))}, []float64{10, 20})
 }
 

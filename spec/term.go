@@ -13,11 +13,10 @@ type term struct {
 	op        operator
 	kind      Kind
 	args      []*term
-	value     Value                    // opLiteral; a truth is 0 or 1
-	name      string                   // opName, opMath, opCall
-	math      func(float64) float64    // opMath
-	call      func(...float64) float64 // opCall
-	tolerance float64                  // opEqual, opUnequal
+	value     Value                 // opLiteral; a truth is 0 or 1
+	name      string                // opName, opMath, opCall
+	math      func(float64) float64 // opMath, opCall
+	tolerance float64               // opEqual, opUnequal
 }
 
 type operator uint8
@@ -72,18 +71,10 @@ func (t *term) number(values Values) (x float64, err error) {
 		if t, err = t.choose(values); err == nil {
 			return t.number(values)
 		}
-	case opCall:
-		args := make([]float64, len(t.args))
-		for i, arg := range t.args {
-			if args[i], err = arg.number(values); err != nil {
-				return 0, err
-			}
-		}
-		x = t.call(args...)
 	case opNegate:
 		x, err = t.args[0].number(values)
 		x = -x
-	case opMath:
+	case opMath, opCall:
 		x, err = t.args[0].number(values)
 		x = t.math(x)
 	default:
