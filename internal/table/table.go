@@ -69,11 +69,6 @@ const (
 	runLabel                    // it says which run a row is of
 )
 
-// Table holds the wanted columns of a table.
-type Table struct {
-	Rows []Row
-}
-
 // Row is one row of values.
 type Row struct {
 	Line   int         // as a spreadsheet or editor numbers it
@@ -82,16 +77,16 @@ type Row struct {
 
 // Read finds the wanted columns in a CSV, TSV or xlsx file. The name is only
 // used in messages.
-func Read(name string, data []byte, want []Column) (*Table, error) {
+func Read(name string, data []byte, want []Column) ([]Row, error) {
 	h, records, err := locate(name, data, want)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{}
-	if err := h.scan(records, func(row Row) { t.Rows = append(t.Rows, Row{row.Line, maps.Clone(row.Values)}) }); err != nil {
+	rows := []Row{}
+	if err := h.scan(records, func(row Row) { rows = append(rows, Row{row.Line, maps.Clone(row.Values)}) }); err != nil {
 		return nil, err
 	}
-	return t, nil
+	return rows, nil
 }
 
 // locate finds the header that has the wanted columns, and the experiments below it.

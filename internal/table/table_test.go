@@ -28,12 +28,12 @@ var cleanRows = []spec.Values{
 
 func valuesOf(t *testing.T, data []byte, want []Column) []spec.Values {
 	t.Helper()
-	table, err := Read("t", data, want)
+	read, err := Read("t", data, want)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var rows []spec.Values
-	for _, row := range table.Rows {
+	for _, row := range read {
 		rows = append(rows, row.Values)
 	}
 	return rows
@@ -240,9 +240,9 @@ func FuzzWorkbook(f *testing.F) {
 		f.Add(name, content)
 	}
 	f.Fuzz(func(t *testing.T, name string, content []byte) {
-		table, err := Read("t", withPart(t, data, name, content), []Column{{Key: "x"}})
-		if (table == nil) == (err == nil) {
-			t.Errorf("got %v and %v", table, err)
+		rows, err := Read("t", withPart(t, data, name, content), []Column{{Key: "x"}})
+		if (rows == nil) == (err == nil) {
+			t.Errorf("got %v and %v", rows, err)
 		}
 	})
 }
@@ -292,11 +292,11 @@ func FuzzRead(f *testing.F) {
 		if rows, _, err := Descriptors("t", data, "solvent", reaction[0].Names, nil); err == nil && len(rows[0]) != len(rows[1]) {
 			t.Errorf("ragged descriptors %v", rows)
 		}
-		table, err := Read("t", data, reaction)
+		rows, err := Read("t", data, reaction)
 		if err != nil {
 			return
 		}
-		for _, row := range table.Rows {
+		for _, row := range rows {
 			if x, ok := row.Values["heat.celsius"]; !ok || x.Float()-x.Float() != 0 {
 				t.Errorf("row %d has no finite temperature: %v", row.Line, row.Values)
 			}

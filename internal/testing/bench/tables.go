@@ -63,24 +63,24 @@ func (e tableEntry) load(path string) (Problem, error) {
 	for _, in := range e.Inputs {
 		want = append(want, table.Column{Key: in.Key, Text: in.Value == string(domain.Categorical)})
 	}
-	t, err := table.Read(path, data, want)
+	rows, err := table.Read(path, data, want)
 	if err != nil {
 		return Problem{}, err
 	}
-	if e.Budget < warmUp || len(t.Rows) < e.Budget {
-		return Problem{}, fmt.Errorf("%s: the budget must lie between %d and its %d rows", path, warmUp, len(t.Rows))
+	if e.Budget < warmUp || len(rows) < e.Budget {
+		return Problem{}, fmt.Errorf("%s: the budget must lie between %d and its %d rows", path, warmUp, len(rows))
 	}
 	out := domain.Output{Key: e.Output, Objective: domain.Objective(e.Objective)}
-	p := Problem{Budget: e.Budget, outputs: []domain.Output{out}, best: t.Rows[0].Values[e.Output].Float()}
+	p := Problem{Budget: e.Budget, outputs: []domain.Output{out}, best: rows[0].Values[e.Output].Float()}
 	for _, column := range want[1:] {
-		p.inputs = append(p.inputs, levels(column, t.Rows))
+		p.inputs = append(p.inputs, levels(column, rows))
 	}
 	d, err := p.domain()
 	if err != nil {
 		return Problem{}, fmt.Errorf("%s: %w", path, err)
 	}
 	measured := map[string]float64{}
-	for _, row := range t.Rows {
+	for _, row := range rows {
 		y := row.Values[e.Output].Float()
 		delete(row.Values, e.Output)
 		x, err := d.Point(row.Values)
