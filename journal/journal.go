@@ -19,8 +19,10 @@ import (
 )
 
 const (
-	// FormatVersion is the version of the files that this package writes.
-	FormatVersion = 1
+	// FormatVersion is the newest format that this package reads. A file begins
+	// as format 1, and becomes format 2 with its first [Part], which a program
+	// that knows only format 1 would pass over.
+	FormatVersion = 2
 	applicationID = 0x4c414241 // "LABA"
 
 	// The driver's default, NORMAL, lets a power cut undo a commit.
@@ -266,8 +268,8 @@ func (j *Journal) prepare() error {
 		return fmt.Errorf("commits would not be durable here (journal_mode %s, synchronous %d): use a local disk", mode, synchronous)
 	}
 	if version == 0 {
-		create := fmt.Sprintf("BEGIN; %s INSERT INTO journal (kind) VALUES (?); PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT;",
-			schema, applicationID, FormatVersion)
+		create := fmt.Sprintf("BEGIN; %s INSERT INTO journal (kind) VALUES (?); PRAGMA application_id = %d; PRAGMA user_version = 1; COMMIT;",
+			schema, applicationID)
 		if _, err := j.writer.Exec(create, j.kind); err != nil {
 			return err
 		}

@@ -113,7 +113,7 @@ func TestOtherFilesAreRefusedUntouched(t *testing.T) {
 		{"not a labagent journal", overwrite(0, "temperature,yield\n")},
 		{"not a labagent journal", func(path string) { must(t, os.WriteFile(path, []byte("x"), 0o600)) }},
 		{"not a labagent journal", func(path string) { execute(t, path, "PRAGMA application_id = 0") }},
-		{"newer", func(path string) { execute(t, path, "PRAGMA user_version = 2") }},
+		{"newer", func(path string) { execute(t, path, fmt.Sprint("PRAGMA user_version = ", journal.FormatVersion+1)) }},
 		{"simulated", func(path string) { execute(t, path, "UPDATE journal SET kind = 'simulated'") }},
 		{"damaged", overwrite(30*4096, strings.Repeat("\xff", 4096))},
 		{"damaged", func(path string) { must(t, os.Truncate(path, 20*4096)) }},
@@ -179,6 +179,20 @@ func TestOnlyWholesSurviveARestart(t *testing.T) {
 	for name, want := range map[string][]journal.Part{"cut": {}, "begun": begun[1:]} {
 		if got, err := j.Parts(name); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s has the parts %v (%v), want %v", name, got, err, want)
+		}
+	}
+}
+
+func TestAJournalWithPartsIsOfFormat2(t *testing.T) {
+	path := filled(t, 0)
+	for i, parts := range [][]journal.Part{nil, journal.NewParts("table", [][]byte{[]byte("a")})} {
+		j, err := journal.Open(path, journal.Real)
+		must(t, err)
+		must(t, errors.Join(j.Commit(journal.Change{Parts: parts}), j.Close()))
+		file, err := os.ReadFile(path)
+		must(t, err)
+		if format := int(file[63]); format != i+1 { // the last byte of user_version in SQLite's header
+			t.Errorf("with %d parts the format is %d", len(parts), format)
 		}
 	}
 }

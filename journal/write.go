@@ -34,6 +34,7 @@ const (
 	putOptimizer = `INSERT INTO optimizer_states VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET type = ?2, state = ?3`
 	putSupply    = `INSERT OR REPLACE INTO supplies VALUES (?, ?, ?)`
 	putPart      = `INSERT OR IGNORE INTO parts VALUES (?, ?, ?)`
+	putFormat2   = `PRAGMA user_version = 2`
 	removePart   = `DELETE FROM parts WHERE whole = ? AND remaining = ?`
 	putEvent     = `INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)`
 	putLatch     = `UPDATE journal SET latch = ?`
@@ -41,7 +42,7 @@ const (
 	timeLayout = "2006-01-02T15:04:05.000Z"
 )
 
-var writes = []string{putBench, putBenchFile, putCampaign, putRun, putOptimizer, putSupply, putPart, removePart, putEvent, putLatch}
+var writes = []string{putBench, putBenchFile, putCampaign, putRun, putOptimizer, putSupply, putPart, putFormat2, removePart, putEvent, putLatch}
 
 // Commit writes a change, and returns once it is on disk.
 func (j *Journal) Commit(c Change) error {
@@ -127,6 +128,7 @@ func (w *writer) change(c Change, seq int64) {
 			w.exec(removePart, p.Of, p.Remaining)
 		} else {
 			w.exec(putPart, p.Of, p.Remaining, p.Data)
+			w.exec(putFormat2)
 		}
 	}
 	for _, e := range c.Events {
