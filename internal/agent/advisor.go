@@ -25,7 +25,7 @@ const (
 // advisor is a campaign's optimizer. It is called without the agent's lock,
 // so however long it thinks, the bench and the API go on.
 type advisor struct {
-	turn   sync.Mutex // taken before the agent's lock
+	mu     sync.Mutex // taken before the agent's lock
 	beacon *beacon.Beacon
 }
 
@@ -42,10 +42,10 @@ type briefing struct {
 	asOf     int64
 }
 
-// hear passes a briefing on to Beacon, which brings the optimizer up to date.
-func (ad *advisor) hear(b briefing) (err error) {
+// update passes a briefing on to Beacon, which brings the optimizer up to date.
+func (ad *advisor) update(b briefing) (err error) {
 	if b.afresh {
-		ad.dismiss()
+		ad.closeBeacon()
 		kind, setup := b.plan.Protocol.Optimizer, b.plan.Setup
 		setup.Seed, setup.Params = b.seed, b.params
 		if b.state.Type != kind.Name {
@@ -70,7 +70,7 @@ type advice struct {
 }
 
 func (ad *advisor) sample(ctx context.Context, b briefing, n int) (a advice, err error) {
-	if err := ad.hear(b); err != nil {
+	if err := ad.update(b); err != nil {
 		return a, err
 	}
 	if a.suggestions, err = ad.beacon.Sample(ctx, n); err != nil && !errors.Is(err, optimizer.ErrExhausted) {
@@ -80,7 +80,7 @@ func (ad *advisor) sample(ctx context.Context, b briefing, n int) (a advice, err
 	return a, err
 }
 
-func (ad *advisor) dismiss() {
+func (ad *advisor) closeBeacon() {
 	if ad.beacon != nil {
 		_ = ad.beacon.Close() // all that it knew is in the journal
 		ad.beacon = nil
@@ -88,9 +88,9 @@ func (ad *advisor) dismiss() {
 }
 
 func (ad *advisor) close() {
-	ad.turn.Lock()
-	defer ad.turn.Unlock()
-	ad.dismiss()
+	ad.mu.Lock()
+	defer ad.mu.Unlock()
+	ad.closeBeacon()
 }
 
 // brief hands over the news, which must not be lost.
@@ -108,8 +108,8 @@ func (c *campaign) brief() (b briefing, err error) {
 	return b, nil
 }
 
-// forget ends any sample under way. The optimizer is rebuilt from the journal when next needed.
-func (c *campaign) forget() {
+// dropOptimizer ends any sample under way. The optimizer is rebuilt from the journal when next needed.
+func (c *campaign) dropOptimizer() {
 	if c.stopSampling != nil {
 		c.stopSampling()
 	}

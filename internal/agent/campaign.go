@@ -20,27 +20,27 @@ type campaign struct {
 	journal.Campaign
 	agent *Agent
 	plan  *config.Plan
-	// shelved says why this agent does not run it.
-	shelved string
-	foreign bool // its plan is of an earlier bench file, with devices that reach nothing
-	inFile  bool
+	// whyNotRun says why this agent does not run it.
+	whyNotRun       string
+	protocolChanged bool // its plan is of an earlier bench file, with devices that reach nothing
+	inFile          bool
 
-	// tables is held by withTables. It is taken after the advisor's turn, and before the agent's lock.
+	// tables is held by withTables. It is taken after the advisor's lock, and before the agent's lock.
 	tables sync.Mutex
 	totals
 	open []*run // by id
 
-	saved    standing
-	parked   bool // a person was told that it waits for them
-	lastRun  int  // the agent's turn at which it last began a run
-	pace     pace
-	revision int64
-	// drawing is the run off the bench that may take from a supply before it next
+	saved       statusFields
+	toldWaiting bool // a person was told that it waits for them
+	lastRun     int  // the agent's turn at which it last began a run
+	pace        pace
+	revision    int64
+	// taking is the run off the bench that may take from a supply before it next
 	// waits. Later ones hold back, so that run 1 has vial 1.
-	drawing *run
+	taking *run
 
 	advisor      advisor
-	judged       bool               // its optimizer has a say in what is optimal
+	choosesBest  bool               // its optimizer has a say in what is optimal
 	optimal      []int              // the last such say
 	news         []optimizer.Result // that the optimizer has yet to hear
 	memory       memory
@@ -48,8 +48,8 @@ type campaign struct {
 	stopSampling context.CancelFunc
 }
 
-// standing is the part of a campaign's row that changes without a request.
-type standing struct {
+// statusFields is the part of a campaign's row that changes without a request.
+type statusFields struct {
 	status         journal.CampaignStatus
 	reason, paused string
 	failures       int
@@ -58,8 +58,8 @@ type standing struct {
 	halted         bool
 }
 
-func (c *campaign) standing() standing {
-	return standing{c.Status, c.Reason, c.Paused, c.Failures, c.Exhausted, !c.StartTime.IsZero(), c.Halted}
+func (c *campaign) statusFields() statusFields {
+	return statusFields{c.Status, c.Reason, c.Paused, c.Failures, c.Exhausted, !c.StartTime.IsZero(), c.Halted}
 }
 
 // pace measures the time per run since this agent took the campaign up.
@@ -76,7 +76,7 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 	for _, r := range runs {
 		c.updateTotals(r)
 		change.Runs = append(change.Runs, r.Run)
-		r.log(journal.RunChanged, "", journal.Data{State: r.saved})
+		r.log(journal.RunChanged, journal.Data{State: r.saved})
 		change.Events = append(change.Events, r.drain()...)
 	}
 	if len(runs) > 0 {
@@ -91,7 +91,7 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 		return err
 	}
 	c.revision = c.agent.journal.Seq()
-	c.tell(before, runs)
+	c.announce(before, runs)
 	return nil
 }
 

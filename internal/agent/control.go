@@ -27,7 +27,7 @@ func (a *Agent) Pause(name string) error {
 			return err
 		}
 		if c.Paused = "it was paused"; c.stopSampling != nil {
-			c.forget()
+			c.dropOptimizer()
 		}
 		return c.save(journal.Change{})
 	})
@@ -69,7 +69,7 @@ func (c *campaign) cancel() error {
 		return refuse(ErrConflict, "campaign %s has ended already: %s", c.Name, c.Reason)
 	}
 	c.Status, c.Reason, c.EndTime = journal.CampaignCancelled, "it was cancelled", c.agent.now()
-	c.forget()
+	c.dropOptimizer()
 	var ended []*run
 	for _, r := range slices.Clone(c.open) {
 		if measured := r.Stage == journal.Cleanup && r.deferred() != startOver; !measured {
@@ -104,12 +104,12 @@ func (a *Agent) Exclude(name string, id int, excluded bool, why string) error {
 		if r.Stage != "" {
 			return refuse(ErrConflict, "run %d is %s: only a finished run is excluded", id, r.Status)
 		}
-		r.Excluded, r.WhyExcluded, r.told = excluded, "", r.Status
+		r.Excluded, r.WhyExcluded, r.logged = excluded, "", r.Status
 		if excluded {
 			r.WhyExcluded = why
 		}
 		if why != "" {
-			r.log(journal.Remarked, "", journal.Data{Text: why})
+			r.log(journal.Remarked, journal.Data{Text: why})
 		}
 		return r.save()
 	})

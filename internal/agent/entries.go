@@ -101,7 +101,7 @@ func (r *run) admit(e Entry) (apply func(), replaced spec.Values, err error) {
 
 // rederive has a run follow what people have entered.
 func (r *run) rederive() {
-	r.Marked, r.told = nil, ""
+	r.Marked, r.logged = nil, ""
 	r.answers.fire()
 	switch {
 	case r.Source == journal.SourceImported:

@@ -93,8 +93,8 @@ func (h host) Idle() {
 
 // letOthersTake is called before a run waits, and when its stage ends.
 func (r *run) letOthersTake() {
-	if r.campaign.drawing == r {
-		r.campaign.drawing = nil
+	if r.campaign.taking == r {
+		r.campaign.taking = nil
 		r.agent.wake.fire()
 	}
 }

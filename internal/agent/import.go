@@ -66,7 +66,7 @@ func (c *campaign) importData(k config.Campaign) error {
 		}
 		const why = "its row is no longer in the data file"
 		r.Excluded, r.WhyExcluded, r.Origin = true, cmp.Or(r.WhyExcluded, why), &journal.Origin{}
-		r.log(journal.Remarked, "", journal.Data{Text: why})
+		r.log(journal.Remarked, journal.Data{Text: why})
 		gone = append(gone, r)
 	}
 	if imported.Added+len(gone) > 0 {

@@ -23,7 +23,7 @@ func (r *run) interrupt(why string) {
 	}
 }
 
-var errForeignCleanup = errors.New("its protocol is no longer in the bench file as it was")
+var errProtocolChanged = errors.New("its protocol is no longer in the bench file as it was")
 
 func (r *run) failCleanup(cause error) {
 	r.Unclean = cause.Error()
@@ -37,7 +37,7 @@ func (r *run) recover() error {
 	case len(c.plan.Domain.Inputs) == 0 && r.HoldsDevices(): // nothing is known of its protocol
 		r.on(discard)
 		r.on(cleanUp)
-		r.failCleanup(errForeignCleanup)
+		r.failCleanup(errProtocolChanged)
 	case r.Status == journal.Interrupted || r.Stage == journal.Queued || c.drivenFromOutside():
 		return nil
 	case r.Stage == journal.OnBench:
@@ -54,7 +54,7 @@ func (r *run) recover() error {
 // it. A vessel that may be unclean always takes one.
 func (r *run) needsDecision() bool {
 	c := r.campaign
-	return r.is(cleanupFailed) || r.is(interrupted) && (c.plan.OnInterrupt != string(Retry) || c.shelved != "")
+	return r.is(cleanupFailed) || r.is(interrupted) && (c.plan.OnInterrupt != string(Retry) || c.whyNotRun != "")
 }
 
 func (r *run) interruption() string {
@@ -120,14 +120,14 @@ func (r *run) resolve(decision Decision, by string) error {
 	if r.is(cleanupFailed) {
 		decided = "the bench is clean"
 	}
-	r.log(journal.Resolved, "", journal.Data{Text: fmt.Sprintf("%s, by %s", decided, by)})
+	r.log(journal.Resolved, journal.Data{Text: fmt.Sprintf("%s, by %s", decided, by)})
 	switch {
 	case r.is(interrupted):
 		r.end(discard, "interrupted: "+r.Reason)
 		if decision == Retry && !c.Status.Ended() {
 			return r.save(c.repeat(r, journal.SourceRetry))
 		}
-	case c.foreign:
+	case c.protocolChanged:
 		r.leaveBench()
 	default:
 		r.Unclean = ""

@@ -13,8 +13,8 @@ import (
 
 // propose makes up to n new runs: of the given points while any are left, then the optimizer's.
 func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err error) {
-	c.advisor.turn.Lock()
-	defer c.advisor.turn.Unlock()
+	c.advisor.mu.Lock()
+	defer c.advisor.mu.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
@@ -47,13 +47,13 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 		c.stopSampling = nil
 		switch {
 		case c.Status.Ended():
-			c.forget()
+			c.dropOptimizer()
 			return nil
 		case ctx.Err() != nil:
-			c.forget()
+			c.dropOptimizer()
 			return refuse(ErrConflict, "campaign %s was paused, stopped or given new terms while its next points were chosen: ask again", c.Name)
 		case err != nil:
-			c.forget()
+			c.dropOptimizer()
 			c.Paused = "the optimizer failed: " + err.Error()
 			return errors.Join(refuse(ErrConflict, "%s", c.Paused), c.save(journal.Change{}))
 		}
@@ -123,7 +123,7 @@ func (c *campaign) saveSample(a advice, b briefing, asked int) ([]*run, error) {
 			sample.External, sample.State = true, a.state
 		}
 		if s.Note != "" && (i == 0 || s.Note != a.suggestions[i-1].Note) {
-			r.log(journal.Noted, "", journal.Data{Text: s.Note})
+			r.log(journal.Noted, journal.Data{Text: s.Note})
 		}
 	}
 	freed := c.memory == lost || slices.ContainsFunc(c.news, func(r optimizer.Result) bool { return r.Status == optimizer.Withdrawn })
@@ -152,12 +152,12 @@ func predictions(s optimizer.Suggestion) map[string]journal.Prediction {
 	return all
 }
 
-// verdict returns the runs that the optimizer holds optimal, if it has a say and is not busy.
-func (c *campaign) verdict() (ids []int, ok bool) {
-	if !c.advisor.turn.TryLock() {
+// optimalRuns returns the runs that the optimizer holds optimal, if it has a say and is not busy.
+func (c *campaign) optimalRuns() (ids []int, ok bool) {
+	if !c.advisor.mu.TryLock() {
 		return nil, false
 	}
-	defer c.advisor.turn.Unlock()
+	defer c.advisor.mu.Unlock()
 	if !c.tables.TryLock() {
 		return nil, false
 	}
@@ -165,8 +165,8 @@ func (c *campaign) verdict() (ids []int, ok bool) {
 	if c.tables.Unlock(); err != nil {
 		return nil, false
 	}
-	if c.advisor.hear(b) != nil {
-		_ = c.agent.locked(func() error { c.forget(); return nil })
+	if c.advisor.update(b) != nil {
+		_ = c.agent.locked(func() error { c.dropOptimizer(); return nil })
 		return nil, false
 	}
 	return c.advisor.beacon.Optimal()

@@ -14,7 +14,7 @@ func (a *Agent) Queue(name string, inputs spec.Values, replicate int) (added jou
 		return added, refuse(ErrInvalid, "give either inputs or the id of a run to replicate")
 	}
 	err = a.with(name, func(c *campaign) error {
-		if c.Status == journal.CampaignCancelled || c.shelved != "" {
+		if c.Status == journal.CampaignCancelled || c.whyNotRun != "" {
 			return refuse(ErrConflict, "campaign %s takes no more runs: %s", name, c.Reason)
 		}
 		if replicate != 0 {

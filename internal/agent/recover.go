@@ -30,7 +30,7 @@ func (a *Agent) recover() error {
 	}
 	for _, record := range saved {
 		c := &campaign{agent: a, Campaign: record}
-		c.saved = c.standing()
+		c.saved = c.statusFields()
 		a.campaigns = append(a.campaigns, c)
 	}
 
@@ -122,7 +122,7 @@ func (c *campaign) resumeAsItWas() error {
 		err = c.sameMeaning(plan)
 	}
 	if err != nil {
-		return c.shelve(err.Error())
+		return c.setAside(err.Error())
 	}
 	if err := c.setPlan(plan, false); err != nil {
 		return err
@@ -130,21 +130,21 @@ func (c *campaign) resumeAsItWas() error {
 	switch {
 	case c.Terms.Bench == a.digest:
 	case c.Status.Ended() && len(c.open) == 0: // it keeps the terms that it ended on
-		return c.shelve(`submit it again with "resume": true`)
+		return c.setAside(`submit it again with "resume": true`)
 	default:
 		err = c.setTerms(plan, nil)
 	}
 	if !a.options.Serve {
-		c.shelved = "it is not in the bench file, so only `labagent serve` goes on with it"
+		c.whyNotRun = "it is not in the bench file, so only `labagent serve` goes on with it"
 	} else if len(c.FromFile) > 0 && !c.Status.Ended() {
 		c.FromFile, c.Paused = nil, "it is no longer in the bench file"
 	}
 	return err
 }
 
-// shelve keeps a campaign under the bench file that it last had.
-func (c *campaign) shelve(why string) error {
-	c.shelved = "the bench file has changed: " + why
+// setAside keeps a campaign under the bench file that it last had.
+func (c *campaign) setAside(why string) error {
+	c.whyNotRun = "the bench file has changed: " + why
 	return c.setPlan(c.agent.earlierPlan(&c.Campaign), true)
 }
 

@@ -225,8 +225,10 @@ func TestARenamedCampaignDoesNotGoOnUnasked(t *testing.T) {
 
 func TestACancelledCampaignIsCleanedUpAfterAHarmlessEdit(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it", "  - {name: c, protocol: dosing}", "  []"))
+	acknowledged := make(chan struct{})
 	l.onSend = func(a *lab.Life, request string, _ bool) {
 		if request == "STOP" && l.requests("HEAT") != "" {
+			<-acknowledged
 			a.CutPower()
 		}
 	}
@@ -234,6 +236,7 @@ func TestACancelledCampaignIsCleanedUpAfterAHarmlessEdit(t *testing.T) {
 	must(t, a.Submit(config.Submission{Name: "c", Protocol: "dosing"}))
 	l.await("c", journal.CampaignRunning, "waiting")
 	must(t, a.Cancel("c"))
+	close(acknowledged)
 	_ = a.wait()
 	l.Text, l.onSend = edit(t, l.Text, "500ms", "2s"), nil
 	l.serve()

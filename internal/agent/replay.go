@@ -33,7 +33,7 @@ func Replay(ctx context.Context, r *journal.Reader, restore results.Restorer, na
 		return Replayed{}, err
 	}
 	p := replayer{journal: r, restore: restore, name: name, runs: map[int]*journal.Run{}}
-	defer p.advisor.dismiss()
+	defer p.advisor.closeBeacon()
 	for e, err := range r.Events(name, journal.CampaignTerms, journal.ParamsChanged, journal.Sampled, journal.RunChanged) {
 		if err == nil {
 			err = p.follow(ctx, e)

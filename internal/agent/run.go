@@ -25,15 +25,15 @@ type run struct {
 	abort   context.CancelCauseFunc // set while a stage runs
 	hasWork bool                    // off the bench, it has a task that needs a live run
 	answers signal                  // a person has entered something
-	told    journal.RunStatus       // the last that was logged
+	logged  journal.RunStatus       // the last that was logged
 
 	entries       []spec.Values // each version of what people have entered
 	everConfirmed bool          // a person has confirmed a step, also before it started over
 }
 
 // log notes an event, to be written with the run's next commit.
-func (r *run) log(kind journal.EventKind, task string, data journal.Data) {
-	e := journal.Event{At: r.agent.clock.Now(), Kind: kind, Campaign: r.campaign.Name, Run: r.ID, Task: task, Data: data}
+func (r *run) log(kind journal.EventKind, data journal.Data) {
+	e := journal.Event{At: r.agent.clock.Now(), Kind: kind, Campaign: r.campaign.Name, Run: r.ID, Data: data}
 	r.remember(e)
 	r.unsaved = append(r.unsaved, e)
 }
@@ -66,12 +66,12 @@ func (r *run) busy() bool { return r.abort != nil && !r.asking() }
 
 func (r *run) asking() bool { return r.is(askingOnBench) || r.is(askingOffBench) }
 
-// tell logs the end of a run.
-func (r *run) tell(log *slog.Logger) {
-	if r.Status == r.told || r.Source == journal.SourceImported {
+// logEnd logs the end of a run.
+func (r *run) logEnd(log *slog.Logger) {
+	if r.Status == r.logged || r.Source == journal.SourceImported {
 		return
 	}
-	switch r.told = r.Status; {
+	switch r.logged = r.Status; {
 	case r.is(completed) && log.Enabled(context.Background(), slog.LevelInfo):
 		d := r.campaign.plan.Domain
 		var inputs []string

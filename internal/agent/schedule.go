@@ -102,12 +102,12 @@ func (r *run) advance() error {
 			r.on(cleanUp)
 			return r.save()
 		}
-	case r.Stage == journal.OffBench && r.hasWork && !c.foreign:
+	case r.Stage == journal.OffBench && r.hasWork && !c.protocolChanged:
 		if a.stock.hasReserved(r) {
-			if c.drawing != nil {
+			if c.taking != nil {
 				return nil
 			}
-			c.drawing = r
+			c.taking = r
 		}
 		r.launch(r.afterOffBench)
 	case r.Stage == journal.Queued && c.stopped() && r.Source != journal.SourcePerson:
@@ -179,7 +179,7 @@ func (c *campaign) unfinishedBecause() (why string, temporary bool) {
 		return "its protocol has no tasks, so it waits for ask and result", false
 	}
 	if c.waitsForPeople() {
-		return c.owed(), false
+		return c.waitingFor(), false
 	}
 	return "", true
 }

@@ -174,7 +174,7 @@ func (f *tableFill) enter(c *campaign, s slice) (runs []*run, err error) {
 			f.reading.PassOver(row.Row, refusal.Error())
 		case apply != nil:
 			taken := &f.Taken[len(f.Taken)-1]
-			r.log(journal.RowEntered, "", journal.Data{Text: fmt.Sprintf("%s, row %d", s.File, row.Row), Values: taken.Values})
+			r.log(journal.RowEntered, journal.Data{Text: fmt.Sprintf("%s, row %d", s.File, row.Row), Values: taken.Values})
 			apply()
 			taken.Why, runs = r.failure(), append(runs, r)
 		}

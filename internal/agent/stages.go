@@ -23,7 +23,7 @@ func (r *run) begin() error {
 		r.end(discard, "the bench file no longer allows this point: "+err.Error())
 		return r.save()
 	}
-	r.log(journal.RunBegan, "", journal.Data{})
+	r.log(journal.RunBegan, journal.Data{})
 	r.Reason, r.StartTime = "", a.now()
 	forecast := c.plan.Forecast(r.Inputs, nil)
 	a.stock.reserve(r, forecast.Needs)
@@ -74,7 +74,7 @@ func (r *run) launch(after func(err, aborted error) error) {
 		}
 		_ = a.locked(func() error { // a failed commit ends the agent
 			r.unsaved = append(r.unsaved, r.label(unsaved)...)
-			if errors.Is(aborted, errCancelled) { // Cancel may still be waiting for the lock
+			if errors.Is(aborted, errCancelled) && r.deferred() != cancel { // Cancel is still waiting for the lock
 				_ = c.cancel()
 			}
 			r.abort = nil
@@ -118,8 +118,8 @@ func (r *run) cleanUp() {
 	switch c := r.campaign; {
 	case len(c.plan.Protocol.OnBench.Cleanup) == 0:
 		r.leaveBench()
-	case c.foreign:
-		r.failCleanup(errForeignCleanup)
+	case c.protocolChanged:
+		r.failCleanup(errProtocolChanged)
 	case c.Halted || r.agent.safety.Latch() != nil:
 		r.on(hold)
 	}

@@ -34,7 +34,7 @@ func (c *campaign) assess(change *journal.Change) {
 	if c.Status.Ended() && !c.onBench() {
 		c.Halted = false // nothing is left that could move
 	}
-	now := c.standing()
+	now := c.statusFields()
 	if now != c.saved {
 		change.Campaign = &c.Campaign
 	}
@@ -141,8 +141,8 @@ func (c *campaign) blocker() *blocker {
 		return &blocker{kind: "interrupted", text: c.open[i].interruption()}
 	}
 	switch {
-	case c.shelved != "":
-		return &blocker{kind: "suspended", text: c.shelved}
+	case c.whyNotRun != "":
+		return &blocker{kind: "suspended", text: c.whyNotRun}
 	case c.Paused != "" || c.Halted:
 		return &blocker{kind: "suspended", text: c.whyPaused()}
 	case a.lowDisk && !c.drivenFromOutside():
@@ -210,11 +210,11 @@ func (c *campaign) waitsForPeople() bool {
 	return waiting && (onBench || next == nil && sample == 0)
 }
 
-// tell logs what a commit has changed, and alerts people to what needs them.
-func (c *campaign) tell(before standing, runs []*run) {
+// announce logs what a commit has changed, and alerts people to what needs them.
+func (c *campaign) announce(before statusFields, runs []*run) {
 	log := c.agent.log.With("campaign", c.Name)
 	for _, r := range runs {
-		r.tell(log)
+		r.logEnd(log)
 	}
 	if c.Status != before.status || c.Reason != before.reason {
 		switch {
@@ -227,17 +227,17 @@ func (c *campaign) tell(before standing, runs []*run) {
 				Text: fmt.Sprintf("Campaign %s has ended after %d completed runs: %s", c.Name, c.counts.Completed, c.Reason)})
 		}
 	}
-	parked := !c.drivenFromOutside() && !c.Status.Ended() && c.waitsForPeople()
-	if parked && !c.parked {
-		text := fmt.Sprintf("Campaign %s needs a person: %s", c.Name, c.owed())
-		log.Warn("needs a person: " + c.owed())
+	waiting := !c.drivenFromOutside() && !c.Status.Ended() && c.waitsForPeople()
+	if waiting && !c.toldWaiting {
+		text := fmt.Sprintf("Campaign %s needs a person: %s", c.Name, c.waitingFor())
+		log.Warn("needs a person: " + c.waitingFor())
 		c.agent.notify(Notice{Event: "needs_person", Campaign: c.Name, Text: text})
 	}
-	c.parked = parked
+	c.toldWaiting = waiting
 }
 
-// owed says what the campaign's runs are waiting for, the one on the bench first.
-func (c *campaign) owed() string {
+// waitingFor says what the campaign's runs are waiting for, the one on the bench first.
+func (c *campaign) waitingFor() string {
 	var first *run
 	waiting := 0
 	for _, r := range c.open {

@@ -121,8 +121,8 @@ func (c *campaign) setTerms(plan *config.Plan, seed *uint64) error {
 }
 
 // setPlan reads the campaign's runs in the light of a plan, at the agent's start.
-func (c *campaign) setPlan(plan *config.Plan, foreign bool) error {
-	install, err := c.preparePlan(plan, foreign, c.Status.Ended())
+func (c *campaign) setPlan(plan *config.Plan, protocolChanged bool) error {
+	install, err := c.preparePlan(plan, protocolChanged, c.Status.Ended())
 	if err != nil {
 		return err
 	}
@@ -143,8 +143,8 @@ func (c *campaign) prepareTerms(plan *config.Plan, seed *uint64, ended bool) (co
 	install, err := c.preparePlan(plan, false, ended)
 	return func() error {
 		terms := journal.Terms{Bench: a.digest, Submission: submission, Seed: *cmp.Or(seed, plan.Seed, &c.Terms.Seed), Version: a.options.Version}
-		c.Terms, c.Exhausted, c.shelved = terms, false, ""
-		c.forget()
+		c.Terms, c.Exhausted, c.whyNotRun = terms, false, ""
+		c.dropOptimizer()
 		if err := install(); err != nil {
 			return a.breakDown(err)
 		}
@@ -164,15 +164,15 @@ func (a *Agent) detach(submission *json.RawMessage) error {
 }
 
 // preparePlan is readRuns, with a function that also makes the plan the campaign's.
-func (c *campaign) preparePlan(plan *config.Plan, foreign, ended bool) (install func() error, err error) {
-	judged := false
+func (c *campaign) preparePlan(plan *config.Plan, protocolChanged, ended bool) (install func() error, err error) {
+	choosesBest := false
 	if trial, err := beacon.New(plan.Protocol.Optimizer, plan.Setup); err == nil {
-		_, judged = trial.Optimal()
+		_, choosesBest = trial.Optimal()
 		_ = trial.Close() // it has done no I/O
 	}
-	installRuns, err := c.readRuns(plan, *plan.Optimize && !ended && !foreign)
+	installRuns, err := c.readRuns(plan, *plan.Optimize && !ended && !protocolChanged)
 	return func() error {
-		c.plan, c.foreign, c.judged = plan, foreign, judged
+		c.plan, c.protocolChanged, c.choosesBest = plan, protocolChanged, choosesBest
 		return installRuns()
 	}, err
 }

@@ -55,7 +55,7 @@ func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []result
 		short = "With same_in_batch, the listed points make a batch of their own."
 	default:
 		var ad advisor
-		defer ad.dismiss()
+		defer ad.closeBeacon()
 		advice, err := ad.sample(ctx, b, n-listed)
 		if err != nil {
 			return s, err

@@ -29,14 +29,14 @@ func (a *Agent) Plan(name string) (plan *config.Plan, err error) {
 // lock, so they may include a result that came after the rest was read.
 func (a *Agent) Summary(name string) (s results.Summary, err error) {
 	var ranking *results.Ranking
-	var judged *campaign
+	var choosesBest *campaign
 	if err := a.view(name, func(c *campaign) {
 		s = results.Summary{
 			Campaign: c.Campaign, Plan: c.plan, Params: tunedParams(c.plan, c.Tuned), Counts: c.counts,
 			LastRun: c.lastID, TimeLeft: c.timeLeft(), Revision: c.revision,
 		}
-		if ranking = c.best; c.judged {
-			judged = c
+		if ranking = c.best; c.choosesBest {
+			choosesBest = c
 		}
 	}); err != nil {
 		return s, err
@@ -44,8 +44,8 @@ func (a *Agent) Summary(name string) (s results.Summary, err error) {
 	s.Best, s.BestNote = ranking.Best()
 	var optimal []int
 	var fresh bool
-	if judged != nil {
-		optimal, fresh = judged.verdict()
+	if choosesBest != nil {
+		optimal, fresh = choosesBest.optimalRuns()
 	}
 	// Taking the lock also waits for such a result to be in the journal, where the caller looks for it.
 	err = a.view(name, func(c *campaign) {

@@ -33,7 +33,7 @@ func looksLikeFormula(text string) bool {
 }
 
 func writeCSV(w io.Writer, header []string, rows iter.Seq[[]*spec.Value]) error {
-	guard := func(text string) string {
+	asText := func(text string) string {
 		if looksLikeFormula(text) {
 			return "'" + text
 		}
@@ -43,7 +43,7 @@ func writeCSV(w io.Writer, header []string, rows iter.Seq[[]*spec.Value]) error 
 	out := csv.NewWriter(&buffer)
 	cells := make([]string, len(header))
 	for i, heading := range header {
-		cells[i] = guard(heading)
+		cells[i] = asText(heading)
 	}
 	_ = out.Write(cells) // a buffer cannot fail
 	for row := range rows {
@@ -52,7 +52,7 @@ func writeCSV(w io.Writer, header []string, rows iter.Seq[[]*spec.Value]) error 
 			switch {
 			case value == nil:
 			case value.IsText():
-				cells[i] = guard(value.String())
+				cells[i] = asText(value.String())
 			default:
 				cells[i] = value.String()
 			}

@@ -81,7 +81,7 @@ func (c *Card) LosePower(survives func() bool) (err error) {
 	defer c.mu.Unlock()
 	for _, path := range slices.Sorted(maps.Keys(c.files)) {
 		if f := c.files[path]; len(f.pending) > 0 {
-			f.settle(survives)
+			f.writeBack(survives)
 			err = errors.Join(err, os.WriteFile(path, f.synced, 0o600))
 		}
 	}
@@ -93,13 +93,13 @@ func (c *Card) Flush() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.files {
-		f.settle(always)
+		f.writeBack(always)
 	}
 }
 
 func always() bool { return true }
 
-func (f *file) settle(survives func() bool) {
+func (f *file) writeBack(survives func() bool) {
 	for _, w := range f.pending {
 		for len(w.data) > 0 {
 			n := min(len(w.data), sectorSize-w.at%sectorSize)
@@ -142,7 +142,7 @@ func (c *Card) write(path string, p []byte, at int64) error {
 func (c *Card) sync(path string) error {
 	c.OnWrite()
 	return c.change(path, 0, func(f *file, size int) {
-		f.settle(always)
+		f.writeBack(always)
 		f.resize(size)
 	})
 }
