@@ -112,14 +112,23 @@ func (r *Reader) Runs(campaign string, after, limit int) iter.Seq2[Run, error] {
 // Results lists all of a campaign's runs in order, several times quicker than
 // Runs: each comes without its Detail, and with only the named Values.
 func (r *Reader) Results(campaign string, values ...string) iter.Seq2[Run, error] {
+	return r.results(values, `campaign = ?`, campaign)
+}
+
+// Begun is Results for the runs that have begun their tasks. It reads no imported run.
+func (r *Reader) Begun(campaign string, values ...string) iter.Seq2[Run, error] {
+	return r.results(values, `campaign = ? AND id IN (SELECT run FROM events INDEXED BY events_by_kind WHERE campaign = ? AND kind = ?)`, campaign, campaign, RunBegan)
+}
+
+func (r *Reader) results(values []string, where string, whereArgs ...any) iter.Seq2[Run, error] {
 	var args []any
 	for _, name := range values {
 		args = append(args, name, `$."`+name+`"`)
 	}
 	// The -> operator keeps a number's digits, and json_patch drops what is missing.
 	some := `json_patch('{}', json_object(` + placeholders("?, task_values -> ?", len(values)) + `))`
-	return readAhead(query(r, scanRun, `SELECT id, status, source, inputs, outputs, state, `+some+`, '' FROM runs WHERE campaign = ? ORDER BY id`,
-		append(args, campaign)...))
+	return readAhead(query(r, scanRun, `SELECT id, status, source, inputs, outputs, state, `+some+`, '' FROM runs WHERE `+where+` ORDER BY id`,
+		append(args, whereArgs...)...))
 }
 
 // readAhead reads a listing on another core, a little before it is used.

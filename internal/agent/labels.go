@@ -65,7 +65,11 @@ func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, erro
 			uploaded[row.Run] = append(uploaded[row.Run], row.Values)
 		}
 	}
-	for r, err := range j.Results(plan.Name, key) {
+	runs := j.Results
+	if len(plan.Protocol.Tasks) > 0 {
+		runs = j.Begun
+	}
+	for r, err := range runs(plan.Name, key) {
 		if err != nil {
 			return nil, err
 		}
