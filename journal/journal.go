@@ -103,7 +103,9 @@ func (r *Reader) Snapshot() (snapshot *Reader, release func(), err error) {
 // Journal is a journal that this process alone writes to.
 type Journal struct {
 	*Reader
-	lock *os.File
+	// Spare reads on connections of its own, for a writer whom slow readers must not keep waiting.
+	Spare *Reader
+	lock  *os.File
 
 	mu         sync.Mutex
 	writer     *sql.DB
@@ -141,6 +143,7 @@ func Open(path string, kind Kind) (*Journal, error) {
 	}
 	j := &Journal{
 		Reader: newReader(path, kind),
+		Spare:  newReader(path, kind),
 		lock:   lock,
 		writer: connect(path, writerOptions, 1),
 	}
@@ -312,5 +315,5 @@ func (r *Reader) Close() error { return r.db.Close() }
 func (j *Journal) Close() error {
 	j.checkpointing.Lock()
 	defer j.checkpointing.Unlock()
-	return errors.Join(j.Reader.Close(), j.writer.Close(), j.lock.Close())
+	return errors.Join(j.Reader.Close(), j.Spare.Close(), j.writer.Close(), j.lock.Close())
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 )
 
@@ -36,6 +37,11 @@ func (r *Reader) Parts(of string) ([]Part, error) {
 		err = rows.Scan(&p.Of, &p.Remaining, &p.Data)
 		return p, err
 	}, `SELECT * FROM parts WHERE whole = ? ORDER BY remaining DESC`, of))
+}
+
+// Unentered lists the campaigns that have a table stored whole, and not yet entered whole.
+func (r *Reader) Unentered() iter.Seq2[string, error] {
+	return query(r, scanText, `SELECT name FROM campaigns JOIN parts ON whole = name AND remaining = 0`)
 }
 
 // Detach splits a long submission into parts. Once they are stored, the

@@ -216,12 +216,14 @@ func (r *Reader) Latest(campaign string, kind EventKind, limit int) iter.Seq2[Ev
 		campaign, kind, limit)
 }
 
+func scanText(rows *sql.Rows) (text string, err error) {
+	err = rows.Scan(&text)
+	return text, err
+}
+
 // UploadedTo lists the campaigns that have had the [Upload] with a digest.
 func (r *Reader) UploadedTo(digest string) ([]string, error) {
-	return Collect(query(r, func(rows *sql.Rows) (name string, err error) {
-		err = rows.Scan(&name)
-		return name, err
-	}, `SELECT DISTINCT campaign FROM events WHERE kind = 'upload' AND json_extract(data, '$.upload.digest') = ?`, digest))
+	return Collect(query(r, scanText, `SELECT DISTINCT campaign FROM events WHERE kind = 'upload' AND json_extract(data, '$.upload.digest') = ?`, digest))
 }
 
 // OptimizerState returns the state after a campaign's last sample, if any.

@@ -103,7 +103,7 @@ type Agent struct {
 }
 
 // New reads the journal, takes on the file's campaigns and decides what
-// becomes of runs that were cut. It touches no device.
+// becomes of runs that were cut. It sends devices nothing but their safe state.
 func New(o Options) (*Agent, error) {
 	latch, err := o.Journal.Latch()
 	if err != nil {
@@ -211,7 +211,7 @@ func (a *Agent) countPanic() {
 
 // commit writes a change and, unless it is empty, has the loop look again.
 func (a *Agent) commit(change journal.Change) error {
-	if change.Campaign != nil || len(change.Events) > 0 {
+	if change.Campaign != nil || len(change.Events)+len(change.Parts) > 0 {
 		a.wake.fire()
 	}
 	return a.writer.commit(change)

@@ -27,6 +27,8 @@ type campaign struct {
 
 	// tables is held by withTables. It is taken after the advisor's lock, and before the agent's lock.
 	tables sync.Mutex
+	// entering is set between the slices of a table. No run begins, and the agent does not end.
+	entering bool
 	totals
 	open []*run // by id
 
@@ -75,6 +77,8 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 	change.Name = c.Name
 	for _, r := range runs {
 		c.updateTotals(r)
+		c.agent.leases.update(r)
+		c.track(r)
 		change.Runs = append(change.Runs, r.Run)
 		r.log(journal.RunChanged, journal.Data{State: r.saved})
 		change.Events = append(change.Events, r.drain()...)
@@ -126,7 +130,6 @@ func (c *campaign) updateTotals(r *run) {
 	}
 	state := r.State
 	r.saved = &state
-	c.track(r)
 }
 
 // event is something that happened to the campaign as a whole.
@@ -135,8 +138,8 @@ func (c *campaign) event(kind journal.EventKind, data journal.Data) journal.Even
 }
 
 // saveWithEvent commits a change to the campaign's row.
-func (c *campaign) saveWithEvent(kind journal.EventKind, data journal.Data, runs ...*run) error {
-	return c.save(journal.Change{Campaign: &c.Campaign, Events: []journal.Event{c.event(kind, data)}}, runs...)
+func (c *campaign) saveWithEvent(kind journal.EventKind, data journal.Data) error {
+	return c.save(journal.Change{Campaign: &c.Campaign, Events: []journal.Event{c.event(kind, data)}})
 }
 
 // tunedParams lays the changes made at runtime over a plan's parameters. A

@@ -88,16 +88,6 @@ func (r *run) abortTasks(cause error) {
 	}
 }
 
-func (a *Agent) withRun(name string, id int, f func(*run) error) error {
-	return a.with(name, func(c *campaign) error {
-		r, err := c.run(id)
-		if err != nil {
-			return err
-		}
-		return f(r)
-	})
-}
-
 // Exclude has the optimizer and the best results pass over a finished run, or count it again.
 func (a *Agent) Exclude(name string, id int, excluded bool, why string) error {
 	return a.withRun(name, id, func(r *run) error {

@@ -46,7 +46,7 @@ func (d *duplicates) readPoint(row *journal.Run) error {
 	if len(ids) == 0 || d.read[ids[0]] {
 		return nil
 	}
-	return d.add(c.agent.journal.RunsByID(c.Name, ids))
+	return d.add(c.agent.journal.Spare.RunsByID(c.Name, ids))
 }
 
 // add notes each run as it is now and, if imported, as it came.

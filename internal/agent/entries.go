@@ -173,6 +173,9 @@ func (r *run) condition() string {
 	if r.Stage == journal.Queued {
 		return "not yet begun"
 	}
+	if r.deferred() != "" {
+		return "being cleaned up; try again once that is done"
+	}
 	return string(r.Verdict())
 }
 

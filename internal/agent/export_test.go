@@ -5,3 +5,6 @@ func (a *Agent) Lock() (unlock func()) {
 	a.mu.Lock()
 	return a.mu.Unlock
 }
+
+// Attend has an agent that does not serve wait for people, as one that listens does.
+func (a *Agent) Attend() { a.options.Unattended = false }

@@ -56,10 +56,13 @@ func (h host) Ask(ctx context.Context, p journal.Prompt) (values spec.Values, er
 			}
 			values, answered = givenTo(h.campaign.plan, &h.Run).Answer(p)
 			entry = h.answers.listen()
-			if shown != answered {
-				return nil
+			switch {
+			case !shown && !answered:
+				return h.showPrompt(p, true)
+			case shown && answered:
+				return h.showPrompt(p, false)
 			}
-			return h.showPrompt(p, !shown)
+			return nil
 		})
 		if err != nil || answered {
 			return values, err

@@ -32,7 +32,7 @@ func (a *Agent) Import(name string, rows iter.Seq[table.Result], reading *table.
 		if imported, err = c.checkImport(rows, reading, newDuplicates(c), &s); err != nil || dryRun {
 			return err
 		}
-		return c.commitTable(&s, nil)
+		return c.commitTable(&s, &tableFill{})
 	})
 	return imported, err
 }
@@ -53,7 +53,7 @@ func (c *campaign) importData(k config.Campaign) error {
 	}
 	imported, err := c.checkImport(rows, reading, known, &s)
 	if err == nil {
-		err = c.commitTable(&s, nil)
+		err = c.commitTable(&s, &tableFill{})
 	}
 	if err != nil {
 		return err
@@ -115,9 +115,12 @@ func (c *campaign) countRuns() int {
 }
 
 // importedRuns makes runs of a slice's new rows.
-func importedRuns(plan *config.Plan, s slice) (runs []*journal.Run) {
+func (c *campaign) importedRuns(s slice) (runs []*journal.Run) {
 	for _, row := range s.New {
-		r, _ := results.RunOf(plan, row) // it was checked with its table
+		r, err := results.RunOf(c.plan, row)
+		if err != nil { // it was checked with its table, but a restart may have brought another bench file
+			c.agent.log.Warn(fmt.Sprintf("row %d is imported without a value: %v", row.Line, err), "campaign", c.Name)
+		}
 		r.Origin = &journal.Origin{Fingerprint: results.Fingerprint(r, r.Entered), DataFile: s.DataFile}
 		runs = append(runs, r)
 	}

@@ -105,7 +105,7 @@ func (a *Agent) makeIdleSafe() {
 		return inUse || !s.Used || s.Pending > 0 || justFailed
 	})
 	if len(idle) > 0 {
-		makeSafe := a.safety.Reserve(idle, hal.TaskPriority)
+		makeSafe := a.safety.PrepareSafe(idle, hal.TaskPriority)
 		a.workers.start(func() {
 			_ = makeSafe() // the monitor logs a fault, and it blocks the campaigns
 			a.wakeLoop()

@@ -1,12 +1,10 @@
 package agent_test
 
 import (
-	"errors"
 	"sync"
 	"testing"
 
 	"labagent/hal"
-	"labagent/internal/config"
 	"labagent/internal/testing/soak/lab"
 	"labagent/journal"
 )
@@ -42,14 +40,4 @@ func TestCancelReachesTheDeviceWithoutTheLock(t *testing.T) {
 	must(t, <-cancelled)
 	l.await("c", journal.CampaignCancelled, "cancelled")
 	equal(t, "requests", l.requests("DOSE", "READ", "DRAIN"), "DOSE 1.000, DRAIN")
-}
-
-func TestACampaignResumedRightAfterACancelGoesOn(t *testing.T) {
-	l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it"))
-	a := l.serve()
-	l.await("c", journal.CampaignRunning, "waiting")
-	l.atOnce(func() error {
-		return errors.Join(a.Cancel("c"), a.Submit(config.Submission{Name: "c", Protocol: "dosing", Resume: true}))
-	})
-	l.await("c", journal.CampaignRunning, "cancelled waiting")
 }

@@ -11,12 +11,31 @@ import (
 	"labagent/optimizer"
 )
 
+// startSampling has the loop go on while n points are chosen.
+func (c *campaign) startSampling(n int) {
+	if c.sampling {
+		return
+	}
+	c.sampling = true
+	a, ctx := c.agent, c.agent.life
+	if c.usesBench() {
+		ctx = a.safety.Use()
+	}
+	a.workers.start(func() {
+		_, _ = c.propose(ctx, n) // a failure shows in the campaign's status
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		c.sampling = false
+		a.wake.fire()
+	})
+}
+
 // propose makes up to n new runs: of the given points while any are left, then the optimizer's.
 func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err error) {
 	c.advisor.mu.Lock()
 	defer c.advisor.mu.Unlock()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
 
 	var runs []*run
 	err = c.agent.locked(func() (err error) {
@@ -29,7 +48,7 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 			made, n = copyRuns(runs), 0
 			return err
 		}
-		c.stopSampling = cancel
+		c.stopSampling = abort
 		return nil
 	})
 	if err != nil || n == 0 {
@@ -64,8 +83,8 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 	return made, err
 }
 
-// readBriefing is brief for a caller that holds c.tables, and not the agent's
-// lock. If the news is lost, it reads the runs again.
+// readBriefing takes the agent's lock and returns the next briefing. If the news
+// is lost, it first reads the runs again. The caller holds c.tables.
 func (c *campaign) readBriefing() (b briefing, err error) {
 	a := c.agent
 	err = a.locked(func() (err error) {
@@ -131,6 +150,17 @@ func (c *campaign) saveSample(a advice, b briefing, asked int) ([]*run, error) {
 	return runs, c.saveProposed(change, runs)
 }
 
+// saveProposed shows the runs that are about to begin as running, so that
+// nobody takes them for runs that wait for a result.
+func (c *campaign) saveProposed(change journal.Change, runs []*run) error {
+	for i, r := range runs {
+		if r.is(queued) && (i == 0 || !c.usesBench()) {
+			r.on(choose)
+		}
+	}
+	return c.save(change, runs...)
+}
+
 // exhaustedBy reports whether no point is left beside those of the new runs.
 func (c *campaign) exhaustedBy(runs []*run) bool {
 	for _, r := range runs {
@@ -194,9 +224,9 @@ func (a *Agent) Ask(ctx context.Context, name string, count int) ([]journal.Run,
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(a.life, cancel)()
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	defer context.AfterFunc(a.life, abort)()
 	runs, err := asked.propose(ctx, count)
 	if err == nil && len(runs) > 0 && len(runs) < count && runs[0].Source == journal.SourceGiven {
 		more, err := asked.propose(ctx, count-len(runs))

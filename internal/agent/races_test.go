@@ -2,7 +2,9 @@ package agent_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -209,4 +211,72 @@ func TestReadersThatStallHoldUpNoCampaign(t *testing.T) {
 	}
 	go func() { _ = a.Exclude("c", 1, true, "") }()
 	equal(t, "excluded", eventually(func() bool { return l.runs("c")[0].Excluded }), true)
+}
+
+func TestACampaignResumedRightAfterACancelGoesOn(t *testing.T) {
+	for place, bench := range map[string]string{
+		"on the bench":  edit(t, dosing, "wait: 1m", "manual: Stir it"),
+		"off the bench": edit(t, dosing, "    cleanup:", "      - {name: look, manual: Look, timeout: 100h}\n    cleanup:"),
+	} {
+		t.Run(place, func(t *testing.T) {
+			l := newLab(t, bench)
+			a := l.serve()
+			l.await("c", journal.CampaignRunning, "waiting")
+			equal(t, "asked", eventually(func() (asked bool) {
+				l.read(func(r *journal.Reader) error {
+					intents, err := journal.Collect(r.Events("c", journal.Intent))
+					asked = slices.ContainsFunc(intents, func(e journal.Event) bool { return e.Task == "react" || e.Task == "look" })
+					return err
+				})
+				return asked
+			}), true)
+			l.atOnce(func() error {
+				return errors.Join(a.Cancel("c"), a.Submit(config.Submission{Name: "c", Protocol: "dosing", Resume: true}))
+			})
+			l.await("c", journal.CampaignRunning, "cancelled waiting")
+		})
+	}
+}
+
+func TestAMarkIsUndoneAfterACancel(t *testing.T) {
+	l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it"))
+	a := l.serve()
+	l.await("c", journal.CampaignRunning, "waiting")
+	l.atOnce(func() error {
+		_, err := a.Enter("c", 1, agent.Entry{Failed: "foam"})
+		return errors.Join(err, a.Cancel("c"))
+	})
+	l.await("c", journal.CampaignCancelled, "cancelled")
+	_, err := a.Enter("c", 1, agent.Entry{Unmark: true})
+	must(t, err)
+	equal(t, "runs", l.statuses("c"), "discarded")
+}
+
+func TestNothingIsTakenAfterAStop(t *testing.T) {
+	l := newLab(t, edit(t, dosing, "protocols:", "supplies: {vials: {to: 9}}\nprotocols:",
+		"{name: heat, run: rig.heat}", "{name: both, parallel: [{name: one, take: vials}, {name: two, take: vials}]}"))
+	hung, letGo := l.hangAt(func(c journal.Change) bool { return len(c.Supplies) > 0 })
+	defer letGo()
+	a := l.serve()
+	<-hung
+	stops := l.requests("STOP")
+	go func() { _, _ = a.Stop("by hand") }()
+	equal(t, "stop sent", eventually(func() bool { return l.requests("STOP") != stops }), true)
+	letGo()
+	l.await("c", journal.CampaignSuspended, "interrupted")
+	equal(t, "vials used", a.Overview().Supplies[0].Used, 1)
+}
+
+func TestStalledReadersDoNotHoldUpAnOptimizer(t *testing.T) {
+	a := newLab(t, twoOutputs).serve()
+	must(t, a.Cancel("c"))
+	for range 4 {
+		_, release, err := a.Journal.Snapshot()
+		must(t, err)
+		defer release()
+	}
+	must(t, a.Submit(config.Submission{Name: "c", Protocol: "p", Resume: true}))
+	runs, err := a.Ask(t.Context(), "c", 1)
+	must(t, err)
+	equal(t, "runs", len(runs), 1)
 }

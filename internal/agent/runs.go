@@ -18,9 +18,8 @@ func (c *campaign) openRun(id int) *run {
 	return nil
 }
 
-// track keeps a run in memory for as long as it is unfinished, and its leases up to date.
+// track keeps a run in memory for as long as it is unfinished.
 func (c *campaign) track(r *run) {
-	c.agent.leases.update(r)
 	switch i, found := c.search(r.ID); {
 	case r.Stage != "" && !found:
 		c.open = slices.Insert(c.open, i, r)
@@ -69,4 +68,15 @@ func (c *campaign) repeat(r *run, source string) *run {
 	again := c.newRun(source, r.Inputs)
 	again.Repeats = r.ID
 	return again
+}
+
+// withRun calls f on a run, under the lock.
+func (a *Agent) withRun(name string, id int, f func(*run) error) error {
+	return a.with(name, func(c *campaign) error {
+		r, err := c.run(id)
+		if err != nil {
+			return err
+		}
+		return f(r)
+	})
 }

@@ -62,7 +62,7 @@ func (c *campaign) advance() error {
 			return err
 		}
 	}
-	for !c.Status.Ended() && c.blocker() == nil {
+	for !c.Status.Ended() && !c.entering && c.blocker() == nil {
 		next, sample := c.next()
 		if next == nil && sample == 0 || c.shortFor(next, sample) != nil || !c.agent.request(c.plan.Protocol.OnBench.Devices) {
 			break
@@ -110,7 +110,7 @@ func (r *run) advance() error {
 			c.taking = r
 		}
 		r.launch(r.afterOffBench)
-	case r.Stage == journal.Queued && c.stopped() && r.Source != journal.SourcePerson:
+	case r.Stage == journal.Queued && c.metStopWhen() && r.Source != journal.SourcePerson:
 		r.end(cancel, "the campaign had met stop_when")
 		return r.save()
 	}
@@ -137,7 +137,7 @@ func (a *Agent) finished() error {
 	}
 	var stuck []error
 	for _, c := range a.campaigns {
-		if c.sampling || slices.ContainsFunc(c.open, (*run).busy) || c.aboutToClean() {
+		if c.sampling || c.entering || slices.ContainsFunc(c.open, (*run).busy) || c.aboutToClean() {
 			return nil
 		}
 		why, temporary := c.unfinishedBecause()
@@ -182,33 +182,4 @@ func (c *campaign) unfinishedBecause() (why string, temporary bool) {
 		return c.waitingFor(), false
 	}
 	return "", true
-}
-
-// saveProposed shows the runs that are about to begin as running, so that
-// nobody takes them for runs that wait for a result.
-func (c *campaign) saveProposed(change journal.Change, runs []*run) error {
-	for i, r := range runs {
-		if r.is(queued) && (i == 0 || !c.usesBench()) {
-			r.on(choose)
-		}
-	}
-	return c.save(change, runs...)
-}
-
-func (c *campaign) startSampling(n int) {
-	if c.sampling {
-		return
-	}
-	c.sampling = true
-	a, ctx := c.agent, c.agent.life
-	if c.usesBench() {
-		ctx = a.safety.Use()
-	}
-	a.workers.start(func() {
-		_, _ = c.propose(ctx, n) // a failure shows in the campaign's status
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		c.sampling = false
-		a.wake.fire()
-	})
 }

@@ -47,7 +47,7 @@ type Pairing struct {
 	Why    string      `json:"why,omitempty" doc:"Why the run has no result: a decision or a failure."`
 }
 
-// EnterTable gives runs the values that they lack, from all rows or none.
+// EnterTable gives runs the values that they lack. If any row is refused, none is entered.
 func (a *Agent) EnterTable(name string, s Sheet) (Filled, *table.Reading, error) {
 	a.uploading.Lock() // each table is matched in the light of those before it
 	defer a.uploading.Unlock()
@@ -82,7 +82,7 @@ type matchedRow struct {
 
 // match reads a sheet and finds each row's run. It gives the sheet's digest unless the campaign has had it before.
 func (f *tableFill) match(c *campaign, s Sheet) (matched []matchedRow, newDigest string, err error) {
-	labels, err := readLabels(c.agent.journal.Reader, c.plan, s.Key)
+	labels, err := readLabels(c.agent.journal.Spare, c.plan, s.Key)
 	if err != nil {
 		return nil, "", err
 	}
@@ -94,7 +94,7 @@ func (f *tableFill) match(c *campaign, s Sheet) (matched []matchedRow, newDigest
 		labels.addIDs(rows, c.countRuns())
 	}
 	digest := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %s", s.File, s.Key, s.Data)))
-	users, err := c.agent.journal.UploadedTo(digest)
+	users, err := c.agent.journal.Spare.UploadedTo(digest)
 	if err != nil {
 		return nil, "", err
 	}
@@ -172,6 +172,7 @@ func (f *tableFill) enter(c *campaign, s slice) (runs []*run, err error) {
 		switch apply, refusal := f.judge(r, row); {
 		case refusal != nil:
 			f.reading.PassOver(row.Row, refusal.Error())
+			c.agent.log.Warn(fmt.Sprintf("%s, row %d is passed over: %v", s.File, row.Row, refusal), "campaign", c.Name)
 		case apply != nil:
 			taken := &f.Taken[len(f.Taken)-1]
 			r.log(journal.RowEntered, journal.Data{Text: fmt.Sprintf("%s, row %d", s.File, row.Row), Values: taken.Values})

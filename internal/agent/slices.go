@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"labagent/hal"
 	"labagent/internal/table"
 	"labagent/journal"
 )
@@ -63,7 +64,7 @@ func (a *Agent) withTables(name string, f func(*campaign) error) error {
 	return f(c)
 }
 
-// commitTable stores a table's slices and applies them. It tells f of the entries.
+// commitTable stores a table's slices and applies them. It tells f what became of any entries.
 func (c *campaign) commitTable(s *slicer, f *tableFill) error {
 	if s.cut(); s.err != nil {
 		return s.err
@@ -81,13 +82,16 @@ func (c *campaign) commitTable(s *slicer, f *tableFill) error {
 	return nil
 }
 
-// finishTable applies the slices that an earlier agent left.
+// finishTable applies the slices that an earlier agent left. That takes
+// seconds, and it may have died with a pump on, so the devices are made safe first.
 func (c *campaign) finishTable() error {
 	parts, err := c.agent.journal.Parts(c.Name)
 	if len(parts) == 0 || len(c.plan.Domain.Inputs) == 0 { // nothing is known of its protocol
 		return err
 	}
-	c.agent.log.Info("entering the rest of a table that was interrupted", "campaign", c.Name)
+	a := c.agent
+	<-hal.Start(a.clock, func() { _ = a.safety.MakeSafe(a.safety.Devices...) }) // Run asks again, and reports a fault
+	a.log.Info("entering the rest of a table that was interrupted", "campaign", c.Name)
 	return c.applySlices(parts, &tableFill{reading: &table.Reading{}})
 }
 
@@ -95,7 +99,7 @@ func (c *campaign) applySlices(parts []journal.Part, f *tableFill) error {
 	for _, part := range parts {
 		var s slice
 		err := json.Unmarshal(part.Data, &s)
-		imported := importedRuns(c.plan, s)
+		imported := c.importedRuns(s)
 		err = c.agent.with(c.Name, func(c *campaign) error {
 			var filled []*run
 			if err == nil {
@@ -104,6 +108,7 @@ func (c *campaign) applySlices(parts []journal.Part, f *tableFill) error {
 			if err != nil {
 				return c.agent.breakDown(err)
 			}
+			c.entering = part.Remaining > 0
 			change := journal.Change{Parts: []journal.Part{{Of: part.Of, Remaining: part.Remaining}}}
 			if s.Upload != nil {
 				change.Events = []journal.Event{c.event(journal.Uploaded, journal.Data{Text: s.File, Upload: s.Upload})}

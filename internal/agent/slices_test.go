@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"labagent/hal"
 	"labagent/internal/agent"
 	"labagent/internal/config"
 	"labagent/internal/testing/soak/lab"
@@ -170,4 +171,45 @@ func TestALongSubmissionIsStoredOnceAndOutlastsARestart(t *testing.T) {
 	equal(t, "the fourth point", a.ask(1)[0].Inputs["x"].Float(), 1.5)
 	must(t, a.Pause("c"))
 	l.replays()
+}
+
+func TestRunEndsOnlyOnceATableIsEntered(t *testing.T) {
+	l := newLab(t, edit(t, twoOutputs, "    outputs:", "    tasks: [{name: m, manual: Measure, values: [y]}]\n    outputs:", "{key: y, objective: maximize}, {key: z}", "{key: m.y, objective: maximize}",
+		"seed: 1", "seed: 1, max_concurrent_protocol_runs: 200, max_protocol_runs: 200, stop_when: m.y > 2"))
+	l.Clock = hal.WallClock{}
+	a, err := l.Boot(l.Clock, false)
+	must(t, err)
+	a.Attend()
+	wait := a.Start()
+	l.await("c", journal.CampaignRunning, times(200, "waiting"))
+	_, _, err = a.EnterTable("c", agent.Sheet{File: "plate.csv", Data: []byte(numbered("id,m.y", 200)), Key: "id"})
+	must(t, errors.Join(err, wait()))
+	equal(t, "runs", l.statuses("c"), times(200, "completed"))
+}
+
+func TestDevicesAreMadeSafeBeforeATableIsFinished(t *testing.T) {
+	l := newLab(t, dosingRig+twoOutputs)
+	l.OnCommit = func(a *lab.Life, change journal.Change, written bool) error {
+		if written && len(change.Parts) > 0 {
+			a.CutPower()
+		}
+		return nil
+	}
+	a := l.serve()
+	_, _ = a.importTable(numbered("x,y", 400)) // it is cut
+	_ = a.wait()
+	l.read(func(r *journal.Reader) error {
+		campaigns, err := journal.Collect(r.Unentered())
+		equal(t, "campaigns with a table left", strings.Join(campaigns, " "), "c")
+		return err
+	})
+	stops := l.requests("STOP")
+	l.OnCommit = func(_ *lab.Life, change journal.Change, _ bool) error {
+		if len(change.Parts) > 0 && l.requests("STOP") == stops {
+			t.Error("a slice is entered before the safe state")
+		}
+		return nil
+	}
+	l.serve()
+	equal(t, "runs", len(l.runs("c")), 400)
 }

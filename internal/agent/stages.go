@@ -70,11 +70,11 @@ func (r *run) launch(after func(err, aborted error) error) {
 			if aborted != nil {
 				priority = hal.SafetyPriority
 			}
-			_ = a.safety.Reserve(devices, priority)() // the monitor logs a fault, and it holds up the cleanup
+			_ = a.safety.PrepareSafe(devices, priority)() // the monitor logs a fault, and it holds up the cleanup
 		}
 		_ = a.locked(func() error { // a failed commit ends the agent
 			r.unsaved = append(r.unsaved, r.label(unsaved)...)
-			if errors.Is(aborted, errCancelled) && r.deferred() != cancel { // Cancel is still waiting for the lock
+			if errors.Is(aborted, errCancelled) && r.Verdict() != journal.Cancelled { // Cancel is still waiting for the lock
 				_ = c.cancel()
 			}
 			r.abort = nil

@@ -84,7 +84,7 @@ var transitions = []struct {
 	{[]state{askingOffBench}, answer, offBench},
 	{[]state{offBench}, complete, completed},
 	{[]state{queued, starting, offBench, askingOffBench, completed, failed, cancelled}, fail, failed},
-	{[]state{queued, starting, offBench, askingOffBench, failed}, discard, discarded},
+	{[]state{queued, starting, offBench, askingOffBench, failed, cancelled}, discard, discarded},
 	{[]state{queued, starting, offBench, askingOffBench, failed}, cancel, cancelled},
 	{[]state{offBench}, startOver, queued},
 }
@@ -105,7 +105,7 @@ func (s state) next(e event) state {
 func (r *run) is(s state) bool { return s == state{r.Stage, r.Status} }
 
 // on applies an event, with all that follows from the new state. Nothing else
-// changes a run's stage, status or outcome.
+// changes a run's stage, status or outcome once it is made.
 func (r *run) on(e event) {
 	to := state{r.Stage, r.Status}.next(e)
 	if to == afterCleanup {

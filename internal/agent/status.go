@@ -63,7 +63,7 @@ func (c *campaign) deriveStatus() (journal.CampaignStatus, string) {
 // satisfied says why the campaign wants no more points, if it does not.
 func (c *campaign) satisfied() string {
 	switch budget := c.plan.MaxRuns; {
-	case c.stopped():
+	case c.metStopWhen():
 		return "a run met stop_when: " + c.plan.StopWhen
 	case budget > 0 && c.counts.Spent() >= budget:
 		return fmt.Sprintf("its budget of %d runs is used up", budget)
@@ -82,7 +82,7 @@ func (c *campaign) satisfied() string {
 // outstanding reports whether an unfinished run keeps the campaign from ending.
 // Once the goal is met, results that people still owe do not.
 func (c *campaign) outstanding(r *run) bool {
-	return !c.stopped() || !r.is(askingOffBench)
+	return !c.metStopWhen() || !r.is(askingOffBench)
 }
 
 // room is how many more points the budget allows.

@@ -83,11 +83,11 @@ func (c *campaign) sameMeaning(plan *config.Plan) error {
 	now := plan.Meaning()
 	changes := config.Meaning(c.Meaning).Differences(now)
 	if len(changes) > 0 {
-		saved, err := c.agent.journal.Campaign(c.Name) // with its submission whole
+		saved, err := c.agent.journal.Spare.Campaign(c.Name) // with its submission whole
 		if err != nil {
 			return err
 		}
-		if earlier, _, err := results.PlanOf(c.agent.journal.Reader, c.agent.options.Restore, saved.Terms); err == nil {
+		if earlier, _, err := results.PlanOf(c.agent.journal.Spare, c.agent.options.Restore, saved.Terms); err == nil {
 			changes = config.Meaning(c.Meaning).Updated(earlier).Differences(now)
 		} else {
 			changes = results.Merged(plan.Defaults(), c.Meaning).Differences(now)

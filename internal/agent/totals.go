@@ -21,7 +21,7 @@ type totals struct {
 	meeting map[int]bool // the runs that meet stop_when
 }
 
-func (t *totals) stopped() bool { return len(t.meeting) > 0 }
+func (t *totals) metStopWhen() bool { return len(t.meeting) > 0 }
 
 // count adds a run. If it was counted before, that was in the state old.
 func (t *totals) count(r *journal.Run, old *journal.State) {
@@ -59,7 +59,7 @@ func (c *campaign) readRuns(plan *config.Plan, forOptimizer bool) (install func(
 	t, seq := totals{byPoint: map[uint32][]int{}, best: results.NewRanking(plan.Domain), meeting: map[int]bool{}}, c.agent.journal.Seq()
 	var news []optimizer.Result
 	var unfinished []int
-	for r, err := range c.agent.journal.Results(c.Name, wanted...) {
+	for r, err := range c.agent.journal.Spare.Results(c.Name, wanted...) {
 		if err != nil {
 			return nil, err
 		}
@@ -96,6 +96,7 @@ func (c *campaign) trackAll(ids []int) error {
 		if err != nil {
 			return err
 		}
+		c.agent.leases.update(r)
 		c.track(r)
 	}
 	return nil

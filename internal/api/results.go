@@ -78,7 +78,10 @@ func describeEntry(run agent.Entered) (text string) {
 	for _, name := range slices.Sorted(maps.Keys(run.Replaced)) {
 		text += fmt.Sprintf("; %s was %s, and is now %s", name, run.Replaced[name].Short(), run.Values[name].Short())
 	}
-	if run.Status == journal.Failed || run.Status == journal.Discarded {
+	if run.Outcome == journal.Failed {
+		text += ", and will be FAILED once it is cleaned up"
+	}
+	if run.Verdict() == journal.Failed || run.Status == journal.Discarded {
 		text += ": " + run.Reason
 	}
 	if run.Sequel != "" {

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"labagent/hal"
@@ -43,6 +44,9 @@ func (p *program) request(ctx context.Context, method, path string, body any, re
 	}
 	direct := http.Client{Transport: &http.Transport{}} // no proxy sees the token
 	resp, err := direct.Do(req)
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+		return fmt.Errorf("the agent at %s ended before it answered, and may have done what was asked: start it again, and look at `labagent status`", p.listen)
+	}
 	if err != nil {
 		return fmt.Errorf("no agent answers at %s (%w): is `labagent run` or `serve` up, and is that its --listen?", p.listen, hal.ExplainLookup(errors.Unwrap(err)))
 	}

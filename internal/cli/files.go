@@ -64,5 +64,10 @@ func (p *program) reading(f func(*journal.Reader) error) error {
 		return err
 	}
 	defer r.Close()
+	for name, err := range r.Unentered() {
+		if err == nil { // a journal of format 1 may have no such list
+			fmt.Fprintf(p.stderr, "warning: campaign %s has only part of a table so far; the agent enters the rest, at its next start if need be\n", name)
+		}
+	}
 	return f(r)
 }

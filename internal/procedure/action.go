@@ -2,9 +2,11 @@ package procedure
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
+	"sync"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -111,5 +113,56 @@ func until(ctx context.Context, clock hal.Clock, s step, c *Call, read func() (s
 		if err := s.timing.pause(ctx, clock, c.Every); err != nil {
 			return nil, fmt.Errorf("waiting for %s (last %s): %w", c.Until, results.List(nil), err)
 		}
+	}
+}
+
+// send carries out an action whose intent is on disk, unless a wait has
+// overrun. late says that it was done, but not in time.
+func (l *Live) send(ctx context.Context, s step, c *Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
+	clock, timing := l.Clock, s.timing
+	if err := timing.checkBefore(clock.Now(), commitGrace); err != nil {
+		return nil, nil, err
+	}
+	var first arrival
+	frozen := timing.watchForFreezes(clock)
+	results, err = act(hal.WithTrace(ctx, func(e hal.Exchange) {
+		l.traces.add(s.key(), e)
+		if l.Trace != nil {
+			l.Trace(e)
+		}
+		first.add(e)
+	}), clock, s, c, sent, known)
+	if lost := frozen(); lost > actionGrace {
+		return results, fmt.Errorf("%w: labagent stood still for %v", hal.ErrOverran, lost.Round(time.Millisecond)), err
+	}
+	if first.at.IsZero() {
+		return results, nil, err
+	}
+	grace := actionGrace
+	if c.Action.Repeat == hal.Reading {
+		grace = readingGrace
+	}
+	if late = timing.checkBefore(first.at, grace); late != nil && first.missed != nil {
+		late = fmt.Errorf("%w, after %s", late, first.missed.Error())
+	}
+	return results, late, err
+}
+
+// arrival is when an action first reached its instrument.
+type arrival struct {
+	mu     sync.Mutex
+	at     time.Time
+	missed error // what went wrong before that
+}
+
+func (a *arrival) add(e hal.Exchange) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case !a.at.IsZero():
+	case errors.Is(e.Err, hal.ErrNoAnswer):
+		a.missed = e.Err
+	default:
+		a.at = e.At
 	}
 }

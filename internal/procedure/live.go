@@ -274,12 +274,15 @@ func (l *Live) wait(ctx context.Context, s step, d time.Duration) error {
 	return nil
 }
 
-func (l *Live) take(_ context.Context, s step, supply *Supply, amount float64) (spec.Values, error) {
+func (l *Live) take(ctx context.Context, s step, supply *Supply, amount float64) (spec.Values, error) {
 	if l.doneBefore(s) {
 		return l.Record.of(s).values, nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	return l.Host.Take(s.Name, supply, amount, func(values spec.Values) []journal.Event {
 		l.logLocked(journal.TaskDone, s.key(), journal.Data{Values: values})
 		return l.drain()

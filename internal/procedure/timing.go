@@ -2,13 +2,10 @@ package procedure
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"labagent/hal"
-	"labagent/spec"
 )
 
 // How late a wait may end, beside 1% of its length.
@@ -99,55 +96,4 @@ func (t *timing) pause(ctx context.Context, clock hal.Clock, d time.Duration) er
 		return fmt.Errorf("the pause between two readings %w", err)
 	}
 	return nil
-}
-
-// send carries out an action whose intent is on disk, unless a wait has
-// overrun. late says that it was done, but not in time.
-func (l *Live) send(ctx context.Context, s step, c *Call, sent spec.Values, known func() spec.Values) (results spec.Values, late, err error) {
-	clock, timing := l.Clock, s.timing
-	if err := timing.checkBefore(clock.Now(), commitGrace); err != nil {
-		return nil, nil, err
-	}
-	var first arrival
-	frozen := timing.watchForFreezes(clock)
-	results, err = act(hal.WithTrace(ctx, func(e hal.Exchange) {
-		l.traces.add(s.key(), e)
-		if l.Trace != nil {
-			l.Trace(e)
-		}
-		first.add(e)
-	}), clock, s, c, sent, known)
-	if lost := frozen(); lost > actionGrace {
-		return results, fmt.Errorf("%w: labagent stood still for %v", hal.ErrOverran, lost.Round(time.Millisecond)), err
-	}
-	if first.at.IsZero() {
-		return results, nil, err
-	}
-	grace := actionGrace
-	if c.Action.Repeat == hal.Reading {
-		grace = readingGrace
-	}
-	if late = timing.checkBefore(first.at, grace); late != nil && first.missed != nil {
-		late = fmt.Errorf("%w, after %s", late, first.missed.Error())
-	}
-	return results, late, err
-}
-
-// arrival is when an action first reached its instrument.
-type arrival struct {
-	mu     sync.Mutex
-	at     time.Time
-	missed error // what went wrong before that
-}
-
-func (a *arrival) add(e hal.Exchange) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	switch {
-	case !a.at.IsZero():
-	case errors.Is(e.Err, hal.ErrNoAnswer):
-		a.missed = e.Err
-	default:
-		a.at = e.At
-	}
 }

@@ -57,17 +57,17 @@ func MakeSafe(bench Bench, clock hal.Clock) (err error) {
 
 // MakeSafe puts devices in their safe state, ahead of all other traffic.
 func (m *Monitor) MakeSafe(devices ...*hal.Named) error {
-	return m.Reserve(devices, hal.SafetyPriority)()
+	return m.PrepareSafe(devices, hal.SafetyPriority)()
 }
 
-// Reserve keeps runs off the devices from now until the returned function has made them safe.
-func (m *Monitor) Reserve(devices []*hal.Named, priority hal.Priority) (makeSafe func() error) {
+// PrepareSafe keeps runs off the devices from now until the returned function has made them safe.
+func (m *Monitor) PrepareSafe(devices []*hal.Named, priority hal.Priority) (makeSafe func() error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.reserveLocked(devices, priority)
+	return m.prepareSafeLocked(devices, priority)
 }
 
-func (m *Monitor) reserveLocked(devices []*hal.Named, priority hal.Priority) func() error {
+func (m *Monitor) prepareSafeLocked(devices []*hal.Named, priority hal.Priority) func() error {
 	for _, d := range devices {
 		s := m.states[d.Name]
 		if s.Pending++; s.Pending == 1 {

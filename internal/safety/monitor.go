@@ -76,7 +76,7 @@ func (m *Monitor) Stop(t *Trip) (makeSafe func() error) {
 	case t.Sensor != nil:
 		return nil
 	}
-	return m.reserveLocked(m.Devices, hal.SafetyPriority)
+	return m.prepareSafeLocked(m.Devices, hal.SafetyPriority)
 }
 
 // Stops counts the calls of Stop so far.
