@@ -12,6 +12,11 @@ func (vs Values) List(names []string) string {
 	return strings.Join(vs.Equations(names, Value.String), ", ")
 }
 
+// ShortList is List with numbers to the digits that a person reads.
+func (vs Values) ShortList(names []string) string {
+	return strings.Join(vs.Equations(names, Value.Short), ", ")
+}
+
 // Equations gives each named value that there is, or all if names is nil, as "a = 1".
 func (vs Values) Equations(names []string, format func(Value) string) []string {
 	if names == nil {

@@ -211,7 +211,7 @@ func (a *Agent) countPanic() {
 
 // commit writes a change and, unless it is empty, has the loop look again.
 func (a *Agent) commit(change journal.Change) error {
-	if change.Campaign != nil || len(change.Events)+len(change.Parts) > 0 {
+	if !isEmpty(change) {
 		a.wake.fire()
 	}
 	return a.writer.commit(change)

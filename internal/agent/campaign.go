@@ -88,7 +88,7 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 	}
 	before := c.saved
 	c.assess(&change)
-	if change.Campaign == nil && len(change.Events)+len(change.Parts) == 0 {
+	if isEmpty(change) {
 		return nil
 	}
 	if err := c.agent.commit(change); err != nil {

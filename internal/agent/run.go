@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 
 	"labagent/internal/procedure"
 	"labagent/internal/results"
@@ -74,16 +73,8 @@ func (r *run) logEnd(log *slog.Logger) {
 	switch r.logged = r.Status; {
 	case r.is(completed) && log.Enabled(context.Background(), slog.LevelInfo):
 		d := r.campaign.plan.Domain
-		var inputs []string
-		for _, in := range d.Inputs {
-			inputs = append(inputs, in.Key)
-		}
-		log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, short(r.Inputs, inputs), short(r.Results(), results.OutputKeys(d))))
+		log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, r.Inputs.ShortList(d.InputKeys()), r.Results().ShortList(results.OutputKeys(d))))
 	case r.is(failed):
 		log.Warn(fmt.Sprintf("run %d failed (%s): %s", r.ID, r.Blame, r.Reason))
 	}
-}
-
-func short(values spec.Values, names []string) string {
-	return strings.Join(values.Equations(names, spec.Value.Short), ", ")
 }

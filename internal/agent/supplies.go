@@ -26,13 +26,6 @@ func roundSum(x float64) float64 {
 	return math.Round(x*(1/tolerance)) / (1 / tolerance)
 }
 
-func capacity(s *procedure.Supply) float64 {
-	if s.Numbered {
-		return float64(s.To-s.From) + 1
-	}
-	return s.Amount
-}
-
 // stock is what is left of each supply. It has a lock of its own, held across
 // the commit of a change, so that a run takes from it without the agent's.
 type stock struct {
@@ -53,7 +46,7 @@ func newStock(supplies []*procedure.Supply, saved []journal.Supply) *stock {
 
 // left is called with the lock held.
 func (st *stock) left(s *procedure.Supply) float64 {
-	level, filled := st.levels[s.Name], capacity(s)
+	level, filled := st.levels[s.Name], s.Capacity()
 	if level.FilledTo != nil {
 		filled = min(filled, *level.FilledTo)
 	}
@@ -99,7 +92,7 @@ func (st *stock) view(s *procedure.Supply) SupplyView {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	used := st.levels[s.Name].Used
-	view := SupplyView{Name: s.Name, Unit: s.Unit, Capacity: capacity(s), Numbered: s.Numbered, Used: roundSum(used), Left: st.left(s)}
+	view := SupplyView{Name: s.Name, Unit: s.Unit, Capacity: s.Capacity(), Numbered: s.Numbered, Used: roundSum(used), Left: st.left(s)}
 	if s.Numbered && view.Left > 0 {
 		view.Next = new(s.From + int(used))
 	}
@@ -113,7 +106,7 @@ type shortage struct {
 	reserved     float64 // the part of what is left that runs under way will take
 }
 
-func (s *shortage) overCapacity() bool { return s.needed > capacity(s.supply)+tolerance }
+func (s *shortage) overCapacity() bool { return s.needed > s.supply.Capacity()+tolerance }
 
 // String gives the amounts, as the rest of a sentence about the run.
 func (s *shortage) String() string {
@@ -123,7 +116,7 @@ func (s *shortage) String() string {
 	}
 	text := fmt.Sprintf("needs %s of %s, ", needed, s.supply.Name)
 	if s.overCapacity() {
-		return text + fmt.Sprintf("which holds only %s when full", amountOf(s.supply, capacity(s.supply)))
+		return text + fmt.Sprintf("which holds only %s when full", amountOf(s.supply, s.supply.Capacity()))
 	}
 	text += fmt.Sprintf("which has %s left", amountOf(s.supply, s.left))
 	if s.reserved >= leastShown {
@@ -167,7 +160,7 @@ type Refill struct {
 
 // level returns the supply as the refill leaves it.
 func (r Refill) level(s *procedure.Supply) (journal.Supply, error) {
-	level, room := journal.Supply{Name: s.Name}, capacity(s)
+	level, room := journal.Supply{Name: s.Name}, s.Capacity()
 	switch {
 	case r.Next == nil:
 	case !s.Numbered:

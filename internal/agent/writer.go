@@ -73,7 +73,7 @@ func (w *writer) reset(stops int) error {
 }
 
 func (w *writer) write(change journal.Change) error {
-	if err := w.err(); err != nil || change.Campaign == nil && len(change.Events)+len(change.Parts) == 0 {
+	if err := w.err(); err != nil || isEmpty(change) {
 		return err
 	}
 	for i := range change.Events {
@@ -85,4 +85,9 @@ func (w *writer) write(change journal.Change) error {
 		return w.fail(fmt.Errorf("nothing more can be recorded: %w", err))
 	}
 	return nil
+}
+
+// isEmpty reports whether there is nothing to write. Whatever else the agent changes comes with an event.
+func isEmpty(change journal.Change) bool {
+	return change.Campaign == nil && len(change.Events)+len(change.Parts) == 0
 }

@@ -104,9 +104,9 @@ func (p *program) sendTable(ctx context.Context, campaign string, t tableFlags) 
 // pairingLines shows each row beside its run, and how to replace what is kept.
 func pairingLines(filled *agent.Filled, t tableFlags) (lines []string) {
 	show := func(p agent.Pairing, runHas string) {
-		line := fmt.Sprintf("  row %d, %s %v, run %d: %s", p.Row, t.match, p.Label, p.Run, listValues(p.Values))
+		line := fmt.Sprintf("  row %d, %s %v, run %d: %s", p.Row, t.match, p.Label, p.Run, p.Values.ShortList(nil))
 		if len(p.Had) > 0 {
-			line += fmt.Sprintf("; %s %s", runHas, listValues(p.Had))
+			line += fmt.Sprintf("; %s %s", runHas, p.Had.ShortList(nil))
 		}
 		if p.Why != "" {
 			line += "; the run " + p.Why

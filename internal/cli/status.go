@@ -77,7 +77,7 @@ func describeOverview(o api.Overview) string {
 	}
 	section("Interlocks", len(o.Interlocks))
 	for _, lock := range o.Interlocks {
-		row(lock.Name, lock.Require, cmp.Or(spec.Readable(lock.Error), listValues(lock.Values)))
+		row(lock.Name, lock.Require, cmp.Or(spec.Readable(lock.Error), lock.Values.ShortList(nil)))
 	}
 	section("Supplies", len(o.Supplies))
 	for _, s := range o.Supplies {

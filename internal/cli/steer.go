@@ -66,7 +66,7 @@ func (p *program) queueCommand() *cobra.Command {
 		if err := p.request(ctx, http.MethodPost, campaignPath(args[0])+"/runs", point, &run); err != nil {
 			return err
 		}
-		return p.print(run, "%s\n%s", run.Message.Message, listValues(run.Inputs))
+		return p.print(run, "%s\n%s", run.Message.Message, run.Inputs.ShortList(nil))
 	})
 	cmd.Flags().IntVar(&point.Replicate, "replicate", 0, "repeat the point of this `RUN`")
 	return cmd

@@ -50,7 +50,7 @@ func glanceLine(g results.Glance) string {
 	case g.BestCount > 1 && len(g.Best) > 1:
 		line += fmt.Sprintf(", %d on the front", g.BestCount)
 	case g.BestCount > 0:
-		line += ", best " + listValues(g.Best)
+		line += ", best " + g.Best.ShortList(nil)
 	}
 	if g.SecondsLeft > 0 {
 		line += ", about " + roundedDuration(time.Duration(g.SecondsLeft)*time.Second) + " left"
@@ -77,10 +77,6 @@ func roundedDuration(d time.Duration) string {
 		return fmt.Sprintf("%.0f min", d.Minutes())
 	}
 	return fmt.Sprintf("%.1f hours", d.Hours())
-}
-
-func listValues(values spec.Values) string {
-	return strings.Join(values.Equations(nil, spec.Value.Short), ", ")
 }
 
 // outcome is what `run` has to show.

@@ -125,10 +125,7 @@ func (c checker) wait(wait *procedure.Wait, d *taskDraft) {
 }
 
 func (c checker) amount(take *procedure.Take, d *taskDraft) {
-	supply, holds := take.Supply, take.Supply.Amount
-	if supply.Numbered {
-		holds = float64(supply.To - supply.From + 1)
-	}
+	supply, holds := take.Supply, take.Supply.Capacity()
 	if x, ok := fixedValue(take.Amount); ok && (x <= 0 || x > holds) {
 		c.fail(d.Amount, "the amount must be above 0, and at most the %v that %s holds", holds, supply.Name)
 	} else if ok && supply.Numbered && x != math.Trunc(x) {

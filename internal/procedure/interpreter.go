@@ -160,13 +160,14 @@ func (in *interpreter) check(c *Check) error {
 
 func (in *interpreter) take(ctx context.Context, s step, v *Take) (spec.Values, error) {
 	amount, err := evaluate(in, v.Amount, v.Amount.Number)
-	switch {
-	case err != nil && in.partial:
-		amount = UnknownAmount
-	case err != nil:
+	if err != nil && in.partial {
+		return in.effects.take(ctx, s, v.Supply, UnknownAmount)
+	}
+	if err != nil {
 		return nil, err
-	case v.Supply.CheckAmount(amount) != nil:
-		return nil, BadCondition(v.Supply.CheckAmount(amount))
+	}
+	if err := v.Supply.CheckAmount(amount); err != nil {
+		return nil, BadCondition(err)
 	}
 	return in.effects.take(ctx, s, v.Supply, amount)
 }

@@ -74,6 +74,14 @@ type Supply struct {
 	Unit     string
 }
 
+// Capacity is how much the supply holds when it is full.
+func (s *Supply) Capacity() float64 {
+	if s.Numbered {
+		return float64(s.To-s.From) + 1
+	}
+	return s.Amount
+}
+
 // CheckAmount refuses an amount that cannot be taken from the supply, however full.
 func (s *Supply) CheckAmount(amount float64) error {
 	if amount < 0 || math.IsNaN(amount) || s.Numbered && amount != math.Trunc(amount) {

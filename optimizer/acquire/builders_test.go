@@ -115,7 +115,7 @@ func TestHypervolumeImprovementAgreesWithSampling(t *testing.T) {
 			for i, o := range f.objectives {
 				spot[i], outcome[i] = floor[i]+rng.Float64()*(f.reference[i]-floor[i]), o.Loss(n[i].Mean+n[i].SD*rng.NormFloat64())
 			}
-			if noWorse(outcome, spot) && !slices.ContainsFunc(f.losses, func(l []float64) bool { return noWorse(l, spot) }) {
+			if domain.NoWorse(outcome, spot) && !slices.ContainsFunc(f.losses, func(l []float64) bool { return domain.NoWorse(l, spot) }) {
 				gained += volume / draws
 			}
 		}

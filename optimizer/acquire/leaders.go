@@ -53,26 +53,17 @@ func Pareto(e Evidence, s State) ([]optimizer.Result, State) {
 
 // admit adds an item to a set in which no losses dominate or equal any others.
 func admit[T any](set []T, losses [][]float64, item T, loss []float64) ([]T, [][]float64) {
-	if slices.ContainsFunc(losses, func(other []float64) bool { return noWorse(other, loss) }) {
+	if slices.ContainsFunc(losses, func(other []float64) bool { return domain.NoWorse(other, loss) }) {
 		return set, losses
 	}
 	kept := 0
 	for i, other := range losses {
-		if !noWorse(loss, other) {
+		if !domain.NoWorse(loss, other) {
 			set[kept], losses[kept] = set[i], other
 			kept++
 		}
 	}
 	return append(set[:kept], item), append(losses[:kept], loss)
-}
-
-func noWorse(a, b []float64) bool {
-	for i := range a {
-		if a[i] > b[i] {
-			return false
-		}
-	}
-	return true
 }
 
 func measuredLosses(objectives []domain.Output, r optimizer.Result) (losses []float64, complete bool) {

@@ -57,7 +57,7 @@ func (f *Front) takeBack(b *block, id int) {
 	old, known := b.losses[id]
 	if delete(b.losses, id); known && b.best.remove(old, id) {
 		for other, loss := range b.losses {
-			if noWorse(old, loss) {
+			if NoWorse(old, loss) {
 				b.best.insert(loss, other)
 			}
 		}
@@ -65,7 +65,7 @@ func (f *Front) takeBack(b *block, id int) {
 	if known && f.best.remove(old, id) {
 		for _, b := range f.blocks {
 			for _, t := range b.best {
-				if noWorse(old, t.loss) {
+				if NoWorse(old, t.loss) {
 					f.best.insert(t.loss, t.ids...)
 				}
 			}
@@ -87,7 +87,7 @@ func (f *Front) IDs() []int {
 // result on the front is as good in every objective.
 func (f *Front) Matches(outputs map[string]float64) bool {
 	loss, counts := f.loss(outputs)
-	return !counts || slices.ContainsFunc(f.best, func(t *tie) bool { return noWorse(t.loss, loss) })
+	return !counts || slices.ContainsFunc(f.best, func(t *tie) bool { return NoWorse(t.loss, loss) })
 }
 
 func (f *Front) loss(outputs map[string]float64) (loss []float64, counts bool) {
@@ -131,18 +131,19 @@ func (ts *ties) insert(loss []float64, ids ...int) {
 	if len(loss) <= 2 {
 		// The front is a staircase, on which only neighbours can beat or be beaten.
 		from, to = max(at-1, 0), at
-		for to < len(front) && noWorse(loss, front[to].loss) {
+		for to < len(front) && NoWorse(loss, front[to].loss) {
 			to++
 		}
 	}
-	if slices.ContainsFunc(front[from:at], func(t *tie) bool { return noWorse(t.loss, loss) }) {
+	if slices.ContainsFunc(front[from:at], func(t *tie) bool { return NoWorse(t.loss, loss) }) {
 		return
 	}
-	kept := slices.DeleteFunc(front[at:to], func(t *tie) bool { return noWorse(loss, t.loss) })
+	kept := slices.DeleteFunc(front[at:to], func(t *tie) bool { return NoWorse(loss, t.loss) })
 	*ts = slices.Replace(front, at, to, append([]*tie{{loss, slices.Clone(ids)}}, kept...)...)
 }
 
-func noWorse(a, b []float64) bool {
+// NoWorse reports whether none of the losses a is above its counterpart in b.
+func NoWorse(a, b []float64) bool {
 	for i := range a {
 		if a[i] > b[i] {
 			return false
