@@ -84,7 +84,7 @@ type adcOptions struct {
 
 func ads1115Driver() hal.Driver {
 	return newDriver("ads1115", "ADS1115 analogue-to-digital converter, for sensors that give a voltage.", "address: 0x48\nmin: 0.4",
-		adcOptions{I2C: I2C{Bus: 1, Address: 0x48}, FullScale: 4.096}, newADC)
+		adcOptions{Bus: 1, Address: 0x48, FullScale: 4.096}, newADC)
 }
 
 func newADC(o adcOptions, s site) (hal.Device, error) {
@@ -157,7 +157,7 @@ const (
 
 func tcs34725Driver() hal.Driver {
 	return newDriver("tcs34725", "TCS34725 colour sensor.", "gain: 4",
-		colourOptions{I2C: I2C{Bus: 1, Address: 0x29}, Gain: 4, Integration: 154 * time.Millisecond}, newColour)
+		colourOptions{Bus: 1, Address: 0x29, Gain: 4, Integration: 154 * time.Millisecond}, newColour)
 }
 
 func newColour(o colourOptions, s site) (hal.Device, error) {

@@ -59,7 +59,7 @@ func newProgram(o commandOptions, s site) (hal.Device, error) {
 	if o.Timeout <= 0 {
 		return nil, s.errorf("timeout", "timeout must be above 0")
 	}
-	p := &program{Program: hal.Program{Device: s.name, Args: o.Command, Dir: s.node.Dir()}, bench: s.bench, timeout: o.Timeout}
+	p := &program{Device: s.name, Args: o.Command, Dir: s.node.Dir(), bench: s.bench, timeout: o.Timeout}
 	var faults []error
 	changes := false
 	for _, e := range o.Actions {

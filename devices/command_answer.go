@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"labagent/hal"
 	"labagent/spec"
@@ -59,11 +60,12 @@ func indexOrEnd(text []byte, chars string) int {
 // readOutput returns the last results that a program printed, unless it
 // complained anywhere. Only a [refusal] shows that nothing was done.
 func readOutput(output []byte, results []group) (spec.Values, error) {
-	keys := `(error|bad_condition)["']\s*:\s*(["'{[]|[tT]rue)`
+	var keys strings.Builder
+	keys.WriteString(`(error|bad_condition)["']\s*:\s*(["'{[]|[tT]rue)`)
 	for _, r := range results {
-		keys += "|" + regexp.QuoteMeta(r.name) + `["']\s*:`
+		keys.WriteString("|" + regexp.QuoteMeta(r.name) + `["']\s*:`)
 	}
-	meantAsAnswer := regexp.MustCompile(`["'](` + keys + ")")
+	meantAsAnswer := regexp.MustCompile(`["'](` + keys.String() + ")")
 
 	var last answer
 	var complaint error

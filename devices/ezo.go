@@ -16,7 +16,7 @@ type ezoOptions struct {
 }
 
 func ezoDriver() hal.Driver {
-	defaults := ezoOptions{Line: lineAt(9600, "8N1"), I2C: I2C{Bus: 1, Address: 0x63}}
+	defaults := ezoOptions{Line: lineAt(9600, "8N1"), Bus: 1, Address: 0x63}
 	defaults.Timeout = 2 * time.Second
 	return newDriver("ezo_ph", "Atlas Scientific EZO pH circuit: on its port if one is given, otherwise on I2C.", "address: 0x63", defaults, newEZO)
 }

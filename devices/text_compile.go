@@ -36,7 +36,7 @@ func (c *compiler) fail(err error) {
 func newText(o textOptions, s site) (hal.Device, error) {
 	c := &compiler{sendEnd: o.SendEnd, constants: o.Constants}
 	d := &text{
-		settings: settings{clock: s.bench.Clock()}, constants: o.Constants, replyEnd: []byte(o.ReplyEnd), timeout: o.Timeout,
+		clock: s.bench.Clock(), constants: o.Constants, replyEnd: []byte(o.ReplyEnd), timeout: o.Timeout,
 		banner: c.pattern(o.ResetBanner), ignore: c.pattern(o.Ignore), refusal: c.pattern(o.Error), strangers: c.pattern(o.Strangers),
 		grace: waitGrace + 2*o.Gap, pick: o.pick,
 	}

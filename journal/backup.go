@@ -53,7 +53,7 @@ func latchCopy(path string) error {
 		err = j.prepareWrites()
 	}
 	if err == nil {
-		err = j.Commit(Change{Events: []Event{{At: now, Kind: Tripped, Data: Data{Text: reason}}}})
+		err = j.Commit(Change{Events: []Event{{At: now, Kind: Tripped, Text: reason}}})
 	}
 	return errors.Join(err, db.Close())
 }

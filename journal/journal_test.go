@@ -29,9 +29,9 @@ var friday = time.Date(2030, 1, 4, 17, 0, 0, 0, time.UTC)
 func sampleRun(id int) journal.Run {
 	return journal.Run{
 		ID: id, Source: "grid", Inputs: spec.Values{"ml": spec.Number(0.1 + 0.2), "solvent": spec.Text(`010"; DROP TABLE runs,"x":1`)},
-		State:  journal.State{Status: journal.Completed, Outputs: map[string]float64{"yield": 1e-300, `1,2":3`: 4}, Excluded: true},
+		Status: journal.Completed, Outputs: map[string]float64{"yield": 1e-300, `1,2":3`: 4}, Excluded: true,
 		Values: spec.Values{"vial.number": spec.Number(7), "dose.ml": spec.Number(1.0 / 3)},
-		Detail: journal.Detail{Note: "a note", CreatedAt: friday},
+		Note:   "a note", CreatedAt: friday,
 	}
 }
 
@@ -72,7 +72,7 @@ func TestACommitIsAllOrNothing(t *testing.T) {
 	j, err := journal.Open(filled(t, 0), journal.Real)
 	must(t, err)
 	defer j.Close()
-	trip := []journal.Event{{Kind: journal.Tripped, Data: journal.Data{Text: "hot"}}}
+	trip := []journal.Event{{Kind: journal.Tripped, Text: "hot"}}
 	if j.Commit(journal.Change{Supplies: []journal.Supply{{Name: "vials", Used: 1}}, Name: "unknown", Runs: []journal.Run{sampleRun(1)}, Events: trip}) == nil {
 		t.Fatal("a run of no campaign was taken")
 	}
@@ -206,7 +206,7 @@ func TestADetachedSubmissionReadsBackWhole(t *testing.T) {
 	terms := journal.Terms{Submission: reference}
 	must(t, j.Commit(journal.Change{
 		Parts: parts, Campaign: &journal.Campaign{Name: "c", Terms: terms, FromFile: reference},
-		Events: []journal.Event{{Kind: journal.CampaignTerms, Campaign: "c", Data: journal.Data{Terms: &terms}}},
+		Events: []journal.Event{{Kind: journal.CampaignTerms, Campaign: "c", Terms: &terms}},
 	}))
 	c, err := j.Own().Campaign("c")
 	must(t, err)

@@ -79,7 +79,7 @@ func (r *Reader) Campaign(name string) (Campaign, error) {
 const wholeRuns = `SELECT id, status, source, inputs, outputs, state, task_values, detail FROM runs WHERE campaign = ? `
 
 func scanRun(rows *sql.Rows) (Run, error) {
-	r := Run{Inputs: spec.Values{}, State: State{Outputs: map[string]float64{}}}
+	r := Run{Inputs: spec.Values{}, Outputs: map[string]float64{}}
 	err := rows.Scan(&r.ID, (*string)(&r.Status), &r.Source, valuesColumn(&r.Inputs), numbersColumn(&r.Outputs),
 		jsonColumn{&r.State}, valuesColumn(&r.Values), jsonColumn{&r.Detail})
 	return r, err

@@ -44,7 +44,7 @@ func (a *Agent) recordIdentities() error {
 		}
 		a.identities[device] = is
 		change.Events = append(change.Events, journal.Event{
-			Kind: journal.Identified, Task: device, Data: journal.Data{Text: is.Who, Values: spec.Values{"port": spec.Text(is.Port)}},
+			Kind: journal.Identified, Task: device, Text: is.Who, Values: spec.Values{"port": spec.Text(is.Port)},
 		})
 	}
 	return a.commit(change)

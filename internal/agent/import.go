@@ -47,7 +47,7 @@ func (c *campaign) importData(k config.Campaign) error {
 	if err != nil {
 		return refuse(ErrInvalid, "%w", err)
 	}
-	known, s := newDuplicates(c), slicer{slice: slice{DataFile: true}}
+	known, s := newDuplicates(c), slicer{DataFile: true}
 	if err := known.add(c.agent.journal.Runs(c.Name, 0, journal.All)); err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func (a *Agent) recover() error {
 }
 
 func (a *Agent) resumeAll(plans map[string]*config.Plan) error {
-	started := journal.Event{Kind: journal.AgentStarted, Data: journal.Data{Text: a.options.Version}}
+	started := journal.Event{Kind: journal.AgentStarted, Text: a.options.Version}
 	// The bench file goes in now, while nothing is timed: its tables may be large.
 	if err := a.commit(journal.Change{Bench: new(journal.Bench(a.bench.Source)), Events: []journal.Event{started}}); err != nil {
 		return err

@@ -51,11 +51,10 @@ func (c *campaign) run(id int) (*run, error) {
 // newRun makes a run that waits its turn or, without tasks, its results.
 func (c *campaign) newRun(source string, inputs spec.Values) *run {
 	c.lastID++
-	r := &run{agent: c.agent, campaign: c, Run: journal.Run{
+	r := &run{agent: c.agent, campaign: c,
 		ID: c.lastID, Source: source, Inputs: inputs,
-		State:  journal.State{Status: queued.status, Stage: queued.stage, Outputs: map[string]float64{}},
-		Detail: journal.Detail{CreatedAt: c.agent.now()},
-	}}
+		Status: queued.status, Stage: queued.stage, Outputs: map[string]float64{},
+		CreatedAt: c.agent.now()}
 	if c.drivenFromOutside() && source != journal.SourceImported {
 		r.StartTime = r.CreatedAt
 		r.reassess()

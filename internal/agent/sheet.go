@@ -51,7 +51,7 @@ type Pairing struct {
 func (a *Agent) EnterTable(name string, s Sheet) (Filled, *table.Reading, error) {
 	a.uploading.Lock() // each table is matched in the light of those before it
 	defer a.uploading.Unlock()
-	f := tableFill{Filled: Filled{Entered: []int{}, Taken: []Pairing{}, Kept: []Pairing{}}}
+	f := tableFill{Entered: []int{}, Taken: []Pairing{}, Kept: []Pairing{}}
 	err := a.withTables(name, func(c *campaign) error {
 		rows, digest, err := f.match(c, s)
 		if err != nil {
@@ -118,7 +118,7 @@ func (f *tableFill) match(c *campaign, s Sheet) (matched []matchedRow, newDigest
 
 // check judges every row and changes no run. It takes the lock for one slice at a time.
 func (f *tableFill) check(c *campaign, sheet Sheet, rows []matchedRow, newDigest string) (*slicer, error) {
-	s, seen := &slicer{slice: slice{File: sheet.File}}, sha256.New()
+	s, seen := &slicer{File: sheet.File}, sha256.New()
 	for left := rows; len(left) > 0; s.cut() {
 		upload := &journal.Upload{Digest: newDigest}
 		err := c.agent.with(c.Name, func(c *campaign) error {

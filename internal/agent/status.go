@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"labagent/journal"
@@ -248,14 +249,15 @@ func (c *campaign) waitingFor() string {
 			first = cmp.Or(first, r)
 		}
 	}
-	command := fmt.Sprintf("labagent result %s %d", c.Name, first.ID)
+	var command strings.Builder
+	command.WriteString(fmt.Sprintf("labagent result %s %d", c.Name, first.ID))
 	for _, name := range first.Prompts[0].Values {
-		command += " " + name + "=VALUE"
+		command.WriteString(" " + name + "=VALUE")
 	}
 	if p := first.Prompts[0]; len(p.Values) == 0 {
-		command += " --task " + p.Task
+		command.WriteString(" --task " + p.Task)
 	}
-	text := fmt.Sprintf("run %d waits for %q (`%s`)", first.ID, first.Prompts[0].Text, command)
+	text := fmt.Sprintf("run %d waits for %q (`%s`)", first.ID, first.Prompts[0].Text, command.String())
 	if waiting > 1 {
 		text += fmt.Sprintf("; %d runs wait in all", waiting)
 	}

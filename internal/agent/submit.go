@@ -68,10 +68,9 @@ func (a *Agent) createUnlessResumed(plan *config.Plan) (resumed *campaign, err e
 
 // newCampaign returns a campaign that joins the agent's with its first terms.
 func (a *Agent) newCampaign(plan *config.Plan) *campaign {
-	c := &campaign{agent: a, plan: plan, Campaign: journal.Campaign{
+	c := &campaign{agent: a, plan: plan,
 		Name: plan.Name, Protocol: plan.Protocol.Name, Meaning: plan.Meaning(), CreatedAt: a.now(),
-		Terms: journal.Terms{Seed: rand.Uint64N(1 << 31)},
-	}}
+		Terms: journal.Terms{Seed: rand.Uint64N(1 << 31)}}
 	if !c.usesBench() {
 		c.StartTime = c.CreatedAt
 	}

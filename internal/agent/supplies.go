@@ -214,5 +214,5 @@ func (st *stock) refill(s *procedure.Supply, level journal.Supply, commit func(j
 	if next := s.From + int(level.Used); s.Numbered && left > 0 {
 		said += fmt.Sprintf(", from number %d, which is next, to %d", next, next+int(left)-1)
 	}
-	return said, commit(journal.Change{Supplies: []journal.Supply{level}, Events: []journal.Event{{Kind: journal.Refilled, Data: journal.Data{Text: said}}}})
+	return said, commit(journal.Change{Supplies: []journal.Supply{level}, Events: []journal.Event{{Kind: journal.Refilled, Text: said}}})
 }

@@ -53,7 +53,7 @@ func (w *writer) commit(change journal.Change) error {
 	defer w.mu.Unlock()
 	if latch := w.safety.Latch(); latch != nil && latch != w.latch {
 		w.latch = latch
-		err := w.write(journal.Change{Events: []journal.Event{{At: latch.At, Kind: journal.Tripped, Data: journal.Data{Text: latch.Reason}}}})
+		err := w.write(journal.Change{Events: []journal.Event{{At: latch.At, Kind: journal.Tripped, Text: latch.Reason}}})
 		if w.onLatch(latch); err != nil {
 			return err
 		}

@@ -119,7 +119,7 @@ func weightedSum(names []string, coefficients []float64) string {
 	if len(names) != len(coefficients) {
 		return ""
 	}
-	var sum string
+	var sum strings.Builder
 	for i, name := range names {
 		if size := math.Abs(coefficients[i]); size != 1 {
 			name = number(size) + "*" + name
@@ -132,9 +132,9 @@ func weightedSum(names []string, coefficients []float64) string {
 		case i > 0:
 			name = " + " + name
 		}
-		sum += name
+		sum.WriteString(name)
 	}
-	return sum
+	return sum.String()
 }
 
 func product(names []string, exponents []float64, sign float64) string {

@@ -98,7 +98,7 @@ var ErrUnrecorded = errors.New("a stop will hold only for this journal")
 // Take claims instruments for a journal, whose path is absolute. It fails if
 // another agent has one of them, or another journal has not left them clear.
 func Take(folder, journalPath string, wanted Instruments) (*Claim, error) {
-	c := &Claim{note: note{Journal: journalPath, Process: os.Getpid(), Instruments: wanted}}
+	c := &Claim{Journal: journalPath, Process: os.Getpid(), Instruments: wanted}
 	// Writing comes first, so that of two agents that start together at least one sees the other.
 	unwritten := c.write(folder)
 	for _, n := range notes(folder) {

@@ -47,9 +47,10 @@ func (s *session) measureRehearsal() (*rehearsal, error) {
 }
 
 func (r *rehearsal) String() string {
-	text := "On the real bench this would take " + roundedDuration(time.Duration(r.Hours*float64(time.Hour)))
+	var text strings.Builder
+	text.WriteString("On the real bench this would take " + roundedDuration(time.Duration(r.Hours*float64(time.Hour))))
 	for _, u := range r.Supplies {
-		text += strings.TrimRight(fmt.Sprintf("; %s: %s %s", u.Name, spec.Number(u.Used).Short(), u.Unit), " ") + " used"
+		text.WriteString(strings.TrimRight(fmt.Sprintf("; %s: %s %s", u.Name, spec.Number(u.Used).Short(), u.Unit), " ") + " used")
 	}
-	return text + "."
+	return text.String() + "."
 }

@@ -69,7 +69,7 @@ func (p *program) campaignFor(bench *config.Bench, protocol, name string) (confi
 	case name != "":
 		return config.Campaign{}, usage("%s", spec.Unknown("campaign", name, names))
 	case len(campaigns) == 0:
-		return config.Campaign{Submission: config.Submission{Name: "suggest", Protocol: protocol}}, nil
+		return config.Campaign{Name: "suggest", Protocol: protocol}, nil
 	}
 	chosen := campaigns[max(0, slices.IndexFunc(campaigns, func(c config.Campaign) bool { return c.Optimize == nil || *c.Optimize }))]
 	if len(campaigns) > 1 {

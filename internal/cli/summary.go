@@ -162,13 +162,14 @@ func (c campaignOutcome) describePredicted(keys []string) string {
 	for _, e := range c.expected {
 		row[e.Key] = spec.Text(e.Value)
 	}
-	text := title + ":\n" + aligned("  "+strings.Join(keys, "\t"), "  "+cellsOf(row, keys))
+	var text strings.Builder
+	text.WriteString(title + ":\n" + aligned("  "+strings.Join(keys, "\t"), "  "+cellsOf(row, keys)))
 	for _, e := range c.expected {
 		if !e.Trusted {
-			text += fmt.Sprintf("\n  %s: %s", e.Key, e.Verdict)
+			text.WriteString(fmt.Sprintf("\n  %s: %s", e.Key, e.Verdict))
 		}
 	}
-	return text
+	return text.String()
 }
 
 // cellsOf gives a row's values, with a tab between them.

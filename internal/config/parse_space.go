@@ -64,9 +64,8 @@ func (p parser) input(n spec.Node) bool {
 		p.fail(n.Get("key"), "%s is already the name of another %s", file.Key, other.what)
 		return true
 	}
-	in := &inputDraft{node: n, Input: domain.Input{
-		Key: file.Key, Type: domain.Type(file.Type), AllowZero: file.AllowZero, Log: file.Scale == "log", Unit: file.Unit, Column: file.Column,
-	}}
+	in := &inputDraft{node: n,
+		Key: file.Key, Type: domain.Type(file.Type), AllowZero: file.AllowZero, Log: file.Scale == "log", Unit: file.Unit, Column: file.Column}
 	p.draft.inputs, p.draft.given[in.Key] = append(p.draft.inputs, in), declaration{"input", n}
 	if whole && p.keysFitType(n, in.Type) {
 		p.values(in, file)
@@ -155,10 +154,9 @@ func (p parser) outputs() {
 			p.fail(n, "objective: target and target: VALUE go together")
 		}
 		words := p.words(file.Words, nil, true)
-		p.draft.outputs = append(p.draft.outputs, outputDraft{node: n, words: words, sound: clean(), Output: domain.Output{
+		p.draft.outputs = append(p.draft.outputs, outputDraft{node: n, words: words, sound: clean(),
 			Key: file.Key, Objective: domain.Objective(file.Objective), Target: *cmp.Or(file.Target, new(0.0)),
-			Min: file.Min, Max: file.Max, Valid: file.Valid, Unit: file.Unit, Column: file.Column,
-		}})
+			Min: file.Min, Max: file.Max, Valid: file.Valid, Unit: file.Unit, Column: file.Column})
 	}
 }
 

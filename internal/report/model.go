@@ -189,7 +189,7 @@ func levels(in domain.Input, o domain.Output, e bayes.Effect, response scale) *p
 	}
 	order = head(order, maxLevels)
 	name := func(i int) string { return shorten(in.Names[int(e.At[i])], 15) }
-	p := &plot{canvas: canvas{width: narrow, height: short}, xs: response, right: narrow - 14, top: 20, bottom: short - 40}
+	p := &plot{width: narrow, height: short, xs: response, right: narrow - 14, top: 20, bottom: short - 40}
 	for _, i := range order {
 		p.left = max(p.left, textWidth(name(i))*1.1+10)
 	}

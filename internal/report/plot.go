@@ -82,7 +82,7 @@ func (p *plot) x(v float64) float64 { return p.left + p.xs.share(v)*(p.right-p.l
 func (p *plot) y(v float64) float64 { return p.bottom - p.ys.share(v)*(p.bottom-p.top) }
 
 func newPlot(width, height float64, xs, ys scale) *plot {
-	p := &plot{canvas: canvas{width: width, height: height}, xs: xs, ys: ys, left: 20, right: width - 14, top: 24, bottom: height - 40}
+	p := &plot{width: width, height: height, xs: xs, ys: ys, left: 20, right: width - 14, top: 24, bottom: height - 40}
 	ticks := ys.ticks(int(height / 28))
 	for _, v := range ticks {
 		p.left = max(p.left, textWidth(number(v, 10))+10)

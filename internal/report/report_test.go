@@ -256,11 +256,11 @@ func TestReportTellsTheWholeStory(t *testing.T) {
 		{Kind: journal.CampaignTerms, Data: terms(`{"name":"a","max_protocol_runs":2}`)},
 		{Kind: journal.RunChanged, Run: 1, Data: state(1, false)},
 		{Kind: journal.RunChanged, Run: 1, Data: state(10, true)},
-		{Kind: journal.ParamsChanged, Data: journal.Data{Params: map[string]json.RawMessage{"descending": json.RawMessage("true")}}},
-		{Kind: journal.InsightAdded, Data: journal.Data{Text: markup}},
-		{Kind: journal.CampaignChanged, Data: journal.Data{Status: journal.CampaignSuspended, Text: "no vials"}},
+		{Kind: journal.ParamsChanged, Params: map[string]json.RawMessage{"descending": json.RawMessage("true")}},
+		{Kind: journal.InsightAdded, Text: markup},
+		{Kind: journal.CampaignChanged, Status: journal.CampaignSuspended, Text: "no vials"},
 		{Kind: journal.CampaignTerms, Data: terms(`{"name":"a","max_protocol_runs":4}`)},
-		{Kind: journal.CampaignChanged, Data: journal.Data{Status: journal.CampaignRunning}},
+		{Kind: journal.CampaignChanged, Status: journal.CampaignRunning},
 	}
 	wantText(t, pageText(t, c),
 		"simulated results", "Why it stopped: the budget is used up", "Seed 77", "v1.2", "Bench file "+markup,
@@ -296,9 +296,9 @@ func TestReportGivesReasonsAndShortNumbers(t *testing.T) {
 	c.Runs[2].State = journal.State{Status: journal.Failed, Reason: fmt.Sprintf("t < 70 does not hold (t = %v)", long)}
 	c.Record.Reason = c.Runs[2].Reason
 	c.Events = []journal.Event{
-		{Kind: journal.RunChanged, Run: 1, Data: journal.Data{State: &journal.State{Outputs: map[string]float64{"yield": 10 * long}}}},
-		{Kind: journal.RunChanged, Run: 1, Data: journal.Data{State: &c.Runs[0].State}},
-		{Kind: journal.Tripped, Data: journal.Data{Text: c.Runs[2].Reason}},
+		{Kind: journal.RunChanged, Run: 1, State: &journal.State{Outputs: map[string]float64{"yield": 10 * long}}},
+		{Kind: journal.RunChanged, Run: 1, State: &c.Runs[0].State},
+		{Kind: journal.Tripped, Text: c.Runs[2].Reason},
 	}
 	text := pageText(t, c)
 	wantText(t, text, "excluded air in the line 2", markup+" air in the line", "from 794.194 to 79.4194", "(t = 79.4194)")

@@ -57,7 +57,7 @@ func EachRun(plan *config.Plan, rows iter.Seq[table.Result], reading *table.Read
 // RunOf returns a row as a run without an id, with the outputs that are
 // computed from it. A row without values is waiting.
 func RunOf(plan *config.Plan, row table.Result) (*journal.Run, error) {
-	r := &journal.Run{Source: journal.SourceImported, Inputs: row.Inputs, State: journal.State{Actual: row.Actual, Entered: row.Values}}
+	r := &journal.Run{Source: journal.SourceImported, Inputs: row.Inputs, Actual: row.Actual, Entered: row.Values}
 	err := CompleteImported(plan, r)
 	switch {
 	case row.Failed != "":

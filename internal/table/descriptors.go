@@ -29,7 +29,7 @@ func Descriptors(name string, data []byte, key string, names []string, words Wor
 	if len(numbers) == 0 {
 		return nil, nil, fmt.Errorf("%v: no column of numbers beside the names", best.sheet)
 	}
-	h.fields = append([]field{{Column: Column{Key: key, Text: true, Names: names, Words: words}, index: best.column, heading: h.headings[best.column]}}, numbers...)
+	h.fields = append([]field{{Key: key, Text: true, Names: names, Words: words, index: best.column, heading: h.headings[best.column]}}, numbers...)
 	h.begin(sheets)
 	used := map[int]bool{}
 	for _, r := range records {
@@ -131,7 +131,7 @@ func (n namedRows) numberColumns(records []record) *header {
 	for i, heading := range h.headings {
 		rowCount := i < n.column && filled > 1 && heading == ""
 		if i != n.column && !rowCount && slices.ContainsFunc(records, func(r record) bool { return isNumber(r.cell(i)) }) {
-			h.fields = append(h.fields, field{Column: Column{Key: fmt.Sprint("descriptor ", len(h.fields)+1)}, index: i, heading: heading})
+			h.fields = append(h.fields, field{Key: fmt.Sprint("descriptor ", len(h.fields)+1), index: i, heading: heading})
 		}
 	}
 	return h

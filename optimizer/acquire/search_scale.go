@@ -96,7 +96,7 @@ func (c scaling) distance(u, v []float64) (sum float64) {
 // solverSet is the scaled part of the domain that lies in a box and has the categories of p.
 // It also returns the way back to real units, which reuses one point.
 func (c scaling) solverSet(p []float64, b pruning.Box) (solve.Set, func(u []float64) domain.Point) {
-	set := solve.Set{Polytope: solve.Polytope{Lo: c.unit(b.Lo), Hi: c.unit(b.Hi), Rows: c.rows}}
+	set := solve.Set{Lo: c.unit(b.Lo), Hi: c.unit(b.Hi), Rows: c.rows}
 	for j, r := range c.scales {
 		if r.nominal {
 			set.Lo[j], set.Hi[j] = p[j], p[j]

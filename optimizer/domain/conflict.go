@@ -18,7 +18,7 @@ func (p *part) conflict() (sources []int) {
 		sources = append(sources, r.source)
 	}
 	sources = slices.Compact(sources)
-	for i := len(sources) - 1; i >= 0; i-- {
+	for i := range slices.Backward(sources) {
 		fewer := slices.Delete(slices.Clone(sources), i, i+1)
 		rules := slices.DeleteFunc(slices.Clone(p.rules), func(r rule) bool { return !slices.Contains(fewer, r.source) })
 		if slices.ContainsFunc(newPart(p.axes, rules).split(), (*part).impossible) {

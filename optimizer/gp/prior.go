@@ -60,13 +60,11 @@ type settings struct {
 
 func (s *Space) settings(h Hyper, o Options) settings {
 	set := settings{
-		kernel: kernel{
-			weights: make([]float64, len(s.features)),
-			tilt:    make([]float64, len(s.features)),
-			rough:   1 / (1 + math.Exp(-roughMean-roughSD*h[atRough])),
-		},
-		noise: noiseFloor + math.Exp(noiseMean+noiseSD*h[atNoise]),
-		power: 1,
+		weights: make([]float64, len(s.features)),
+		tilt:    make([]float64, len(s.features)),
+		rough:   1 / (1 + math.Exp(-roughMean-roughSD*h[atRough])),
+		noise:   noiseFloor + math.Exp(noiseMean+noiseSD*h[atNoise]),
+		power:   1,
 	}
 	if o.Warp {
 		set.power = math.Exp(powerMean + powerSD*h[atPower])

@@ -100,7 +100,7 @@ func newDescent(f Objective, within Set, n, evaluations int) *descent {
 		pairs[i] = pair{s: vector(), y: vector(), faceS: vector(), faceY: vector()}
 	}
 	return &descent{
-		retractor: retractor{Set: within}, f: f, left: evaluations, pairs: pairs[:0],
+		Set: within, f: f, left: evaluations, pairs: pairs[:0],
 		face:      retractor{Set: Set{Polytope{vector(), vector(), slices.Clone(within.Rows)}, within.Curves}},
 		here:      iterate{x: vector(), grad: vector(), along: vector()},
 		other:     iterate{x: vector(), grad: vector(), along: vector()},
