@@ -67,6 +67,8 @@ type Setup struct {
 	Domain *domain.Domain
 	Seed   uint64
 	Params Params
+	// Knowledge is what is known beside the results.
+	Knowledge Knowledge
 	// Protocol describes the experiment in words, for a language model.
 	Protocol string
 	// Dir is the bench file's folder, which paths in Params are relative to.
@@ -117,6 +119,12 @@ type Result struct {
 	// Actual is what was really made, if that is known to differ.
 	Actual  domain.Point
 	Outputs map[string]float64
+	// Readings holds the measurements that the setup's formulas read, and that are no outputs.
+	Readings map[string]float64
+	// Bounds holds the outputs and readings of which only a bound is known, such as <5.
+	Bounds spec.Values
+	// SD holds the standard deviation of each output's error, where it is known.
+	SD map[string]float64
 	// Values holds the task values that ai_additional_parameters names, as context.
 	Values spec.Values
 	Source string

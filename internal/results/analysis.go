@@ -29,7 +29,7 @@ func Analyze(ctx context.Context, r *journal.Reader, name string, plan *config.P
 		}
 	}
 	if c.Best, c.BestNote = ranking.Best(); model {
-		c.Analysis, _ = bayes.Analyze(ctx, plan.Setup.Domain, all) // without a model there is less to show, and that is all
+		c.Analysis, _ = bayes.Analyze(ctx, plan.Setup, nil, all) // without a model there is less to show, and that is all
 	}
 	return c, context.Cause(ctx)
 }

@@ -2,6 +2,7 @@ package bayes
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"math"
 	"slices"
@@ -29,7 +30,32 @@ type Analysis struct {
 	// objectives it is the best compromise, all weighed alike.
 	Best    *Recommendation
 	Outputs []OutputAnalysis
+	// Suspects are in the order of their runs.
+	Suspects []Suspect
+	Sources  []Source
 }
+
+// Suspect is a measurement that the others contradict, and that the model leaves out.
+type Suspect struct {
+	ID int
+	// Key names an output or a reading.
+	Key       string
+	Measured  float64
+	Predicted optimizer.Prediction
+}
+
+// Source is an earlier campaign or an expectation, and how far the model follows it.
+type Source struct {
+	// Name is that of an earlier campaign, or [ExpectName].
+	Name string
+	// Key names the output or reading that it predicts.
+	Key string
+	// Trust runs from 0, if it is ignored, to 1. Those of one key add up to 1 at most.
+	Trust float64
+}
+
+// ExpectName is the [Source] that a person's expectations are.
+const ExpectName = "expect"
 
 // Recommendation is the feasible point with the best prediction, tried or not,
 // allowing one standard deviation for doubt.
@@ -40,7 +66,12 @@ type Recommendation struct {
 
 // OutputAnalysis says what an output depends on, and how far to trust that.
 type OutputAnalysis struct {
-	Key     string
+	Key string
+	// From names the measurements that its predictions are calculated from. It is
+	// empty if the output is modelled directly, or is exact.
+	From []string
+	// Exact says that it is a formula of inputs alone. Then nothing is held out.
+	Exact   bool
 	Effects []Effect
 	HeldOut []HeldOut
 	// R2 is the share of the variance that the held-out predictions explain.
@@ -63,9 +94,11 @@ type HeldOut struct {
 	Predicted optimizer.Prediction
 }
 
-// Analyze models the results of any optimizer. Of very many it takes the best,
-// the latest and an even spread, so its time is bounded.
-func Analyze(ctx context.Context, d *domain.Domain, results []optimizer.Result) (*Analysis, error) {
+// Analyze models the results of any optimizer. Given the state of a Bayesian
+// optimizer with that setup, it shows the very model that chooses the next point.
+// The state may be nil.
+func Analyze(ctx context.Context, setup optimizer.Setup, _ json.RawMessage, results []optimizer.Result) (*Analysis, error) {
+	d := setup.Domain
 	history := optimizer.NewHistory(optimizer.Setup{Domain: d})
 	history.Report(results...)
 	rec, space := newRecord(d, history), gp.NewSpace(d.Inputs)

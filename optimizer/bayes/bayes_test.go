@@ -318,7 +318,7 @@ func TestEarlierDataOutsideTheBoundsIsLearnedFrom(t *testing.T) {
 	if s := c.ask(1)[0]; s.Point[0] > 55 || math.Abs(s.Predicted["loss"].Mean-s.Point[0]) > 3 {
 		t.Errorf("suggested %+v", s)
 	}
-	if a, err := Analyze(context.Background(), c.domain, c.runs); err != nil || a.Best.Point[0] != 50 {
+	if a, err := Analyze(context.Background(), optimizer.Setup{Domain: c.domain}, nil, c.runs); err != nil || a.Best.Point[0] != 50 {
 		t.Errorf("named %+v best: %v", a, err)
 	}
 }
@@ -409,14 +409,14 @@ func TestDesignsPutOnePointInEachSlice(t *testing.T) {
 func TestAnalysisFindsTheOptimumAndWhatMatters(t *testing.T) {
 	for _, n := range []int{40, 5000} {
 		c, rng := start(t, cube(2, 0, 1), loss, nil), rand.New(rand.NewPCG(2, 2))
-		if _, err := Analyze(context.Background(), c.domain, nil); !errors.Is(err, errTooFew) {
+		if _, err := Analyze(context.Background(), optimizer.Setup{Domain: c.domain}, nil, nil); !errors.Is(err, errTooFew) {
 			t.Errorf("without results: %v", err)
 		}
 		for range n {
 			p := domain.Point{rng.Float64(), rng.Float64()}
 			c.add(p, optimizer.Measured, outputs{"loss": 1 + bowl(p[:1])["loss"] + 0.01*rng.NormFloat64()})
 		}
-		a, err := Analyze(context.Background(), c.domain, c.runs)
+		a, err := Analyze(context.Background(), optimizer.Setup{Domain: c.domain}, nil, c.runs)
 		if err != nil {
 			t.Fatal(err)
 		}
