@@ -1,7 +1,7 @@
 -- What a file of format 1 may lack. It is added whenever one is opened for writing.
 
 CREATE TABLE IF NOT EXISTS parts (
-  whole TEXT NOT NULL,        -- a long submission, or a table that is being entered
+  whole TEXT NOT NULL,        -- a long submission, what a campaign has learned, or a table that is being entered
   remaining INTEGER NOT NULL, -- how many parts follow
   data BLOB NOT NULL,
   PRIMARY KEY (whole, remaining)

@@ -14,6 +14,7 @@ type EventKind string
 const (
 	AgentStarted     EventKind = "agent_started"     // Text: the version
 	CampaignTerms    EventKind = "campaign_terms"    // Terms: started, or resumed on other terms
+	SourcesRead      EventKind = "learned"           // Terms, now with Learned; Text: what was read and matched
 	CampaignChanged  EventKind = "campaign_status"   // Status, Text: the reason
 	ParamsChanged    EventKind = "params"            // Params: the changes
 	InsightAdded     EventKind = "insight"           // Text

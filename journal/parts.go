@@ -51,21 +51,32 @@ func Detach(submission json.RawMessage) (reference json.RawMessage, parts []Part
 	if len(submission) <= PartSize {
 		return submission, nil
 	}
-	reference = fmt.Appendf(nil, `"%x"`, sha256.Sum256(submission))
-	return reference, NewParts(string(reference), slices.Collect(slices.Chunk([]byte(submission), PartSize)))
+	name, parts := split(submission)
+	return json.RawMessage(name), parts
+}
+
+// split cuts data into parts, which are named by its digest in quotes. No campaign has such a name.
+func split(data []byte) (name string, parts []Part) {
+	name = fmt.Sprintf(`"%x"`, sha256.Sum256(data))
+	return name, NewParts(name, slices.Collect(slices.Chunk(data, PartSize)))
+}
+
+// join undoes split.
+func (r *Reader) join(name string) (data []byte, err error) {
+	parts, err := r.Parts(name)
+	for _, p := range parts {
+		data = append(data, p.Data...)
+	}
+	return data, err
 }
 
 // attach undoes Detach.
-func (r *Reader) attach(submission *json.RawMessage) error {
+func (r *Reader) attach(submission *json.RawMessage) (err error) {
 	if !bytes.HasPrefix(*submission, []byte(`"`)) {
 		return nil
 	}
 	other := newReader(r.path, r.kind) // r is within a listing, and may have no connection left
 	defer other.Close()
-	parts, err := other.Parts(string(*submission))
-	*submission = nil
-	for _, p := range parts {
-		*submission = append(*submission, p.Data...)
-	}
+	*submission, err = other.join(string(*submission))
 	return err
 }

@@ -56,7 +56,8 @@ type Terms struct {
 	Bench      string          `json:"bench"` // a [Bench]'s digest
 	Submission json.RawMessage `json:"submission"`
 	Seed       uint64          `json:"seed"`
-	Version    string          `json:"version"` // of the program
+	Version    string          `json:"version"`           // of the program
+	Learned    *Learned        `json:"learned,omitempty"` // nil until it has read its learn_from
 }
 
 // Insight is a scientist's advice to the optimizer.

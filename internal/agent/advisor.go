@@ -31,10 +31,11 @@ type advisor struct {
 
 // briefing is all that an optimizer is told before it is asked.
 type briefing struct {
-	// afresh has it rebuilt from plan, seed and state.
+	// afresh has it rebuilt from plan, seed, lessons and state.
 	afresh   bool
 	plan     *config.Plan
 	seed     uint64
+	lessons  []journal.Lesson
 	state    journal.OptimizerState
 	news     []optimizer.Result
 	params   optimizer.Params
@@ -46,8 +47,7 @@ type briefing struct {
 func (ad *advisor) update(b briefing) (err error) {
 	if b.afresh {
 		ad.closeBeacon()
-		kind, setup := b.plan.Protocol.Optimizer, b.plan.Setup
-		setup.Seed, setup.Params = b.seed, b.params
+		kind, setup := b.plan.Protocol.Optimizer, results.Setup(b.plan, b.seed, b.params, b.lessons)
 		if b.state.Type != kind.Name {
 			b.state.State = nil // of an optimizer that the campaign no longer uses
 		}
@@ -97,7 +97,7 @@ func (ad *advisor) close() {
 func (c *campaign) brief() (b briefing, err error) {
 	b = briefing{
 		afresh: c.memory == blank, plan: c.plan, seed: c.Terms.Seed, insights: results.InForce(c.Insights),
-		news: c.news, params: tunedParams(c.plan, c.Tuned), asOf: c.agent.journal.Seq(),
+		news: c.news, params: results.TunedParams(c.plan, c.Tuned), asOf: c.agent.journal.Seq(),
 	}
 	if b.afresh {
 		if b.state, err = c.agent.journal.Own().OptimizerState(c.Name); err != nil {

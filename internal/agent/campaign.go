@@ -2,16 +2,12 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"labagent/internal/config"
 	"labagent/journal"
 	"labagent/optimizer"
-	"labagent/optimizer/beacon"
 )
 
 // campaign is a campaign in memory. Of its runs only the unfinished are kept:
@@ -140,20 +136,4 @@ func (c *campaign) event(kind journal.EventKind, data journal.Data) journal.Even
 // saveWithEvent commits a change to the campaign's row.
 func (c *campaign) saveWithEvent(kind journal.EventKind, data journal.Data) error {
 	return c.save(journal.Change{Campaign: &c.Campaign, Events: []journal.Event{c.event(kind, data)}})
-}
-
-// tunedParams lays the changes made at runtime over a plan's parameters. A
-// change that the plan's optimizer does not know is left out.
-func tunedParams(plan *config.Plan, tuned map[string]json.RawMessage) optimizer.Params {
-	params := plan.Params
-	for _, key := range slices.Sorted(maps.Keys(tuned)) {
-		var value any
-		if json.Unmarshal(tuned[key], &value) != nil {
-			continue
-		}
-		if next, err := beacon.Change(plan.Protocol.Optimizer, params, optimizer.Params{key: value}); err == nil {
-			params = next
-		}
-	}
-	return params
 }

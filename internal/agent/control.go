@@ -108,7 +108,7 @@ func (a *Agent) Exclude(name string, id int, excluded bool, why string) error {
 // Tune changes runtime parameters of a campaign's optimizer, all or none, from its next sample on.
 func (a *Agent) Tune(name string, changes optimizer.Params) error {
 	return a.with(name, func(c *campaign) error {
-		before := tunedParams(c.plan, c.Tuned)
+		before := results.TunedParams(c.plan, c.Tuned)
 		after, err := beacon.Change(c.plan.Protocol.Optimizer, before, changes)
 		if err != nil {
 			return refuse(ErrInvalid, "%w", err)

@@ -147,7 +147,7 @@ func (p *replayer) sample(ctx context.Context, s *journal.Sample, made []journal
 			p.report(p.runs[id])
 		}
 	}
-	b.params = tunedParams(b.plan, p.tuned)
+	b.params = results.TunedParams(b.plan, p.tuned)
 	advice, err := p.advisor.sample(ctx, *b, s.Asked)
 	if err != nil {
 		return fmt.Errorf("sampling runs %v again: %w", s.Runs, err)

@@ -32,7 +32,7 @@ func (a *Agent) Summary(name string) (s results.Summary, err error) {
 	var choosesBest *campaign
 	if err := a.view(name, func(c *campaign) {
 		s = results.Summary{
-			Campaign: c.Campaign, Plan: c.plan, Params: tunedParams(c.plan, c.Tuned), Counts: c.counts,
+			Campaign: c.Campaign, Plan: c.plan, Params: results.TunedParams(c.plan, c.Tuned), Counts: c.counts,
 			LastRun: c.lastID, TimeLeft: c.timeLeft(), Revision: c.revision,
 		}
 		if ranking = c.best; c.choosesBest {
