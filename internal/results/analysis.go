@@ -29,7 +29,11 @@ func Analyze(ctx context.Context, r *journal.Reader, name string, plan *config.P
 		}
 	}
 	if c.Best, c.BestNote = ranking.Best(); model {
-		c.Analysis, _ = bayes.Analyze(ctx, plan.Setup, nil, all) // without a model there is less to show, and that is all
+		setup, err := SetupOf(r, name, plan)
+		if err != nil {
+			return c, err
+		}
+		c.Analysis, _ = bayes.Analyze(ctx, setup, nil, all) // without a model there is less to show, and that is all
 	}
 	return c, context.Cause(ctx)
 }
