@@ -75,13 +75,18 @@ func actualInputs(plan *config.Plan, inputs, values spec.Values) spec.Values {
 	return actual
 }
 
-// checkDerived fails if a run is not what its events come to.
-func checkDerived(plan *config.Plan, r *journal.Run, events []journal.Event) error {
+// deriveFrom is derive for a run that only the journal holds.
+func deriveFrom(plan *config.Plan, r *journal.Run, events []journal.Event) derivation {
 	var record procedure.Record
 	for _, e := range events {
 		record.Add(e)
 	}
-	d := derive(plan, r, &record)
+	return derive(plan, r, &record)
+}
+
+// checkDerived fails if a run is not what its events come to.
+func checkDerived(plan *config.Plan, r *journal.Run, events []journal.Event) error {
+	d := deriveFrom(plan, r, events)
 	_, narrowed := errors.AsType[impossibleOutput](d.Err) // `valid` may have changed since
 	switch {
 	case d.Differs != nil && len(r.Entered) == 0: // an entry may have been corrected after it was acted on

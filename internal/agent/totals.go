@@ -52,7 +52,7 @@ func (t *totals) rank(plan *config.Plan, r *journal.Run) optimizer.Result {
 // gathers every result for an optimizer that starts afresh. The function that it
 // returns needs the lock: it puts all this in place, and adds what has changed since.
 func (c *campaign) readRuns(plan *config.Plan, forOptimizer bool) (install func() error, err error) {
-	wanted := plan.ExtraValues()
+	wanted := plan.ValuesRead()
 	if plan.Stop != nil {
 		wanted = slices.Concat(wanted, plan.Stop.Names())
 	}

@@ -73,7 +73,8 @@ type Protocol struct {
 	instruments []*Device // those of its stages
 	space       space
 	terms       table.Terms
-	results     spec.Scope // the values of a finished run
+	results     spec.Scope           // the values of a finished run
+	kinds       map[string]spec.Kind // of all values, also those that some runs lack
 }
 
 // Submission asks for a campaign, through the API or in the file.
@@ -112,5 +113,6 @@ type Plan struct {
 	First      []domain.Point   // protocol_run_parameters
 	Repeat     bool             // First holds the one fixed point, to be run until the budget ends
 	Stop       *spec.Formula    // over one run's values, and runs (completed so far); nil for never
+	Readings   []string         // the task values that Setup's formulas read, and that are no outputs
 	Setup      optimizer.Setup  // all but Seed, with the protocol in words and exact limits as constraints
 }

@@ -60,7 +60,7 @@ func (l *loader) warnOfNoObjective(file benchFile) {
 
 // warnOfLimits tells of limits on computed outputs that no point can keep.
 func (l *loader) warnOfLimits(at spec.Node, p *Protocol, d *domain.Domain, constants spec.Values) {
-	if _, err := p.searched(d, constants); err != nil {
+	if _, err := p.space.searched(d, p.formulas(constants)); err != nil {
 		l.warn(at, "no point can keep the limits of the computed outputs, so no run will be named best: %v", spec.Split(err)[0])
 	}
 }

@@ -61,8 +61,10 @@ func (b *Bench) Plan(s Submission) (*Plan, error) {
 		if p.Stop != nil {
 			p.Stop = p.Stop.Bind(p.Constants)
 		}
-		searched, _ := protocol.searched(p.Domain, p.Constants) // a limit that cannot be kept is only warned of
-		p.Setup = optimizer.Setup{Domain: searched, Params: p.Params, Protocol: p.describe(), Dir: b.dir()}
+		known := optimizer.Knowledge{Formulas: protocol.formulas(p.Constants)}
+		p.Readings = protocol.space.readings(known.Formulas)
+		searched, _ := protocol.space.searched(p.Domain, known.Formulas) // a limit that cannot be kept is only warned of
+		p.Setup = optimizer.Setup{Domain: searched, Params: p.Params, Knowledge: known, Protocol: p.describe(), Dir: b.dir()}
 		if *s.Optimize && tuned {
 			faults.add("optimize", 0, tryOptimizer(protocol.Optimizer, p.Setup))
 		}
@@ -220,6 +222,9 @@ func (p *Plan) listPoints(shared spec.Values, faults *fieldFaults) {
 
 // ExtraValues names the task values that the optimizer is shown beside the outputs.
 func (p *Plan) ExtraValues() []string { return p.Params.Strings(extraValuesKey) }
+
+// ValuesRead names all the task values that the optimizer's view of a run is made from.
+func (p *Plan) ValuesRead() []string { return distinct(p.ExtraValues(), p.Readings) }
 
 // Forecast works out what is known of a run before it begins, with any values that were entered for it.
 func (p *Plan) Forecast(inputs, entered spec.Values) procedure.Forecast {

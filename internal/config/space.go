@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"labagent/internal/procedure"
 	"labagent/optimizer/domain"
 	"labagent/spec"
 )
@@ -53,19 +52,10 @@ func (s *space) domain(constants, fixed spec.Values) (*domain.Domain, error) {
 // are constraints. People's own points and earlier data may still break them.
 //
 // If no point can keep those limits, it returns all of d beside the reason.
-func (p *Protocol) searched(d *domain.Domain, constants spec.Values) (*domain.Domain, error) {
-	known := map[string]*spec.Formula{}
-	for name, v := range constants {
-		known[name] = spec.Literal(v)
-	}
-	for _, in := range d.Inputs {
-		known[in.Key] = spec.Variable(in.Key, kindOf(in.Type == domain.Categorical))
-	}
-	addComputed(known, p.Tasks)
-
+func (s *space) searched(d *domain.Domain, formulas map[string]*spec.Formula) (*domain.Domain, error) {
 	outputs, constraints := slices.Clone(d.Outputs), slices.Clone(d.Constraints)
 	for i, o := range outputs {
-		if f := known[o.Key]; f != nil && len(f.Names()) > 0 {
+		if f := formulas[o.Key]; f != nil && len(f.Names()) > 0 && len(s.measurements(f)) == 0 {
 			constraints = slices.Concat(constraints, limitOn(f, ">=", o.Min), limitOn(f, "<=", o.Max))
 			outputs[i].Min, outputs[i].Max = nil, nil
 		}
@@ -78,21 +68,6 @@ func (p *Protocol) searched(d *domain.Domain, constants spec.Values) (*domain.Do
 		return d, err
 	}
 	return narrowed, nil
-}
-
-// addComputed adds, in terms of the inputs, what tasks always compute from known values alone.
-func addComputed(known map[string]*spec.Formula, tasks []*procedure.Task) {
-	const longest = 10_000 // characters; a chain of formulas can double at each step
-	for compute, t := range procedure.Verbs[*procedure.Compute](tasks...) {
-		for _, a := range compute.Values {
-			if len(t.Conditions) > 0 || slices.ContainsFunc(a.Formula.Names(), func(name string) bool { return known[name] == nil }) {
-				continue
-			}
-			if f := a.Formula.Inline(known); len(f.String()) <= longest {
-				known[t.Name+"."+a.Name] = f
-			}
-		}
-	}
 }
 
 func limitOn(f *spec.Formula, relation string, limit *float64) []domain.Constraint {

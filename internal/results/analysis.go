@@ -16,14 +16,14 @@ import (
 
 // Analyze returns a campaign's runs, its best and, with model, what a model makes of them.
 func Analyze(ctx context.Context, r *journal.Reader, name string, plan *config.Plan, model bool) (report.Campaign, error) {
-	runs, err := journal.Collect(r.Results(name))
+	runs, err := journal.Collect(r.Results(name, plan.ValuesRead()...))
 	c, ranking := report.Campaign{Domain: plan.Domain, Runs: runs, PassedOver: map[int]string{}}, NewRanking(plan.Domain)
 	if err != nil {
 		return c, err
 	}
 	all := make([]optimizer.Result, len(runs))
 	for i := range runs {
-		all[i] = Of(plan.Domain, &runs[i])
+		all[i] = ForOptimizer(plan, &runs[i])
 		if why := ranking.Offer(&runs[i], all[i]); why != "" {
 			c.PassedOver[runs[i].ID] = why
 		}

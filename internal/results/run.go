@@ -25,18 +25,23 @@ func MeetsStop(plan *config.Plan, r *journal.Run, completed int) bool {
 	return meets
 }
 
-// ForOptimizer is what an optimizer hears of a run.
+// ForOptimizer is what an optimizer hears of a run. Of its task values, the run
+// needs only those of [config.Plan.ValuesRead].
 func ForOptimizer(plan *config.Plan, r *journal.Run) optimizer.Result {
 	result := Of(plan.Domain, r)
+	if result.Status != optimizer.Measured {
+		return result
+	}
+	addReadings(&result, plan, taskValues(plan, r))
 	for _, name := range plan.ExtraValues() {
-		if value, ok := r.Values[name]; ok && result.Status == optimizer.Measured {
+		if value, ok := r.Values[name]; ok {
 			result.Values = Merged(result.Values, spec.Values{name: value})
 		}
 	}
 	return result
 }
 
-// Of is [ForOptimizer] without the task values, which need a plan.
+// Of is [ForOptimizer] without the readings, errors and task values, which need a plan.
 func Of(d *domain.Domain, r *journal.Run) optimizer.Result {
 	result := optimizer.Result{ID: r.ID, Status: optimizer.Withdrawn, Source: r.Source}
 	var err error
@@ -45,13 +50,13 @@ func Of(d *domain.Domain, r *journal.Run) optimizer.Result {
 	}
 	switch r.Verdict() {
 	case journal.Completed:
-		result.Status, result.Outputs = optimizer.Measured, r.Outputs
+		result.Status, result.Outputs, result.Bounds = optimizer.Measured, r.Outputs, r.Bounds
 	case journal.Failed:
 		if r.Blame == journal.BlameCondition {
 			result.Status, result.Reason = optimizer.Failed, r.Reason
 		}
 	case journal.Running, journal.Waiting, journal.Interrupted:
-		result.Status, result.Outputs = optimizer.Pending, r.Outputs
+		result.Status, result.Outputs, result.Bounds = optimizer.Pending, r.Outputs, r.Bounds
 	}
 	if len(r.Actual) > 0 {
 		result.Actual, _ = d.Point(Merged(r.Inputs, r.Actual)) // nil, if a formula gave text for a number
