@@ -120,6 +120,9 @@ func (r *Reader) Begun(campaign string, values ...string) iter.Seq2[Run, error] 
 	return r.results(values, `campaign = ? AND id IN (SELECT run FROM events INDEXED BY events_by_kind WHERE campaign = ? AND kind = ?)`, campaign, campaign, RunBegan)
 }
 
+// mostNamedValues keeps within SQLite's limit on a function's arguments. Beyond it, all values are read.
+const mostNamedValues = 60
+
 func (r *Reader) results(values []string, where string, whereArgs ...any) iter.Seq2[Run, error] {
 	var args []any
 	for _, name := range values {
@@ -127,6 +130,9 @@ func (r *Reader) results(values []string, where string, whereArgs ...any) iter.S
 	}
 	// The -> operator keeps a number's digits, and json_patch drops what is missing.
 	some := `json_patch('{}', json_object(` + placeholders("?, task_values -> ?", len(values)) + `))`
+	if len(values) > mostNamedValues {
+		some, args = "task_values", nil
+	}
 	return readAhead(query(r, scanRun, `SELECT id, status, source, inputs, outputs, state, `+some+`, '' FROM runs WHERE `+where+` ORDER BY id`,
 		append(args, whereArgs...)...))
 }
