@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,6 +29,7 @@ type options struct {
 	run, problems, peers                     []string
 	label, tables, save, svg, python, timing string
 	seeds, workers                           int
+	untold                                   bool
 	firstSeed                                uint64
 	params                                   optimizer.Params
 }
@@ -56,7 +58,7 @@ func parseFlags() options {
 		}
 	}
 	flag.Func("run", "the `optimizers` to run, of bayes (the default), random, "+strings.Join(bench.PeerNames(), ", "), list(&o.run))
-	flag.Func("problems", "`names` of problems or of the families standard, lab, unseen and batches (default all); with -timing, of cases", list(&o.problems))
+	flag.Func("problems", "`names` of problems or of the families standard, lab, unseen, batches, formulas, earlier, beliefs, spoiled and plates (default all); with -timing, of cases", list(&o.problems))
 	flag.Func("peers", "JSON `files` of recorded curves to compare with; later ones win", list(&o.peers))
 	flag.Func("set", "a parameter of bayes, as `key=value`; may be repeated", o.set)
 	flag.StringVar(&o.label, "as", "bayes", "the `name` for the curves of bayes, to set variants side by side")
@@ -65,6 +67,7 @@ func parseFlags() options {
 	flag.StringVar(&o.svg, "svg", "", "a `file` to draw the regret curves in")
 	flag.StringVar(&o.python, "python", "python3", "the `interpreter` that has BoTorch and Optuna")
 	flag.StringVar(&o.timing, "timing", "", "measure time and memory instead, of this labagent `binary`")
+	flag.BoolVar(&o.untold, "untold", false, "tell the optimizers only the outputs: no formulas, beliefs, earlier campaigns, bounds or errors")
 	flag.IntVar(&o.seeds, "seeds", 20, "campaigns for each problem")
 	flag.Uint64Var(&o.firstSeed, "first-seed", 1, "the seed of the first campaign")
 	flag.IntVar(&o.workers, "workers", runtime.GOMAXPROCS(0), "campaigns at a time")
@@ -105,14 +108,8 @@ func (o options) measureRegret(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, p := range problems {
-		if _, ok := curves[p.Name][bench.Baseline]; !ok && p.Family != bench.Batches {
-			baseline, err := bench.Run(ctx, p, bench.Contender{Name: bench.Baseline, Type: random.Type()}, 1, 200, o.workers)
-			if err != nil {
-				return err
-			}
-			curves.Put(p.Name, bench.Baseline, baseline)
-		}
+	if err := o.addReferences(ctx, problems, curves); err != nil {
+		return err
 	}
 	subject := o.label
 	if len(o.run) > 0 && !slices.Contains(o.run, "bayes") {
@@ -124,6 +121,42 @@ func (o options) measureRegret(ctx context.Context) error {
 	}
 	problems = slices.DeleteFunc(problems, func(p bench.Problem) bool { return p.Family == bench.Batches })
 	return os.WriteFile(o.svg, []byte(bench.Plot(problems, curves, subject)), 0o644)
+}
+
+// addReferences plays random search and the controls, where -peers gave no curve for them.
+func (o options) addReferences(ctx context.Context, problems []bench.Problem, curves bench.Curves) error {
+	played := bench.Curves{}
+	add := func(p bench.Problem, c bench.Contender, first uint64, seeds int) (err error) {
+		if _, given := curves[p.Name][c.Name]; given {
+			return nil
+		}
+		plain := cmp.Or(p.Plain, p.Name)
+		curve, known := played[plain][c.Name]
+		if !known {
+			if curve, err = bench.Run(ctx, p.Control(), c, first, seeds, o.workers); err != nil {
+				return err
+			}
+			played.Put(plain, c.Name, curve)
+		}
+		curves.Put(p.Name, c.Name, curve)
+		if c.Name == bench.Baseline {
+			return nil
+		}
+		return o.keep(p.Name, c.Name, curve)
+	}
+	for _, p := range problems {
+		if p.Family != bench.Batches {
+			if err := add(p, bench.Contender{Name: bench.Baseline, Type: random.Type()}, 1, 200); err != nil {
+				return err
+			}
+		}
+		if p.Plain != "" && slices.Contains(o.run, "bayes") {
+			if err := add(p, bench.Contender{Name: bench.Control, Type: bayes.Type(), Params: o.params}, o.firstSeed, o.seeds); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (o options) chosenProblems() ([]bench.Problem, error) {
@@ -175,6 +208,9 @@ func (o options) play(ctx context.Context, name string, problems []bench.Problem
 		c = peer.Contender
 	}
 	for _, p := range problems {
+		if o.untold || name == bench.Baseline {
+			p = p.Untold()
+		}
 		start := time.Now()
 		curve, err := bench.Run(ctx, p, c, o.firstSeed, o.seeds, o.workers)
 		if err != nil {

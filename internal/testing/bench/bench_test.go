@@ -16,13 +16,6 @@ import (
 	"labagent/optimizer/random"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func named(name string) Problem {
 	all := Builtin()
 	return all[slices.IndexFunc(all, func(p Problem) bool { return p.Name == name })]
@@ -42,51 +35,10 @@ func TestPublishedOptimaHaveNoRegret(t *testing.T) {
 	}
 }
 
-// evolve searches by differential evolution, and returns the least regret found.
-func evolve(p Problem) float64 {
-	lab, rng := p.open(3), rand.New(rand.NewPCG(1, 1))
-	d := must(p.domain())
-	regret := func(u []float64) float64 {
-		x := d.FromUnit(u)
-		if len(p.constraints) > 0 { // shares
-			sum := 1e-300
-			for _, share := range x {
-				sum += share
-			}
-			for i := range x {
-				x[i] /= sum
-			}
-		}
-		return p.regret([][]float64{lab.truth(x)})
-	}
-	least := math.Inf(1)
-	for range 4 {
-		crowd, regrets := make([][]float64, 50), make([]float64, 50)
-		for i := range crowd {
-			crowd[i] = uniform(rng, len(p.inputs), 0, 1)
-			regrets[i] = regret(crowd[i])
-		}
-		for trial := range 25_000 {
-			i, a, b, c := trial%50, crowd[rng.IntN(50)], crowd[rng.IntN(50)], crowd[rng.IntN(50)]
-			u := slices.Clone(crowd[i])
-			for j := range u {
-				if rng.Float64() < 0.9 {
-					u[j] = min(max(a[j]+0.6*(b[j]-c[j]), 0), 1-1e-12)
-				}
-			}
-			if r := regret(u); r <= regrets[i] {
-				crowd[i], regrets[i] = u, r
-			}
-		}
-		least = min(least, slices.Min(regrets))
-	}
-	return least
-}
-
 func TestASearchReachesEachStatedOptimumAndNoBetter(t *testing.T) {
 	for _, p := range slices.Concat(labProblems(), unseenProblems(), []Problem{named("ackley5")}) {
 		if p.reference == [2]float64{} {
-			if least := evolve(p); math.Abs(least) > 2e-4 {
+			if _, least := p.open(3).search(rand.New(rand.NewPCG(1, 1)), 4, 25_000); math.Abs(least) > 2e-4 {
 				t.Errorf("%s: the least regret is %.5f", p.Name, least)
 			}
 		}
@@ -117,7 +69,7 @@ func TestADenseGridApproachesEachStatedHypervolume(t *testing.T) {
 func TestCurvesFallAndDoNotDependOnTheWorkers(t *testing.T) {
 	c := Contender{Name: Baseline, Type: random.Type()}
 	for _, p := range Builtin() {
-		one, many := must(Run(t.Context(), p, c, 1, 3, 1)), must(Run(t.Context(), p, c, 1, 3, 3))
+		one, many := must(Run(t.Context(), p.Untold(), c, 1, 3, 1)), must(Run(t.Context(), p.Untold(), c, 1, 3, 3))
 		if !reflect.DeepEqual(one.Runs, many.Runs) || len(one.Mean) != p.Budget || one.Mean[0] < one.Mean[p.Budget-1] {
 			t.Errorf("%s: %v on one worker, %v on three", p.Name, one.Mean, many.Mean)
 		}
@@ -159,7 +111,7 @@ func TestAMeasuredTableIsRunSavedReportedAndDrawn(t *testing.T) {
 	}
 	var report strings.Builder
 	Report(&report, problems, loaded, "a<b")
-	for _, want := range []string{"/ 0 ± 0 (4)", "| geometric mean | 1.00", "| screen_batch5 | 4     | 81 ± 0"} {
+	for _, want := range []string{"/ 0 ± 0 (4)", "| screen  | 1.00", "| screen_batch5 | 4     | 81 ± 0"} {
 		if !strings.Contains(report.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &report)
 		}

@@ -3,7 +3,6 @@ package bench
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -32,7 +31,7 @@ func Run(ctx context.Context, p Problem, c Contender, first uint64, seeds, worke
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	runs, spent := make([][]float64, seeds), make([]time.Duration, seeds)
+	campaigns := make([]campaign, seeds)
 	slots := make(chan struct{}, workers)
 	var group sync.WaitGroup
 	for i := range seeds {
@@ -40,7 +39,7 @@ func Run(ctx context.Context, p Problem, c Contender, first uint64, seeds, worke
 		group.Go(func() {
 			defer func() { <-slots }()
 			var err error
-			if runs[i], spent[i], err = play(ctx, p, d, c, first+uint64(i)); err != nil {
+			if campaigns[i], err = play(ctx, p, c, first+uint64(i)); err != nil {
 				fail(fmt.Errorf("%s on %s, seed %d: %w", c.Name, p.Name, first+uint64(i), err))
 			}
 		})
@@ -49,63 +48,55 @@ func Run(ctx context.Context, p Problem, c Contender, first uint64, seeds, worke
 	if err := context.Cause(ctx); err != nil {
 		return Curve{}, err
 	}
-	curve := Curve{Seeds: seeds, Mean: meanOf(runs), Runs: runs, Version: c.Version}
-	for _, t := range spent {
-		curve.Milliseconds += milliseconds(t) / float64(seeds*p.Budget)
+	curve := Curve{Seeds: seeds, Version: c.Version}
+	for _, played := range campaigns {
+		curve.Runs = append(curve.Runs, played.scores)
+		curve.Milliseconds += milliseconds(played.spent) / float64(seeds*p.Budget)
+		curve.Crowded += float64(played.crowded) / float64(seeds*p.Budget)
 	}
+	curve.Mean = meanOf(curve.Runs)
 	return curve, nil
 }
 
 func milliseconds(t time.Duration) float64 { return t.Seconds() * 1000 }
 
-// laboratory measures points of one instance of a problem.
-type laboratory struct {
-	Problem
-	truth truth
-	rng   *rand.Rand
-	seen  [][]float64 // the noise-free outputs so far
+// campaign is what came of playing one seed.
+type campaign struct {
+	results []optimizer.Result
+	scores  []float64     // after each experiment
+	spent   time.Duration // on choosing them
+	crowded int           // the points with a near-copy in their batch
 }
 
-func (p Problem) open(seed uint64) *laboratory {
-	rng := rand.New(rand.NewPCG(seed, 0x62656e6368)) // a stream that no optimizer shares
-	return &laboratory{Problem: p, truth: p.instance(rng), rng: rng}
-}
-
-func (l *laboratory) measure(x domain.Point) optimizer.Result {
-	ys := l.truth(x)
-	l.seen = append(l.seen, ys)
-	outputs := map[string]float64{}
-	for i, y := range ys {
-		if l.noise != nil {
-			y = l.noise(l.rng, y)
+// play goes through Beacon, as the agent does, so every point is checked.
+func play(ctx context.Context, p Problem, c Contender, seed uint64) (played campaign, err error) {
+	lab := p.open(seed)
+	setup := optimizer.Setup{Domain: lab.domain, Seed: seed, Params: c.Params}
+	if !p.untold {
+		setup.Knowledge = lab.known
+		if setup.Knowledge.Earlier, err = p.series.before(ctx, seed); err != nil {
+			return played, err
 		}
-		outputs[l.outputs[i].Key] = y
 	}
-	return optimizer.Result{ID: len(l.seen), Status: optimizer.Measured, Point: x, Outputs: outputs}
-}
-
-// play returns the score after each experiment, and the time spent choosing them.
-// It goes through Beacon, as the agent does, so every point is checked.
-func play(ctx context.Context, p Problem, d *domain.Domain, c Contender, seed uint64) (scores []float64, spent time.Duration, err error) {
-	o, err := beacon.New(c.Type, optimizer.Setup{Domain: d, Seed: seed, Params: c.Params})
+	o, err := beacon.New(c.Type, setup)
 	if err != nil {
-		return nil, 0, err
+		return played, err
 	}
 	defer o.Close()
-	lab := p.open(seed)
-	for len(scores) < p.Budget {
+	for len(played.scores) < p.Budget {
 		start := time.Now()
-		batch, err := o.Sample(ctx, min(max(p.Batch, 1), p.Budget-len(scores)))
+		batch, err := o.Sample(ctx, min(max(p.Batch, 1), p.Budget-len(played.scores)))
 		if err != nil {
-			return nil, 0, err
+			return played, err
 		}
-		spent += time.Since(start)
+		played.spent += time.Since(start)
+		played.crowded += nearCopies(lab.domain, batch)
 		for _, s := range batch {
 			result := lab.measure(s.Point)
 			result.Source = s.Source
 			o.Report(result)
-			scores = append(scores, p.score(lab.seen))
+			played.results, played.scores = append(played.results, result), append(played.scores, lab.score(lab.seen))
 		}
 	}
-	return scores, spent, nil
+	return played, nil
 }

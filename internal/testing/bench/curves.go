@@ -20,6 +20,8 @@ type Curve struct {
 	Runs         [][]float64 `json:"runs,omitempty"`
 	Milliseconds float64     `json:"ms_per_suggestion,omitempty"`
 	Version      string      `json:"version,omitempty"`
+	// Crowded is the share of points that had a near-copy in their batch.
+	Crowded float64 `json:"crowded,omitempty"`
 }
 
 // Curves holds curves by problem, then by optimizer.
@@ -119,17 +121,43 @@ func ratio(ours, peer, random []float64) float64 {
 	return math.Cbrt(product)
 }
 
+// lateRatio divides our mean regret over the last third of the budget by the other's.
+func lateRatio(ours, other []float64) float64 {
+	from := 2 * len(ours) / 3
+	return floats.Sum(ours[from:]) / floats.Sum(other[from:])
+}
+
+// medianRuns is the median number of experiments to a score below level. It is
+// infinite if half of the campaigns never get there.
+func (c Curve) medianRuns(level float64) float64 {
+	needed := make([]float64, len(c.Runs))
+	for i, run := range c.Runs {
+		needed[i] = math.Inf(1)
+		if n := slices.IndexFunc(run, func(score float64) bool { return score < level }); n >= 0 {
+			needed[i] = float64(n + 1)
+		}
+	}
+	slices.Sort(needed)
+	return (needed[(len(needed)-1)/2] + needed[len(needed)/2]) / 2
+}
+
 // estimate is a ratio, with the standard deviation of its logarithm.
 type estimate struct{ value, logSD float64 }
 
-// compare bootstraps the ratio over the seeds of the curves that kept them.
-func compare(ours, peer, random Curve) estimate {
+// bootstrap estimates a figure of some mean curves, over the seeds of those that kept them.
+func bootstrap(figure func(means [][]float64) float64, curves ...Curve) estimate {
 	rng := rand.New(rand.NewPCG(1, 1))
-	logs := make([]float64, 400)
+	means, logs := make([][]float64, len(curves)), make([]float64, 400)
 	for i := range logs {
-		logs[i] = math.Log(ratio(ours.resample(rng), peer.resample(rng), random.resample(rng)))
+		for j, c := range curves {
+			means[j] = c.resample(rng)
+		}
+		logs[i] = math.Log(figure(means))
 	}
-	return estimate{ratio(ours.Mean, peer.Mean, random.Mean), stat.StdDev(logs, nil)}
+	for j, c := range curves {
+		means[j] = c.Mean
+	}
+	return estimate{figure(means), stat.StdDev(logs, nil)}
 }
 
 // geometricMean combines independent estimates.

@@ -17,8 +17,8 @@ func labProblems() []Problem {
 	screen := []domain.Input{categories("ligand", 10), categories("base", 4), categories("solvent", 4), wholeNumbers("heat", 1, 4)}
 	return []Problem{
 		{Name: "kinetics", Budget: 30, Log: true, inputs: reactor, outputs: yield, best: 81.8832, noise: gaussian(0.5),
-			instance: fixed(func(x domain.Point) []float64 { return series(x)[:1] })},
-		{Name: "impurity", Budget: 30, inputs: reactor, outputs: append(maximize("yield"), atMost("impurity", 3)), best: 64.1448, unmet: 100, instance: fixed(series)},
+			instance: fixed(func(x domain.Point) []float64 { return consecutive(x)[:1] })},
+		{Name: "impurity", Budget: 30, inputs: reactor, outputs: append(maximize("yield"), atMost("impurity", 3)), best: 64.1448, unmet: 100, instance: fixed(consecutive)},
 		{Name: "mixture5", Budget: 30, Log: true, inputs: shares, outputs: maximize("strength"), best: 60.4291, instance: mixture,
 			constraints: []domain.Constraint{sumToOne(shares)}},
 		{Name: "plateau4", Budget: 40, inputs: box(4, 0, 1), outputs: yield, best: 93.6922, noise: gaussian(1), instance: mirrored(4, plateau)},
@@ -52,9 +52,9 @@ func mirrored(n int, f truth) func(*rand.Rand) truth {
 
 func logistic(z float64) float64 { return 1 / (1 + math.Exp(-z)) }
 
-// series gives the percentages of product and impurity for first-order steps
+// consecutive gives the percentages of product and impurity for first-order steps
 // A -> product -> impurity, with Arrhenius rates. Excess reagent speeds both.
-func series(x domain.Point) []float64 {
+func consecutive(x domain.Point) []float64 {
 	minutes, catalyst, equivalents := x[1], x[2], x[3]
 	warmth := (1/363.15 - 1/(x[0]+273.15)) / 8.314e-3 // mol/kJ, from 90 °C
 	k1 := 0.09 * math.Exp(70*warmth) * catalyst / (1 + square(catalyst/2.2)) * equivalents

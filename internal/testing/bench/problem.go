@@ -37,6 +37,47 @@ type Problem struct {
 	instance func(*rand.Rand) truth
 	// noise, if set, turns a true output into a measurement.
 	noise func(rng *rand.Rand, y float64) float64
+	// prepare, if set, completes the instance: what is known of it, or its truth.
+	prepare func(*laboratory)
+
+	// measured names what the instance returns, if that is not the outputs.
+	measured []string
+	// formulas gives the outputs that are not measured.
+	formulas map[string]string
+	// series, if set, supplies earlier campaigns.
+	series *series
+	// spoil, if set, turns a measurement into what is reported of it.
+	spoil func(rng *rand.Rand, y float64) spec.Value
+	// sd, if set, draws the known size of a measurement's error.
+	sd func(*rand.Rand) float64
+	// untold hides all but the outputs from the optimizer.
+	untold bool
+	// Plain, unless empty, says that the problem is judged against its Control.
+	// Problems with the same Plain have the same control.
+	Plain string
+	// group, unless empty, gathers the problems of a family that share a target.
+	group string
+	// enough, unless 0, is the regret at which a problem with Log counts as solved.
+	enough float64
+}
+
+// Untold returns the problem as a black box.
+func (p Problem) Untold() Problem {
+	p.untold = true
+	return p
+}
+
+// Control returns the problem as a black box, unspoiled and one point at a time.
+func (p Problem) Control() Problem {
+	p.spoil, p.Batch = nil, 0
+	return p.Untold()
+}
+
+// variant returns a copy of the problem that is judged against the original.
+func (p Problem) variant(suffix string) Problem {
+	p.Plain, p.Name = cmp.Or(p.Plain, p.Name), p.Name+"_"+suffix
+	p.group = suffix
+	return p
 }
 
 type truth func(domain.Point) []float64
@@ -46,11 +87,24 @@ const (
 	Standard = "standard" // test functions and measured tables
 	Lab      = "lab"      // shapes met on a bench
 	Unseen   = "unseen"   // more of those, on which nothing is tuned
+	Formulas = "formulas" // objectives calculated from measurements
+	Earlier  = "earlier"  // with related campaigns to learn from
+	Beliefs  = "beliefs"  // with a person's expectations, right or wrong
+	Spoiled  = "spoiled"  // with bad numbers among the results
+	Plates   = "plates"   // in batches of 8
 )
 
 // Builtin returns the problems that need no table.
 func Builtin() []Problem {
-	return slices.Concat(family(Standard, standardProblems()), family(Lab, labProblems()), family(Unseen, unseenProblems()))
+	return slices.Concat(family(Standard, standardProblems()), family(Lab, labProblems()), family(Unseen, unseenProblems()),
+		family(Formulas, formulaProblems()), family(Earlier, earlierProblems()), family(Beliefs, beliefProblems()),
+		family(Spoiled, spoiledProblems()), family(Plates, plateProblems()))
+}
+
+// blackBox returns a standard, lab or unseen problem.
+func blackBox(name string) Problem {
+	all := slices.Concat(standardProblems(), labProblems(), unseenProblems())
+	return all[slices.IndexFunc(all, func(p Problem) bool { return p.Name == name })]
 }
 
 func family(name string, problems []Problem) []Problem {
@@ -87,10 +141,14 @@ rows:
 
 // score is the regret on the scale on which it is averaged.
 func (p Problem) score(ys [][]float64) float64 {
-	if p.Log {
-		return math.Log10(max(p.regret(ys), 1e-3))
+	regret := max(p.regret(ys), 0)
+	switch {
+	case p.Log:
+		return math.Log10(max(regret, 1e-3))
+	case p.series != nil: // its members differ in scale
+		return 100 * regret / p.best
 	}
-	return max(p.regret(ys), 0)
+	return regret
 }
 
 // hypervolume is the area that two minimised outputs dominate, up to reference.
@@ -168,11 +226,15 @@ func sumToOne(inputs []domain.Input) domain.Constraint {
 		scope.Names[in.Key] = spec.KindNumber
 		sum += " + " + in.Key
 	}
-	condition, err := spec.CompileCondition(sum+" == 1", scope)
+	return domain.Constraint{Condition: must(spec.CompileCondition(sum+" == 1", scope))}
+}
+
+// must is for errors that only a slip in this package's own problems can cause.
+func must[T any](value T, err error) T {
 	if err != nil {
-		panic(err) // the keys are this package's own
+		panic(err)
 	}
-	return domain.Constraint{Condition: condition}
+	return value
 }
 
 func uniform(rng *rand.Rand, n int, lo, hi float64) []float64 {

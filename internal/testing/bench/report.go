@@ -13,10 +13,19 @@ import (
 // Baseline names the curve that ratios take their starting level from.
 const Baseline = "random"
 
+// Control names the curve of labagent on a problem's [Problem.Control].
+const Control = "control"
+
 // Report writes Markdown tables that set the subject beside every other optimizer
 // with a curve, one family of problems at a time.
 func Report(w io.Writer, problems []Problem, curves Curves, subject string) {
-	for _, family := range []string{Standard, Lab, Unseen, Batches} {
+	var families []string
+	for _, p := range problems {
+		if !slices.Contains(families, p.Family) {
+			families = append(families, p.Family)
+		}
+	}
+	for _, family := range families {
 		members := slices.DeleteFunc(slices.Clone(problems), func(p Problem) bool {
 			return p.Family != family || curves[p.Name][subject].Seeds == 0
 		})
@@ -35,6 +44,7 @@ func Report(w io.Writer, problems []Problem, curves Curves, subject string) {
 			fmt.Fprintf(w, "The %s problems: experiments that each peer needs for one of %s, ± a bootstrap standard deviation.\n\n", family, subject)
 			writeTable(w, ratios(members, curves, subject, peers))
 		}
+		writeFigures(w, members, curves, subject)
 	}
 	versions := map[string]bool{}
 	for _, p := range problems {
@@ -78,24 +88,30 @@ func regrets(problems []Problem, curves Curves, subject string, others []string)
 
 func ratios(problems []Problem, curves Curves, subject string, peers []string) [][]string {
 	rows := [][]string{append([]string{"problem"}, peers...)}
-	columns := map[string][]estimate{}
+	columns := make([]grouped, len(peers))
+	for i := range columns {
+		columns[i] = grouped{}
+	}
 	for _, p := range problems {
 		row, here := []string{p.Name}, curves[p.Name]
-		for _, peer := range peers {
+		for i, peer := range peers {
 			cell := absent
 			if len(here[peer].Mean) == p.Budget && len(here[Baseline].Mean) > 0 {
-				e := compare(here[subject], here[peer], here[Baseline])
-				cell, columns[peer] = e.String(), append(columns[peer], e)
+				e := bootstrap(func(m [][]float64) float64 { return ratio(m[0], m[1], m[2]) }, here[subject], here[peer], here[Baseline])
+				cell, columns[i][p.group] = e.String(), append(columns[i][p.group], e)
 			}
 			row = append(row, cell)
 		}
 		rows = append(rows, row)
 	}
-	means := []string{"geometric mean"}
-	for _, peer := range peers {
-		means = append(means, geometricMean(columns[peer]).String())
+	for _, group := range groups(problems) {
+		means := []string{meanTitle(group)}
+		for _, column := range columns {
+			means = append(means, column.mean(group))
+		}
+		rows = append(rows, means)
 	}
-	return append(rows, means)
+	return rows
 }
 
 func bestValues(problems []Problem, curves Curves, subject string) [][]string {

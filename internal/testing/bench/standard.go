@@ -85,23 +85,35 @@ func gramacy(x domain.Point) []float64 {
 
 // blend hides a recipe r of three components; the loss is the length of T(x - r).
 func blend(rng *rand.Rand) truth {
-	t := uniform(rng, 6*8, 0, 1)
-	recipe := make([]float64, 8)
+	t, recipe := hiddenBlend(rng)
+	return func(x domain.Point) []float64 { return []float64{math.Sqrt(mismatch(t, x, recipe))} }
+}
+
+func hiddenBlend(rng *rand.Rand) (t, recipe []float64) {
+	t, recipe = uniform(rng, 6*8, 0, 1), make([]float64, 8)
 	parts := [3]float64{rng.ExpFloat64(), rng.ExpFloat64(), rng.ExpFloat64()} // normalised, a flat Dirichlet
 	for k, i := range rng.Perm(8)[:3] {
 		recipe[i] = 0.1 + 0.7*parts[k]/(parts[0]+parts[1]+parts[2])
 	}
-	return func(x domain.Point) []float64 { return []float64{math.Sqrt(mismatch(t, x, recipe))} }
+	return t, recipe
 }
 
 // mismatch is the squared length of T(x - recipe), for T given row by row.
 func mismatch(t, x, recipe []float64) (squares float64) {
+	for _, offset := range offsets(t, x, recipe) {
+		squares += offset * offset
+	}
+	return squares
+}
+
+// offsets is T(x - recipe).
+func offsets(t, x, recipe []float64) (sums []float64) {
 	for row := range slices.Chunk(t, len(recipe)) {
 		var sum float64
 		for i, share := range recipe {
 			sum += row[i] * (x[i] - share)
 		}
-		squares += sum * sum
+		sums = append(sums, sum)
 	}
-	return squares
+	return sums
 }

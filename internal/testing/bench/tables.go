@@ -3,6 +3,7 @@ package bench
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,7 +25,8 @@ type tableEntry struct {
 const Batches = "batches"
 
 // Tables returns a problem for each measured table that dir's problems.json
-// names, and NAME_batch5 for the same in batches.
+// names, and NAME_batch5 for the same in batches. If dir has amination.csv, its
+// halides are a series of campaigns.
 func Tables(dir string) ([]Problem, error) {
 	path := filepath.Join(dir, "problems.json")
 	src, err := os.ReadFile(path)
@@ -50,7 +52,11 @@ func Tables(dir string) ([]Problem, error) {
 		batched.Name, batched.Family, batched.Batch = e.Key+"_batch5", Batches, 5
 		problems = append(problems, single, batched)
 	}
-	return problems, nil
+	halides, err := amination(filepath.Join(dir, "amination.csv"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return problems, nil
+	}
+	return append(problems, family(Earlier, halides)...), err
 }
 
 // load makes the table's rows the candidates, and its output column the truth.
