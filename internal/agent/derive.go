@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -31,15 +32,17 @@ type impossibleOutput struct{ error }
 
 func derive(plan *config.Plan, r *journal.Run, record *procedure.Record) derivation {
 	d := derivation{Progress: record.Follow(plan.Protocol.Tasks, givenTo(plan, r))}
+	failure := plan.Protocol.Calculate(d.Values)
 	var err error
 	if d.outputs, d.bounds, err = results.Outputs(plan.Domain, d.Values); err != nil && (d.Err == nil || procedure.Unfinished(d.Err)) {
 		d.Err = impossibleOutput{err}
 	}
 	missing := func(o domain.Output) bool { _, known := d.Values[o.Key]; return o.Judged() && !known }
-	if len(plan.Protocol.Tasks) == 0 && d.Err == nil && (len(r.Entered) == 0 || slices.ContainsFunc(plan.Domain.Outputs, missing)) {
+	if len(plan.Protocol.Tasks) == 0 && d.Err == nil && (len(r.Entered) == 0 || failure == nil && slices.ContainsFunc(plan.Domain.Outputs, missing)) {
 		d.Err = procedure.ErrUnanswered
-		d.Prompts = []journal.Prompt{{Text: "The results of this point", Values: results.OutputKeys(plan.Domain)}}
+		d.Prompts = []journal.Prompt{{Text: "The results of this point", Values: slices.DeleteFunc(results.OutputKeys(plan.Domain), plan.Protocol.Calculates)}}
 	}
+	d.Err = cmp.Or(d.Err, failure)
 	return d
 }
 

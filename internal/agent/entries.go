@@ -12,6 +12,7 @@ import (
 	"labagent/internal/config"
 	"labagent/internal/procedure"
 	"labagent/internal/results"
+	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -200,7 +201,7 @@ func (r *run) tryOut(trial *journal.Run) error {
 
 // entered returns the run's entries with some more, and the values that give way to them.
 func (r *run) entered(values spec.Values) (all, replaced spec.Values, err error) {
-	more, err := Measurements(values, Enterable(r.campaign.plan, &r.Run))
+	more, err := Measurements(r.campaign.plan, &r.Run, values)
 	if err == nil {
 		_, _, err = results.Outputs(r.campaign.plan.Domain, more)
 	}
@@ -224,14 +225,11 @@ func (r *run) entered(values spec.Values) (all, replaced spec.Values, err error)
 // formulas come to something else with more entries. The later entry decides.
 func (r *run) outdated(more spec.Values) (names []string) {
 	without := maps.Clone(r.Entered)
-	for compute, t := range procedure.Verbs[*procedure.Compute](r.campaign.plan.Protocol.Tasks...) {
-		for _, a := range compute.Values {
-			name := t.Name + "." + a.Name
-			_, anew := more[name]
-			if _, before := without[name]; before && !anew {
-				names = append(names, name)
-				delete(without, name)
-			}
+	for _, name := range r.campaign.plan.Protocol.Computed() {
+		_, anew := more[name]
+		if _, before := without[name]; before && !anew {
+			names = append(names, name)
+			delete(without, name)
 		}
 	}
 	if len(names) == 0 {
@@ -254,11 +252,20 @@ func (r *run) valuesWith(entered spec.Values) spec.Values {
 	return derive(plan, &trial, &r.record).Values
 }
 
-// Measurements checks that values are numbers or bounds, and gives each its full name among the known.
-func Measurements(values spec.Values, known []string) (spec.Values, error) {
-	checked := make(spec.Values, len(values))
+// Measurements checks that values are numbers or bounds, and gives each its full name
+// among those that a run takes: the enterable, and the outputs' errors.
+func Measurements(plan *config.Plan, r *journal.Run, values spec.Values) (spec.Values, error) {
+	checked, known, sdKeys := make(spec.Values, len(values)), Enterable(plan, r), plan.Protocol.SDKeys()
+	for _, name := range sdKeys {
+		if !slices.Contains(known, name) {
+			known = append(known, name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		full, err := fullName(name, known)
+		if err == nil && slices.Contains(sdKeys, full) {
+			err = table.CheckSD(full, values[name].Float())
+		}
 		if err != nil {
 			return nil, err
 		}

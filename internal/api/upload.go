@@ -138,9 +138,9 @@ func readEarlier(plan *config.Plan, body []byte) (iter.Seq[table.Result], error)
 	if earlier.Results == nil || decoder.More() {
 		return nil, errors.New(`the body must be one object, with a list "results"`)
 	}
-	rows, names := make([]table.Result, len(earlier.Results)), agent.Enterable(plan, &journal.Run{})
+	rows := make([]table.Result, len(earlier.Results))
 	for i, r := range earlier.Results {
-		values, err := agent.Measurements(r.Outputs.known(), names)
+		values, err := agent.Measurements(plan, &journal.Run{}, r.Outputs.known())
 		if err == nil && r.Failed != "" && len(values) > 0 {
 			err = errors.New("it has both outputs and a reason why it failed")
 		}

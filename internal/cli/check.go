@@ -20,6 +20,7 @@ type checkOutcome struct {
 	Faults   []string         `json:"faults"`
 	Warnings []string         `json:"warnings"`
 	Readings []*table.Reading `json:"readings,omitempty"`
+	Modelled []string         `json:"modelled,omitempty"`
 }
 
 func (p *program) checkCommand() *cobra.Command {
@@ -42,6 +43,12 @@ func (p *program) checkCommand() *cobra.Command {
 			r.Warnings = append(r.Warnings, spec.Split(uncovered)...)
 		}
 		p.printReadings(v.Readings)
+		for _, protocol := range r.Protocols {
+			v.Modelled = append(v.Modelled, protocol.Modelled()...)
+		}
+		for _, line := range v.Modelled {
+			fmt.Fprintln(p.stderr, printable(line))
+		}
 		v.OK, v.Warnings = true, p.warn(r.Warnings)
 		return p.print(v, "%s is sound: %s, %s, %s.", args[0],
 			spec.Counted(len(r.Devices), "device"), spec.Counted(len(r.Protocols), "protocol"), spec.Counted(len(r.Campaigns), "campaign"))

@@ -73,8 +73,10 @@ type Protocol struct {
 	instruments []*Device // those of its stages
 	space       space
 	terms       table.Terms
-	results     spec.Scope           // the values of a finished run
-	kinds       map[string]spec.Kind // of all values, also those that some runs lack
+	sd, rough   map[string]*spec.Formula      // by output
+	expected    map[string]optimizer.Expected // by input
+	results     spec.Scope                    // the values of a finished run
+	kinds       map[string]spec.Kind          // of all values, also those that some runs lack
 }
 
 // Submission asks for a campaign, through the API or in the file.
@@ -107,12 +109,14 @@ type Campaign struct {
 type Plan struct {
 	Submission // with defaults filled in, but for Seed
 	Protocol   *Protocol
-	Constants  spec.Values      // after global_parameters
-	Domain     *domain.Domain   // with those constants, and inputs that global_parameters fixes
-	Params     optimizer.Params // after optimizer_overrides
-	First      []domain.Point   // protocol_run_parameters
-	Repeat     bool             // First holds the one fixed point, to be run until the budget ends
-	Stop       *spec.Formula    // over one run's values, and runs (completed so far); nil for never
-	Readings   []string         // the task values that Setup's formulas read, and that are no outputs
-	Setup      optimizer.Setup  // all but Seed, with the protocol in words and exact limits as constraints
+	Constants  spec.Values              // after global_parameters
+	Domain     *domain.Domain           // with those constants, and inputs that global_parameters fixes
+	Params     optimizer.Params         // after optimizer_overrides
+	First      []domain.Point           // protocol_run_parameters
+	Repeat     bool                     // First holds the one fixed point, to be run until the budget ends
+	Stop       *spec.Formula            // over one run's values, and runs (completed so far); nil for never
+	Readings   []string                 // the task values that Setup's formulas read, and that are no outputs
+	SD         map[string]*spec.Formula // by output: its known error, with the constants bound
+	Sources    []string                 // Readings, and the task values that SD reads
+	Setup      optimizer.Setup          // all but Seed, with the protocol in words and exact limits as constraints
 }

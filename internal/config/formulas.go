@@ -15,12 +15,19 @@ const (
 	maxMeasurements = 32     // behind the objectives and limits, since each needs a model
 )
 
-// formulas gives each calculated output in terms of inputs and measurements.
+// formulas returns the chains that an optimizer is given.
+func (p *Protocol) formulas(constants spec.Values) map[string]*spec.Formula {
+	formulas := p.chains(constants)
+	p.space.limitMeasurements(formulas)
+	return formulas
+}
+
+// chains gives each calculated output in terms of inputs and measurements.
 //
 // A chain stops at the first output that it passes on its way up from the
 // instruments: a reading over its blank is smoother than either of the two.
 // It also stops at a value that cannot be followed.
-func (p *Protocol) formulas(constants spec.Values) map[string]*spec.Formula {
+func (p *Protocol) chains(constants spec.Values) map[string]*spec.Formula {
 	known, formulas := map[string]*spec.Formula{}, map[string]*spec.Formula{}
 	for name, v := range constants {
 		known[name] = spec.Literal(v)
@@ -29,7 +36,7 @@ func (p *Protocol) formulas(constants spec.Values) map[string]*spec.Formula {
 		known[in.Key] = spec.Variable(in.Key, kindOf(in.Type == domain.Categorical))
 	}
 	isOutput := p.space.isOutput
-	for _, a := range p.calculated() {
+	for _, a := range p.assignments() {
 		if known[a.Name] != nil { // an input or constant that feeds the parameter of its name
 			continue
 		}
@@ -54,12 +61,11 @@ func (p *Protocol) formulas(constants spec.Values) map[string]*spec.Formula {
 			delete(formulas, name)
 		}
 	}
-	p.space.limitMeasurements(formulas)
 	return formulas
 }
 
-// calculated lists, in order and by full name, the values that one formula gives in every run.
-func (p *Protocol) calculated() (all []procedure.Assignment) {
+// assignments lists, in order and by full name, the values that one formula gives in every run.
+func (p *Protocol) assignments() (all []procedure.Assignment) {
 	looped := map[*procedure.Task]bool{}
 	for t := range procedure.All(p.Tasks...) {
 		add := func(name string, f *spec.Formula) {
@@ -86,7 +92,7 @@ func (p *Protocol) calculated() (all []procedure.Assignment) {
 			}
 		}
 	}
-	return all
+	return append(all, p.Calculated...)
 }
 
 // echoOf returns the formula for the value that a task has under a parameter's

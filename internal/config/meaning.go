@@ -54,6 +54,9 @@ func (p *Plan) Meaning() Meaning {
 	for _, out := range p.Domain.Outputs {
 		m["outputs."+out.Key] = strings.TrimSuffix("a number in "+out.Unit, " in ")
 	}
+	for _, a := range p.Protocol.Calculated {
+		m["outputs."+a.Name+".formula"] = canonical(a.Formula)
+	}
 	actions := map[*hal.Named][]hal.Action{}
 	for call := range procedure.Verbs[*procedure.Call](p.Protocol.WithCleanup()...) {
 		actions[call.Device] = append(actions[call.Device], call.Action)
@@ -178,6 +181,9 @@ func (p *Plan) describe() string {
 			parts = append(parts, "at the same time")
 		}
 		fmt.Fprintf(&text, "%s- %s: %s\n", strings.Repeat("  ", task.Depth), task.Name, strings.Join(parts, "; "))
+	}
+	for _, a := range p.Protocol.Calculated {
+		fmt.Fprintf(&text, "The output %s is calculated as %s\n", a.Name, a.Formula.Canonical())
 	}
 	return text.String()
 }

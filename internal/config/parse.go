@@ -20,7 +20,7 @@ type protocolDraft struct {
 	given          map[string]declaration // the inputs and constants
 	constants      spec.Values            // less those at fault
 	inputs         []*inputDraft
-	outputs        []outputDraft
+	outputs        []*outputDraft
 	constraints    []constraintDraft
 	tasks, cleanup []*taskDraft
 	byName         map[string]*taskDraft // every task, by its full name

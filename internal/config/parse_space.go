@@ -6,23 +6,28 @@ import (
 	"slices"
 
 	"labagent/internal/table"
+	"labagent/optimizer"
 	"labagent/optimizer/domain"
 	"labagent/spec"
 )
 
 type inputDraft struct {
 	domain.Input
-	node  spec.Node
-	words table.Words
-	sound bool // no fault has been found in it
+	node     spec.Node
+	words    table.Words
+	expected *optimizer.Expected
+	sound    bool // no fault has been found in it
 }
 
 type outputDraft struct {
 	domain.Output
-	node  spec.Node
-	words table.Words
-	sound bool
+	node     spec.Node
+	words    table.Words
+	sdColumn string
+	sound    bool
 }
+
+func (out *outputDraft) hasFormula() bool { return out.node.Get("formula").Exists() }
 
 // constraintDraft has neither Choose nor SameInBatch if its node is a condition.
 type constraintDraft struct {
@@ -69,6 +74,9 @@ func (p parser) input(n spec.Node) bool {
 	p.draft.inputs, p.draft.given[in.Key] = append(p.draft.inputs, in), declaration{"input", n}
 	if whole && p.keysFitType(n, in.Type) {
 		p.values(in, file)
+	}
+	if clean() && file.Expect.Exists() {
+		in.expected = new(p.expected(file.Expect, in.Input))
 	}
 	in.sound = clean()
 	return true
@@ -154,7 +162,11 @@ func (p parser) outputs() {
 			p.fail(n, "objective: target and target: VALUE go together")
 		}
 		words := p.words(file.Words, nil, true)
-		p.draft.outputs = append(p.draft.outputs, outputDraft{node: n, words: words, sound: clean(),
+		var sd sdFile
+		if file.SD.IsMap() {
+			p.decode(file.SD, &sd)
+		}
+		p.draft.outputs = append(p.draft.outputs, &outputDraft{node: n, words: words, sdColumn: sd.Column, sound: clean(),
 			Key: file.Key, Objective: domain.Objective(file.Objective), Target: *cmp.Or(file.Target, new(0.0)),
 			Min: file.Min, Max: file.Max, Valid: file.Valid, Unit: file.Unit, Column: file.Column})
 	}

@@ -61,8 +61,7 @@ func (b *Bench) Plan(s Submission) (*Plan, error) {
 		if p.Stop != nil {
 			p.Stop = p.Stop.Bind(p.Constants)
 		}
-		known := optimizer.Knowledge{Formulas: protocol.formulas(p.Constants)}
-		p.Readings = protocol.space.readings(known.Formulas)
+		known := p.know()
 		searched, _ := protocol.space.searched(p.Domain, known.Formulas) // a limit that cannot be kept is only warned of
 		p.Setup = optimizer.Setup{Domain: searched, Params: p.Params, Knowledge: known, Protocol: p.describe(), Dir: b.dir()}
 		if *s.Optimize && tuned {
@@ -146,7 +145,7 @@ func (p *Plan) bind() (shared spec.Values, err error) {
 			faults = append(faults, err)
 		}
 	}
-	if err := cmp.Or(errors.Join(faults...), protocol.checkConstants(p.Constants)); err != nil {
+	if err := cmp.Or(errors.Join(faults...), protocol.checkConstants(p.Constants), protocol.checkErrors(p.Constants)); err != nil {
 		return nil, err
 	}
 	fixed := maps.Clone(shared)
@@ -224,7 +223,7 @@ func (p *Plan) listPoints(shared spec.Values, faults *fieldFaults) {
 func (p *Plan) ExtraValues() []string { return p.Params.Strings(extraValuesKey) }
 
 // ValuesRead names all the task values that the optimizer's view of a run is made from.
-func (p *Plan) ValuesRead() []string { return distinct(p.ExtraValues(), p.Readings) }
+func (p *Plan) ValuesRead() []string { return distinct(p.ExtraValues(), p.Sources) }
 
 // Forecast works out what is known of a run before it begins, with any values that were entered for it.
 func (p *Plan) Forecast(inputs, entered spec.Values) procedure.Forecast {

@@ -23,7 +23,8 @@ type resolver struct {
 // resolveProtocol gives the protocol a Domain only while clean holds. It also
 // returns the names that something reads.
 func (l *loader) resolveProtocol(d *protocolDraft, clean func() bool) (p *Protocol, used map[string]bool) {
-	p = &Protocol{Name: d.name, Restartable: d.file.Restartable, Constants: d.constants, description: d.file.Description}
+	p = &Protocol{Name: d.name, Restartable: d.file.Restartable, Constants: d.constants, description: d.file.Description,
+		sd: map[string]*spec.Formula{}, rough: map[string]*spec.Formula{}, expected: map[string]optimizer.Expected{}}
 	r, s := resolver{l, d, p}, protocolScope(d)
 
 	tasks, cleanupScope := r.tasks(d.tasks, s), s.cleanup()
@@ -40,7 +41,9 @@ func (l *loader) resolveProtocol(d *protocolDraft, clean func() bool) (p *Protoc
 	for name, v := range s.values {
 		p.kinds[name] = v.kind
 	}
-	r.terms()
+	if r.terms(); p.Domain != nil {
+		r.uncertainties()
+	}
 	return p, s.used
 }
 

@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -19,22 +18,22 @@ func (r resolver) space(s *scope, clean func() bool) {
 	p.terms.Words = map[string]table.Words{}
 	places := map[string][]spec.Node{} // of the space's parts, by domain.Fault's Part and Index
 	r.measured(s)
-	for _, out := range r.draft.outputs {
-		if out.Key != "" && r.ok(out.node.Get("key"), r.output(out.Key, s)) && out.sound {
-			p.space.outputs, places["outputs"] = append(p.space.outputs, out.Output), append(places["outputs"], out.node)
-			p.terms.Words[out.Key] = out.words
-		}
+	for _, out := range r.outputs(s) {
+		p.space.outputs, places["outputs"] = append(p.space.outputs, out.Output), append(places["outputs"], out.node)
+		p.terms.Words[out.Key] = out.words
 	}
 	for a := range p.arguments() {
 		if in := r.draft.input(a.formula.Canonical()); in != nil && in.sound {
 			in.sound = r.ok(in.node, a.fit(in, p.Constants))
 		}
 	}
-	constraintScope := s.constraints()
+	constraintScope := s.beforeTheRun("a constraint reads inputs and constants, and min or max limit an output")
 	for _, in := range r.draft.inputs {
 		if in.sound {
 			p.space.inputs, places["inputs"] = append(p.space.inputs, in.Input), append(places["inputs"], in.node)
-			p.terms.Words[in.Key] = in.words
+			if p.terms.Words[in.Key] = in.words; in.expected != nil {
+				p.expected[in.Key] = *in.expected
+			}
 		} else {
 			constraintScope.values[in.Key] = value{given: "input", err: errFollowOn}
 		}
@@ -85,21 +84,6 @@ func (r resolver) measured(s *scope) {
 	}
 }
 
-// output finds the number that a run gives an output. Without tasks, the output defines it.
-func (r resolver) output(key string, s *scope) error {
-	if s.given(key) != "" {
-		return fmt.Errorf("%s is already the name of an input or constant; an output is measured, or derived by a task such as {name: cost, compute: {value: =%[1]s}}", key)
-	}
-	if len(r.draft.file.Tasks) == 0 {
-		return s.define(key, spec.KindNumber)
-	}
-	f, err := find(s.formulas(), key)
-	if err == nil && f.Kind() != spec.KindNumber {
-		return fmt.Errorf("%s is text, and an output is a number", key)
-	}
-	return err
-}
-
 // constraint compiles a condition, or finds the inputs that any other constraint names.
 func (r resolver) constraint(c *constraintDraft, s *scope) (sound bool) {
 	switch {
@@ -133,13 +117,20 @@ func (r resolver) terms() {
 		needed[o.Key] = true
 	}
 	measured := slices.Concat(p.ManualValues(), slices.Collect(maps.Keys(needed)))
-	for _, f := range slices.Backward(t.Formulas) {
-		for _, name := range f.From {
-			if needed[f.Key] && !needed[name] {
-				if needed[name] = true; p.results.Names[name] == spec.KindNumber {
-					t.Sources = append(t.Sources, name)
-				}
+	need := func(names []string) {
+		for _, name := range names {
+			if !needed[name] && p.results.Names[name] == spec.KindNumber {
+				t.Sources = append(t.Sources, name)
 			}
+			needed[name] = true
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(p.sd)) {
+		need(r.notGiven(p.sd[key].Names()))
+	}
+	for _, f := range slices.Backward(t.Formulas) {
+		if needed[f.Key] {
+			need(f.From)
 		}
 	}
 	for _, key := range slices.Concat(measured, t.Sources) {
@@ -165,9 +156,16 @@ func (r resolver) dependencies() (formulas []table.Formula) {
 			values = verb.With
 		}
 		for _, a := range values {
-			from := slices.DeleteFunc(slices.Concat(conditions, a.Formula.Names()), func(name string) bool { return r.draft.given[name].what != "" })
-			formulas = append(formulas, table.Formula{Key: t.Name + "." + a.Name, From: from})
+			formulas = append(formulas, table.Formula{Key: t.Name + "." + a.Name, From: r.notGiven(conditions, a.Formula.Names())})
 		}
 	}
+	for _, a := range r.protocol.Calculated {
+		formulas = append(formulas, table.Formula{Key: a.Name, From: r.notGiven(a.Formula.Names())})
+	}
 	return formulas
+}
+
+// notGiven returns the names that are neither inputs nor constants.
+func (r resolver) notGiven(names ...[]string) []string {
+	return slices.DeleteFunc(slices.Concat(names...), func(name string) bool { return r.draft.given[name].what != "" })
 }

@@ -139,10 +139,10 @@ func (s *scope) cleanup() *scope {
 	})
 }
 
-// constraints opens the constraints. They read no value of the tasks, and define none.
-func (s *scope) constraints() *scope {
+// beforeTheRun opens a formula that reads no value of the tasks, as a rule explains. It defines none.
+func (s *scope) beforeTheRun(rule string) *scope {
 	return s.open(scope{hide: func(name string) error {
-		return fmt.Errorf("%s is known only after the run; a constraint reads inputs and constants, and min or max limit an output", name)
+		return fmt.Errorf("%s is known only after the run; %s", name, rule)
 	}})
 }
 

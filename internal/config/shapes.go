@@ -94,13 +94,17 @@ type inputFile struct {
 	Values      []spec.Node `yaml:"values" doc:"The numbers of a discrete input, or the names of a categorical one."`
 	Descriptors spec.Node   `yaml:"descriptors" doc:"A table with a row of numbers for each name, or those rows by name."`
 	Measured    spec.Node   `yaml:"measured" doc:"A formula for what was really made, which the optimizer learns from."`
+	Expect      spec.Node   `yaml:"expect" doc:"Where you expect the best results: a value, a range, or some names."`
 	Unit        string      `yaml:"unit" doc:"Shown beside the values."`
 	Column      string      `yaml:"column" doc:"What tables call the input."`
 	Words       spec.Node   `yaml:"words" doc:"Other texts that tables have for its values, each with the value."`
 }
 
 type outputFile struct {
-	Key       string      `yaml:"key,required" doc:"A task's value; any name in a protocol without tasks."`
+	Key       string      `yaml:"key,required" doc:"A task's value; any name with a formula, or in a protocol without tasks."`
+	Formula   spec.Node   `yaml:"formula" doc:"Calculates the output from inputs, constants, other outputs and task values."`
+	SD        spec.Node   `yaml:"sd" doc:"The standard deviation of its error: a number, a formula, or {column: HEADING}."`
+	Expect    spec.Node   `yaml:"expect" doc:"Your rough model of it: a number, or a formula of inputs and constants."`
 	Objective string      `yaml:"objective" enum:"minimize,maximize,target" doc:"What is wanted of the output."`
 	Target    *float64    `yaml:"target" doc:"The value wanted, with objective: target."`
 	Min       *float64    `yaml:"min" doc:"A good result is at least this."`
@@ -109,6 +113,11 @@ type outputFile struct {
 	Unit      string      `yaml:"unit" doc:"Shown beside the values."`
 	Column    string      `yaml:"column" doc:"What tables call the output."`
 	Words     spec.Node   `yaml:"words" doc:"What texts in tables mean for it, over the protocol's words."`
+}
+
+// sdFile is an sd that tables give.
+type sdFile struct {
+	Column string `yaml:"column,required"`
 }
 
 // constraintFile is a constraint that is not a plain condition.

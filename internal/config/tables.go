@@ -46,6 +46,7 @@ func (p *Plan) ReadMatches(name string, data []byte, key string, names []string)
 			}
 		}
 	}
+	terms.Formulas = slices.DeleteFunc(slices.Clone(terms.Formulas), func(f table.Formula) bool { return !p.Protocol.Calculates(f.Key) })
 	label := table.Column{Key: key, Text: len(names) > 0, Names: names}
 	for _, o := range p.Domain.Outputs {
 		if o.Key == key {

@@ -30,6 +30,7 @@ func (p *Procedure) Forecast(g Given) Forecast {
 	in := newInterpreter(&f, g)
 	in.partial = true
 	_ = in.sequence(context.Background(), step{}, p.WithCleanup()) // attempt drops every error
+	_ = p.Calculate(in.values)                                     // the run itself will report that too
 	f.Values = in.values
 	return f
 }

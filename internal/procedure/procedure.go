@@ -14,6 +14,8 @@ type Procedure struct {
 	Tasks []*Task // as written
 	// A run goes through two stages: one with its devices, and one without.
 	OnBench, OffBench Stage
+	// Calculated holds the outputs that have a formula, each after those that it reads. They follow the tasks.
+	Calculated []Assignment
 }
 
 // Stage is a stretch of tasks during which a run holds the same devices.

@@ -1,9 +1,11 @@
 package results
 
 import (
+	"math"
 	"slices"
 
 	"labagent/internal/config"
+	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/spec"
@@ -30,8 +32,31 @@ func taskValues(plan *config.Plan, r *journal.Run) spec.Values {
 	switch {
 	case r.Source != journal.SourceImported:
 		return r.Values
-	case slices.ContainsFunc(plan.Readings, plan.Protocol.Computes):
+	case slices.ContainsFunc(plan.Sources, plan.Protocol.Computes):
 		return plan.Forecast(r.Inputs, r.Entered).Values
 	}
 	return r.Entered
+}
+
+// addErrors gives a result the known errors of its outputs. One that was given
+// with the result comes before the bench file's.
+func addErrors(result *optimizer.Result, plan *config.Plan, r *journal.Run, values spec.Values) {
+	if len(plan.SD) > 0 {
+		values = Merged(Merged(values, r.Inputs), r.Results())
+	}
+	for _, o := range plan.Domain.Outputs {
+		if _, measured := r.Outputs[o.Key]; !measured && !r.Bounds[o.Key].IsText() {
+			continue
+		}
+		var sd float64
+		if plan.Protocol.TakesSD(o.Key) {
+			sd = r.Entered[table.SDKey(o.Key)].Float()
+		}
+		if f := plan.SD[o.Key]; f != nil && (sd <= 0 || math.IsNaN(sd)) {
+			sd, _ = f.Number(values) // unknown, if the formula has no value for this run
+		}
+		if sd > 0 {
+			result.SD = Merged(result.SD, map[string]float64{o.Key: sd})
+		}
+	}
 }

@@ -32,7 +32,9 @@ func ForOptimizer(plan *config.Plan, r *journal.Run) optimizer.Result {
 	if result.Status != optimizer.Measured {
 		return result
 	}
-	addReadings(&result, plan, taskValues(plan, r))
+	values := taskValues(plan, r)
+	addReadings(&result, plan, values)
+	addErrors(&result, plan, r, values)
 	for _, name := range plan.ExtraValues() {
 		if value, ok := r.Values[name]; ok {
 			result.Values = Merged(result.Values, spec.Values{name: value})

@@ -62,10 +62,21 @@ func RunOf(plan *config.Plan, row table.Result) (*journal.Run, error) {
 	switch {
 	case row.Failed != "":
 		r.State = journal.State{Status: journal.Failed, Blame: journal.BlameCondition, Reason: row.Failed, Actual: row.Actual, Outputs: map[string]float64{}}
-	case row.Pending || len(row.Values) == 0:
+	case row.Pending || onlyErrors(plan, row.Values):
 		r.Status = journal.Waiting
 	}
 	return r, err
+}
+
+// onlyErrors reports whether a row has no value but for standard deviations, which may be filled in ahead.
+func onlyErrors(plan *config.Plan, values spec.Values) bool {
+	sdKeys := plan.Protocol.SDKeys()
+	for name := range values {
+		if !slices.Contains(sdKeys, name) {
+			return false
+		}
+	}
+	return true
 }
 
 func remarkOnMissing(d *domain.Domain, r *journal.Run, line int, reading *table.Reading) {
@@ -98,7 +109,7 @@ func remarkOnOverrides(plan *config.Plan, r *journal.Run, line int, reading *tab
 // CompleteImported gives an imported run the outputs that were entered for it, or are computed from those.
 func CompleteImported(plan *config.Plan, r *journal.Run) (err error) {
 	r.Status, r.Blame, r.Reason, r.Values = journal.Completed, "", "", r.Entered
-	if len(plan.Protocol.Tasks) > 0 {
+	if len(plan.Protocol.Tasks)+len(plan.Protocol.Calculated) > 0 {
 		known := plan.Forecast(r.Inputs, r.Entered).Values
 		outputs := OutputKeys(plan.Domain)
 		maps.DeleteFunc(known, func(name string, _ spec.Value) bool { return !slices.Contains(outputs, name) })

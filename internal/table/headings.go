@@ -19,6 +19,9 @@ type naming struct {
 	tier   int
 }
 
+// unaskedTier is that of a column which the bench file does not name, and which gives way to all that it does.
+const unaskedTier = 10
+
 func indexNames(want []Column) *wanted {
 	w := &wanted{want, map[string][]naming{}}
 	for i, c := range want {
@@ -29,6 +32,9 @@ func indexNames(want []Column) *wanted {
 			names = append(names, c.Key[strings.LastIndex(c.Key, ".")+1:])
 		}
 		for tier, name := range names {
+			if c.role == uncertainty && c.Alias == "" {
+				tier += unaskedTier
+			}
 			w.names[fold(name)] = append(w.names[fold(name)], naming{i, name, tier})
 		}
 	}

@@ -29,7 +29,7 @@ func Matches(name string, data []byte, key Column, outputs []domain.Output, term
 		return nil, nil, err
 	}
 	if len(h.fields) < 2 {
-		h.missing = values
+		h.missing = slices.DeleteFunc(values, func(c Column) bool { return c.role == uncertainty })
 		return nil, nil, h.missingError()
 	}
 	var matches []Match
@@ -37,7 +37,11 @@ func Matches(name string, data []byte, key Column, outputs []domain.Output, term
 	lines := map[spec.Value]int{}
 	err = h.scan(records, func(row Row) {
 		m := Match{row.Line, row.Values[key.Key], maps.Clone(row.Values)}
-		if delete(m.Values, key.Key); len(m.Values) == 0 {
+		delete(m.Values, key.Key)
+		for _, name := range terms.dropCalculated(m.Values) {
+			h.reading.Remark(m.Line, name+" is calculated, and not taken from the table")
+		}
+		if len(m.Values) == 0 {
 			h.reading.PassOver(m.Line, "no result yet")
 			return
 		}
@@ -51,6 +55,20 @@ func Matches(name string, data []byte, key Column, outputs []domain.Output, term
 		return nil, nil, err
 	}
 	return matches, h.reading, nil
+}
+
+// dropCalculated removes the values that follow from a row's others, and returns their
+// keys. In a sheet that was corrected in part, they would hide the correction.
+func (t Terms) dropCalculated(values spec.Values) (dropped []string) {
+	follows := map[string]bool{}
+	for _, f := range t.Formulas {
+		follows[f.Key] = !slices.ContainsFunc(f.From, func(name string) bool { _, given := values[name]; return !given && !follows[name] })
+		if _, given := values[f.Key]; given && follows[f.Key] {
+			delete(values, f.Key)
+			dropped = append(dropped, f.Key)
+		}
+	}
+	return dropped
 }
 
 // labelNames lists what instruments call a label's column, the likeliest first.

@@ -66,6 +66,7 @@ type role int
 const (
 	condition   role = iota + 1 // an input
 	measurement                 // it may be a bound
+	uncertainty                 // the standard deviation of a measurement
 	runLabel                    // it says which run a row is of
 )
 

@@ -13,6 +13,8 @@ type Terms struct {
 	Formulas []Formula
 	// Sources are the numbers that outputs are computed from, and that are no outputs themselves.
 	Sources []string
+	// SD holds the outputs whose error a table may give, each with the heading for it, if that is its own.
+	SD map[string]string
 }
 
 // Formula says what a value is computed from, apart from inputs and constants.
@@ -48,6 +50,12 @@ func (t Terms) valueColumns(outputs []domain.Output) (columns []Column) {
 	}
 	for _, o := range outputs {
 		columns = append(columns, t.outputColumn(o))
+	}
+	for _, o := range outputs {
+		if _, takes := t.SD[o.Key]; takes {
+			sd := t.sdColumn(o)
+			columns = append(slices.DeleteFunc(columns, func(c Column) bool { return c.Key == sd.Key }), sd) // a manual step may ask for it
+		}
 	}
 	return columns
 }
