@@ -17,15 +17,17 @@ type setupMessage struct {
 	Seed    uint64 `json:"seed"`
 	Options any    `json:"options"`
 	domain.Description
-	Linear     []domain.Linear `json:"linear"`
-	Choose     []domain.Choose `json:"choose"`
-	Candidates []spec.Values   `json:"candidates"`
+	Linear     []domain.Linear   `json:"linear"`
+	Choose     []domain.Choose   `json:"choose"`
+	Candidates []spec.Values     `json:"candidates"`
+	Formulas   map[string]string `json:"formulas,omitempty"`
 }
 
 func newSetup(s optimizer.Setup) setupMessage {
 	d := s.Domain
 	m := setupMessage{Type: "setup", Seed: s.Seed, Options: s.Params["options"],
-		Description: d.Describe(), Linear: append([]domain.Linear{}, d.Linear...), Choose: []domain.Choose{}, Candidates: []spec.Values{}}
+		Description: d.Describe(), Linear: append([]domain.Linear{}, d.Linear...), Choose: []domain.Choose{}, Candidates: []spec.Values{},
+		Formulas: map[string]string{}}
 	for _, c := range d.Constraints {
 		if c.Choose != nil {
 			m.Choose = append(m.Choose, *c.Choose)
@@ -33,6 +35,9 @@ func newSetup(s optimizer.Setup) setupMessage {
 	}
 	for _, p := range d.Candidates {
 		m.Candidates = append(m.Candidates, d.Values(p))
+	}
+	for key, f := range s.Knowledge.Formulas {
+		m.Formulas[key] = f.Canonical() // the source may still name constants
 	}
 	return m
 }
@@ -43,18 +48,22 @@ type reportMessage struct {
 }
 
 type result struct {
-	ID      int                `json:"id"`
-	Status  optimizer.Status   `json:"status"`
-	Inputs  spec.Values        `json:"inputs"`
-	Actual  spec.Values        `json:"actual,omitempty"`
-	Outputs map[string]float64 `json:"outputs"`
-	Values  spec.Values        `json:"values,omitempty"`
-	Source  string             `json:"source,omitempty"`
-	Reason  string             `json:"reason,omitempty"`
+	ID       int                `json:"id"`
+	Status   optimizer.Status   `json:"status"`
+	Inputs   spec.Values        `json:"inputs"`
+	Actual   spec.Values        `json:"actual,omitempty"`
+	Outputs  map[string]float64 `json:"outputs"`
+	Readings map[string]float64 `json:"readings,omitempty"`
+	Bounds   spec.Values        `json:"bounds,omitempty"`
+	SD       map[string]float64 `json:"sd,omitempty"`
+	Values   spec.Values        `json:"values,omitempty"`
+	Source   string             `json:"source,omitempty"`
+	Reason   string             `json:"reason,omitempty"`
 }
 
 func newResult(d *domain.Domain, r optimizer.Result) result {
-	m := result{ID: r.ID, Status: r.Status, Inputs: d.Values(r.Point), Outputs: r.Outputs, Values: r.Values, Source: r.Source, Reason: r.Reason}
+	m := result{ID: r.ID, Status: r.Status, Inputs: d.Values(r.Point), Outputs: r.Outputs,
+		Readings: r.Readings, Bounds: r.Bounds, SD: r.SD, Values: r.Values, Source: r.Source, Reason: r.Reason}
 	if r.Actual != nil {
 		m.Actual = d.Values(r.Actual)
 	}
