@@ -132,7 +132,7 @@ func (h *header) scan(records []record, use func(Row)) error {
 			switch value, err := f.parse(r, h.reading); {
 			case err == nil:
 				if values[f.Key] = value; value.IsText() && !f.Text {
-					h.reading.Remark(r.line, f.Key+" is a bound: it is stored as one, and not learned from")
+					h.reading.Remark(r.line, f.Key+" is a bound, and is stored as one")
 				}
 			case !f.Optional || !errors.Is(err, errBlank):
 				bad.at(h.sheet, r, f, err)
