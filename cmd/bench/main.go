@@ -58,7 +58,7 @@ func parseFlags() options {
 		}
 	}
 	flag.Func("run", "the `optimizers` to run, of bayes (the default), random, "+strings.Join(bench.PeerNames(), ", "), list(&o.run))
-	flag.Func("problems", "`names` of problems or of the families standard, lab, unseen, batches, formulas, earlier, beliefs, spoiled and plates (default all); with -timing, of cases", list(&o.problems))
+	flag.Func("problems", "`names` of problems or of the families standard, lab, unseen, batches, formulas, earlier, beliefs, spoiled, plates, and unseen_ before formulas, earlier, beliefs or spoiled (default all); with -timing, of cases", list(&o.problems))
 	flag.Func("peers", "JSON `files` of recorded curves to compare with; later ones win", list(&o.peers))
 	flag.Func("set", "a parameter of bayes, as `key=value`; may be repeated", o.set)
 	flag.StringVar(&o.label, "as", "bayes", "the `name` for the curves of bayes, to set variants side by side")

@@ -193,16 +193,8 @@ func (a *agent) turn(results []optimizer.Result) ([]domain.Point, error) {
 }
 
 func (a *agent) tell(results []optimizer.Result) error {
-	type row struct {
-		Inputs  spec.Values        `json:"inputs,omitempty"`
-		Outputs map[string]float64 `json:"outputs"`
-	}
 	if a.asked == nil {
-		var rows []row
-		for _, r := range results {
-			rows = append(rows, row{a.d.Values(r.Point), r.Outputs})
-		}
-		return a.request(http.MethodPost, "/results", map[string][]row{"results": rows}, new(struct{}))
+		return a.request(http.MethodPost, "/results", map[string][]row{"results": rowsOf(a.d, results)}, new(struct{}))
 	}
 	for i, id := range a.asked {
 		if err := a.request(http.MethodPost, fmt.Sprintf("/runs/%d/result", id), row{Outputs: results[i].Outputs}, new(struct{})); err != nil {

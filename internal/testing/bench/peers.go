@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,13 +13,16 @@ import (
 	"labagent/optimizer"
 	"labagent/optimizer/command"
 	"labagent/optimizer/domain"
+	"labagent/spec"
 )
 
 //go:embed peers.py
 var peerScript string
 
 // PeerNames returns the optimizers that peers.py offers.
-func PeerNames() []string { return []string{"botorch", "botorch_ei", "optuna_gp", "optuna_tpe"} }
+func PeerNames() []string {
+	return []string{"botorch", "botorch_ei", "botorch_composite", "botorch_multitask", "optuna_gp", "optuna_tpe"}
+}
 
 // Peer is a contender in Python. Its interpreters take seconds to start, so each
 // plays one campaign after another.
@@ -70,7 +74,46 @@ func (l loan) Close() error {
 	return nil
 }
 
+// Report gives every measurement as an output, and a bound as its limit.
+func (l loan) Report(results ...optimizer.Result) {
+	for _, r := range results {
+		r.Outputs = maps.Clone(r.Outputs)
+		maps.Copy(r.Outputs, r.Readings)
+		for key, bound := range r.Bounds {
+			_, r.Outputs[key], _ = bound.Bound()
+		}
+		l.Optimizer.Report(r)
+	}
+}
+
+// briefing is what a peer is told beside the domain.
+type briefing struct {
+	Formulas map[string]string `json:"formulas"`
+	Earlier  [][]row           `json:"earlier"`
+}
+
+// row is a result as JSON.
+type row struct {
+	Inputs  spec.Values        `json:"inputs,omitempty"`
+	Outputs map[string]float64 `json:"outputs"`
+}
+
+func rowsOf(d *domain.Domain, results []optimizer.Result) (rows []row) {
+	for _, r := range results {
+		rows = append(rows, row{d.Values(r.Point), r.Outputs})
+	}
+	return rows
+}
+
 func (p *Peer) lend(s optimizer.Setup) (optimizer.Optimizer, error) {
+	told := briefing{Formulas: map[string]string{}, Earlier: [][]row{}}
+	for key, formula := range s.Knowledge.Formulas {
+		told.Formulas[key] = formula.Canonical()
+	}
+	for _, campaign := range s.Knowledge.Earlier {
+		told.Earlier = append(told.Earlier, rowsOf(s.Domain, campaign.Results))
+	}
+	s.Params = optimizer.Params{"options": told}
 	program := <-p.idle
 	return loan{program.Optimizer(s), func() { p.idle <- program }}, nil
 }

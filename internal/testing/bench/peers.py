@@ -1,12 +1,17 @@
 """BoTorch and Optuna as optimizers of labagent's `type: command`.
 
-Arguments: botorch | botorch_ei | optuna_gp | optuna_tpe, the number of threads, [--version].
-The script knows no problem: it hears of inputs, outputs and results like any child.
+Arguments: botorch | botorch_ei | botorch_composite | botorch_multitask | optuna_gp | optuna_tpe,
+the number of threads, [--version].
+The script knows no problem: it hears of inputs, outputs and results like any child,
+and of formulas and earlier campaigns in its options.
 """
 
+import ast
+import functools
 import itertools
 import json
 import math
+import operator
 import os
 import resource
 import sys
@@ -24,16 +29,18 @@ if "--version" in sys.argv:
 
 if NAME.startswith("botorch"):
     import torch
-    from botorch.acquisition.analytic import LogConstrainedExpectedImprovement, LogExpectedImprovement
-    from botorch.acquisition.logei import qLogNoisyExpectedImprovement
+    from botorch.acquisition.analytic import LogConstrainedExpectedImprovement, LogExpectedImprovement, PosteriorMean
+    from botorch.acquisition.logei import qLogExpectedImprovement, qLogNoisyExpectedImprovement
     from botorch.acquisition.multi_objective.analytic import ExpectedHypervolumeImprovement
-    from botorch.acquisition.multi_objective.logei import qLogNoisyExpectedHypervolumeImprovement
+    from botorch.acquisition.multi_objective.logei import qLogExpectedHypervolumeImprovement, qLogNoisyExpectedHypervolumeImprovement
+    from botorch.acquisition.multi_objective.objective import GenericMCMultiOutputObjective
     from botorch.acquisition.objective import GenericMCObjective
     from botorch.exceptions import ModelFittingError
     from botorch.fit import fit_gpytorch_mll
     from botorch.generation.gen import gen_candidates_scipy
-    from botorch.models import ModelListGP, SingleTaskGP
+    from botorch.models import ModelListGP, MultiTaskGP, SingleTaskGP
     from botorch.optim import optimize_acqf
+    from botorch.sampling import SobolQMCNormalSampler
     from botorch.utils.multi_objective.box_decompositions import FastNondominatedPartitioning
     from gpytorch.mlls import ExactMarginalLogLikelihood
 
@@ -86,6 +93,25 @@ class Optuna:
             yield {f["key"]: f["values"][chosen[f["key"]]] if "values" in f else chosen[f["key"]] for f in self.inputs}
 
 
+def fitted(model):
+    try:
+        fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+    except ModelFittingError:
+        model.eval()
+    return model
+
+
+def processes(x, y):
+    """A process for each column of y. One by one they fit several times faster than together."""
+    models = [fitted(SingleTaskGP(x, column[:, None])) for column in y.T]
+    return ModelListGP(*models) if len(models) > 1 else models[0]
+
+
+def gain(output, y):
+    """Objectives are maximised; limits hold at or below 0."""
+    return y - output["max"] if "max" in output else y if output["objective"] == "maximize" else -y
+
+
 class BoTorch:
     """The default SingleTaskGP on the unit cube with one-hot categories, and qLogNEI or qLogNEHVI.
 
@@ -95,6 +121,7 @@ class BoTorch:
     def __init__(self, setup):
         torch.manual_seed(setup["seed"])
         self.inputs, self.outputs = setup["inputs"], setup["outputs"]
+        self.columns = [(f, name) for f in self.inputs for name in (f["values"] if f["type"] == "categorical" else [None])]
         self.mixture = bool(setup["linear"])  # the benchmark's only linear constraint: all inputs sum to 1
         self.most = setup["choose"][0]["max_count"] if setup["choose"] else None
         self.rows = setup["candidates"]
@@ -150,21 +177,17 @@ class BoTorch:
 
     def report(self, run):
         self.x.append(self.encode(run["inputs"]))
-        row = []
-        for output in self.outputs:  # objectives are maximised; limits hold at or below 0
-            y = float(run["outputs"][output["key"]])  # JSON writes 3.0 as 3
-            row.append(y - output["max"] if "max" in output else y if output["objective"] == "maximize" else -y)
-        self.y.append(row)
+        self.y.append(self.gains(run))
+
+    def gains(self, run):
+        return [gain(output, float(run["outputs"][output["key"]])) for output in self.outputs]  # JSON writes 3.0 as 3
+
+    def ready(self):
+        return len(self.x) >= max(5, len(self.inputs) + 1)
 
     def acquisition(self):
         x, y = torch.tensor(self.x), torch.tensor(self.y)
-        models = [SingleTaskGP(x, column[:, None]) for column in y.T]
-        for model in models:  # one by one, which is several times faster than a joint fit
-            try:
-                fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
-            except ModelFittingError:
-                model.eval()
-        self.model = ModelListGP(*models) if len(models) > 1 else models[0]
+        self.model = processes(x, y)
         worst, best = y.min(0).values, y.max(0).values
         reference = worst - 0.1 * (best - worst)
         limited = [i for i, output in enumerate(self.outputs) if "max" in output]
@@ -183,20 +206,23 @@ class BoTorch:
         limits = [lambda s, i=i: s[..., i] for i in limited] or None
         return qLogNoisyExpectedImprovement(self.model, x, objective=first, constraints=limits, prune_baseline=True)
 
+    def ranked(self, acquisition, rows):
+        return rows[torch.cat([acquisition(part[:, None]) for part in self.table[rows].split(2048)]).argsort(descending=True)]
+
     def pick_row(self, acquisition):
         rows = self.untried.nonzero()[:, 0]
         if acquisition is None:
             row = rows[torch.randint(len(rows), ())]
         else:
             with torch.no_grad():
-                quick = LogExpectedImprovement(self.model, max(self.y)[0])
-                rows = rows[torch.cat([quick(part[:, None]) for part in self.table[rows].split(2048)]).argsort(descending=True)[:256]]
-                row = rows[acquisition(self.table[rows][:, None]).argmax()]
+                if type(self) is BoTorch:
+                    rows = self.ranked(LogExpectedImprovement(self.model, max(self.y)[0]), rows)[:256]
+                row = self.ranked(acquisition, rows)[0]
         self.untried[row] = False
         return self.rows[row]
 
     def maximise(self, acquisition):
-        d = len(self.x[0])
+        d = len(self.columns)
         if not self.mixture and d == len(self.inputs):
             bounds = torch.tensor([[0.0] * d, [1.0] * d])
             brief = {}
@@ -225,7 +251,7 @@ class BoTorch:
         return x, acquisition(x[None, None]).item()
 
     def sample(self, count):
-        acquisition = self.acquisition() if len(self.x) >= max(5, len(self.inputs) + 1) else None
+        acquisition = self.acquisition() if self.ready() else None
         pending = []
         for _ in range(count):
             if acquisition and pending:
@@ -238,10 +264,107 @@ class BoTorch:
             yield point
 
 
+def evaluate(node, value):
+    """A formula on tensors. value(name) gives a number, and value(name, text) whether a category is that."""
+    match node:
+        case ast.Constant(number):
+            return torch.tensor(float(number))
+        case ast.Name(name):
+            return value(name)
+        case ast.Compare(ast.Name(name), [ast.Eq()], [ast.Constant(text)]):
+            return value(name, text)
+        case ast.UnaryOp(ast.USub(), inner):
+            return -evaluate(inner, value)
+        case ast.BinOp(condition, ast.BitOr(), ast.BinOp(yes, ast.BitAnd(), no)):  # condition ? yes : no
+            return torch.where(evaluate(condition, value), evaluate(yes, value), evaluate(no, value))
+        case ast.BinOp(left, sign, right):
+            signs = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv, ast.Pow: operator.pow}
+            return signs[type(sign)](evaluate(left, value), evaluate(right, value))
+        case ast.Call(ast.Name("min" | "max" as name), arguments):
+            return functools.reduce(getattr(torch, name + "imum"), (evaluate(a, value) for a in arguments))
+        case ast.Call(ast.Name(name), [argument]):
+            return getattr(torch, name)(evaluate(argument, value))
+    raise ValueError(f"cannot evaluate {ast.unparse(node)}")
+
+
+class Composite(BoTorch):
+    """A SingleTaskGP for each measurement, and qLogEI or qLogEHVI of the formulas over 128 Sobol samples."""
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        texts = [setup["options"]["formulas"].get(output["key"], output["key"]) for output in self.outputs]
+        python = str.maketrans({"^": "**", "?": "|", ":": "&"})
+        self.formulas = [ast.parse(text.translate(python), mode="eval").body for text in texts]
+        self.measured, self.readings = None, []
+        self.calculated = set(setup["options"]["formulas"])
+
+    def report(self, run):
+        super().report(run)
+        self.measured = sorted(set(run["outputs"]) - self.calculated)
+        self.readings.append([float(run["outputs"][key]) for key in self.measured])
+
+    def outcome(self, i, samples, X=None):
+        """Output i. BoTorch gives a limit no X, so the benchmark's limits read only measurements."""
+
+        def value(key, text=None):
+            if key in self.measured:
+                return samples[..., self.measured.index(key)]
+            j, field = next((j, f) for j, (f, name) in enumerate(self.columns) if (f["key"], name) == (key, text))
+            if text is not None:
+                return X[..., j] > 0.5
+            lo, hi, there, _ = self.scale(field)
+            x = lo + X[..., j] * (hi - lo)
+            return x.exp() if there is math.log else x
+
+        return gain(self.outputs[i], evaluate(self.formulas[i], value)).expand(samples.shape[:-1])
+
+    def acquisition(self):
+        y = torch.tensor(self.y)
+        model = processes(torch.tensor(self.x), torch.tensor(self.readings))
+        sampler = SobolQMCNormalSampler(torch.Size([128]))
+        limited = [i for i, output in enumerate(self.outputs) if "max" in output]
+        worst, best = y.min(0).values, y.max(0).values
+        if len(self.outputs) - len(limited) > 1:
+            reference = worst - 0.1 * (best - worst)
+            each = GenericMCMultiOutputObjective(lambda s, X=None: torch.stack([self.outcome(i, s, X) for i in range(len(self.outputs))], -1))
+            return qLogExpectedHypervolumeImprovement(model, reference, FastNondominatedPartitioning(reference, y), sampler, each)
+        kept = y[(y[:, limited] <= 0).all(1), 0]
+        first = GenericMCObjective(functools.partial(self.outcome, 0))
+        limits = [functools.partial(self.outcome, i) for i in limited] or None
+        return qLogExpectedImprovement(model, kept.max() if len(kept) else worst[0], sampler, first, constraints=limits)
+
+
+class MultiTask(BoTorch):
+    """MultiTaskGP with LogEI, refitted at every fourth point. The first point is the best of the pooled earlier results' model."""
+
+    def __init__(self, setup):
+        super().__init__(setup)
+        campaigns = setup["options"]["earlier"]
+        self.earlier_x = [[*self.encode(run["inputs"]), task] for task, runs in enumerate(campaigns, 1) for run in runs]
+        self.earlier_y = [self.gains(run) for runs in campaigns for run in runs]
+        self.fits, self.settings = 0, {}
+
+    def ready(self):
+        return True
+
+    def acquisition(self):
+        x, y = torch.tensor(self.earlier_x + [[*x, 0] for x in self.x]), torch.tensor(self.earlier_y + self.y)
+        if not self.x:
+            return PosteriorMean(processes(x[:, :-1], y))
+        model = MultiTaskGP(x, y, task_feature=-1, output_tasks=[0])
+        if self.fits % 4 == 0:
+            self.settings = dict(fitted(model).named_parameters())
+        model.load_state_dict(self.settings, strict=False)
+        self.fits += 1
+        return LogExpectedImprovement(model.eval(), max(self.y)[0])
+
+
+PEERS = {"botorch": BoTorch, "botorch_ei": BoTorch, "botorch_composite": Composite, "botorch_multitask": MultiTask}
+
 for line in sys.stdin:
     message = json.loads(line)
     if message["type"] == "setup":
-        peer = (BoTorch if NAME.startswith("botorch") else Optuna)(message)
+        peer = PEERS.get(NAME, Optuna)(message)
     elif message["type"] == "report":
         for result in message["results"]:
             peer.report(result)

@@ -98,7 +98,9 @@ const (
 func Builtin() []Problem {
 	return slices.Concat(family(Standard, standardProblems()), family(Lab, labProblems()), family(Unseen, unseenProblems()),
 		family(Formulas, formulaProblems()), family(Earlier, earlierProblems()), family(Beliefs, beliefProblems()),
-		family(Spoiled, spoiledProblems()), family(Plates, plateProblems()))
+		family(Spoiled, spoiledProblems()), family(Plates, plateProblems()),
+		family(Unseen+"_"+Formulas, unseenFormulaProblems()), family(Unseen+"_"+Earlier, unseenEarlierProblems()),
+		family(Unseen+"_"+Beliefs, unseenBeliefProblems()), family(Unseen+"_"+Spoiled, unseenSpoiledProblems()))
 }
 
 // blackBox returns a standard, lab or unseen problem.

@@ -62,17 +62,19 @@ func substitution(x domain.Point) []float64 {
 	return []float64{100*product/x[2] - 4*(x[1]-1) - 0.5/x[2] - 0.8*x[0]}
 }
 
-// enzyme has a bell in pH, an Arrhenius rise that denaturation ends, and
-// inhibition by its substrate. Salt moves the best pH.
 func enzyme(rng *rand.Rand) truth {
 	at := uniform(rng, 4, 0, 1)
+	return func(x domain.Point) []float64 { return []float64{activity(at, x)} }
+}
+
+// activity has a bell in pH, an Arrhenius rise that denaturation ends, and
+// inhibition by its substrate. Salt moves the best pH. at places the optimum.
+func activity(at []float64, x domain.Point) float64 {
 	ph, celsius, substrate, salt := 4.8+4.4*at[0], 28+40*at[1], 0.5*math.Pow(120, at[2]), at[3]
-	return func(x domain.Point) []float64 {
-		acid, heat, load := x[0]-ph-0.8*(x[3]-salt), x[1]-celsius, x[2]/substrate
-		bell := 1.1 / (1 + 0.1*math.Cosh(math.Ln10*acid))
-		warm := 5 * math.Exp(0.05*heat) / (4 + math.Exp(0.25*heat))
-		return []float64{100 * bell * warm * 7 / (5 + load + 1/load) / (1 + square(x[3]-salt))}
-	}
+	acid, heat, load := x[0]-ph-0.8*(x[3]-salt), x[1]-celsius, x[2]/substrate
+	bell := 1.1 / (1 + 0.1*math.Cosh(math.Ln10*acid))
+	warm := 5 * math.Exp(0.05*heat) / (4 + math.Exp(0.25*heat))
+	return 100 * bell * warm * 7 / (5 + load + 1/load) / (1 + square(x[3]-salt))
 }
 
 // solvents dissolve best when their mean solubility parameters match those of
