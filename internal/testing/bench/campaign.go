@@ -74,7 +74,7 @@ func play(ctx context.Context, p Problem, c Contender, seed uint64) (played camp
 	setup := optimizer.Setup{Domain: lab.domain, Seed: seed, Params: c.Params}
 	if !p.untold {
 		setup.Knowledge = lab.known
-		if setup.Knowledge.Earlier, err = p.series.before(ctx, seed); err != nil {
+		if setup.Knowledge.Earlier, err = lab.earlier(ctx); err != nil {
 			return played, err
 		}
 	}

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"labagent/optimizer"
 	"labagent/optimizer/bayes"
 	"labagent/optimizer/domain"
+	"labagent/spec"
 )
 
 // members is the size of a round: seeds 1 to 12 are related campaigns, as are 13 to 24.
@@ -44,7 +46,10 @@ func (p Problem) shuffled() Problem {
 	return p.variant("shuffled")
 }
 
-func (s *series) before(ctx context.Context, seed uint64) (earlier []optimizer.Earlier, err error) {
+// earlier returns the campaigns to learn from. As in the agent, their outputs are
+// calculated again by the present formulas.
+func (l *laboratory) earlier(ctx context.Context) (earlier []optimizer.Earlier, err error) {
+	s, seed := l.series, l.seed
 	if s == nil {
 		return nil, nil
 	}
@@ -61,6 +66,16 @@ func (s *series) before(ctx context.Context, seed uint64) (earlier []optimizer.E
 			return nil, err
 		}
 		results := slices.Clone(cold.results)
+		for i, r := range results {
+			values := l.domain.Values(r.Point)
+			for key, y := range r.Readings {
+				values[key] = spec.Number(y)
+			}
+			results[i].Outputs = maps.Clone(r.Outputs)
+			for key := range l.formulas {
+				results[i].Outputs[key] = l.output(key, values).Float()
+			}
+		}
 		if s.shuffled {
 			rng.Shuffle(len(results), func(i, j int) { results[i].Point, results[j].Point = results[j].Point, results[i].Point })
 		}

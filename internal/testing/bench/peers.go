@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"maps"
 	"os/exec"
 	"slices"
 	"strings"
@@ -74,24 +73,6 @@ func (l loan) Close() error {
 	return nil
 }
 
-// Report gives every measurement as an output, and a bound as its limit.
-func (l loan) Report(results ...optimizer.Result) {
-	for _, r := range results {
-		r.Outputs = maps.Clone(r.Outputs)
-		maps.Copy(r.Outputs, r.Readings)
-		for key, bound := range r.Bounds {
-			_, r.Outputs[key], _ = bound.Bound()
-		}
-		l.Optimizer.Report(r)
-	}
-}
-
-// briefing is what a peer is told beside the domain.
-type briefing struct {
-	Formulas map[string]string `json:"formulas"`
-	Earlier  [][]row           `json:"earlier"`
-}
-
 // row is a result as JSON.
 type row struct {
 	Inputs  spec.Values        `json:"inputs,omitempty"`
@@ -106,14 +87,11 @@ func rowsOf(d *domain.Domain, results []optimizer.Result) (rows []row) {
 }
 
 func (p *Peer) lend(s optimizer.Setup) (optimizer.Optimizer, error) {
-	told := briefing{Formulas: map[string]string{}, Earlier: [][]row{}}
-	for key, formula := range s.Knowledge.Formulas {
-		told.Formulas[key] = formula.Canonical()
-	}
+	earlier := [][]row{} // the protocol has no place for them but the options
 	for _, campaign := range s.Knowledge.Earlier {
-		told.Earlier = append(told.Earlier, rowsOf(s.Domain, campaign.Results))
+		earlier = append(earlier, rowsOf(s.Domain, campaign.Results))
 	}
-	s.Params = optimizer.Params{"options": told}
+	s.Params = optimizer.Params{"options": map[string][][]row{"earlier": earlier}}
 	program := <-p.idle
 	return loan{program.Optimizer(s), func() { p.idle <- program }}, nil
 }

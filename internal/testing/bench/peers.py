@@ -3,7 +3,7 @@
 Arguments: botorch | botorch_ei | botorch_composite | botorch_multitask | optuna_gp | optuna_tpe,
 the number of threads, [--version].
 The script knows no problem: it hears of inputs, outputs and results like any child,
-and of formulas and earlier campaigns in its options.
+and of earlier campaigns in its options.
 """
 
 import ast
@@ -292,15 +292,15 @@ class Composite(BoTorch):
 
     def __init__(self, setup):
         super().__init__(setup)
-        texts = [setup["options"]["formulas"].get(output["key"], output["key"]) for output in self.outputs]
+        self.calculated = setup.get("formulas", {})
+        texts = [self.calculated.get(output["key"], output["key"]) for output in self.outputs]
         python = str.maketrans({"^": "**", "?": "|", ":": "&"})
         self.formulas = [ast.parse(text.translate(python), mode="eval").body for text in texts]
         self.measured, self.readings = None, []
-        self.calculated = set(setup["options"]["formulas"])
 
     def report(self, run):
         super().report(run)
-        self.measured = sorted(set(run["outputs"]) - self.calculated)
+        self.measured = sorted(run["outputs"].keys() - self.calculated.keys())
         self.readings.append([float(run["outputs"][key]) for key in self.measured])
 
     def outcome(self, i, samples, X=None):
@@ -367,6 +367,8 @@ for line in sys.stdin:
         peer = PEERS.get(NAME, Optuna)(message)
     elif message["type"] == "report":
         for result in message["results"]:
+            limits = {key: float(bound[1:]) for key, bound in result.get("bounds", {}).items()}  # <5 counts as 5
+            result["outputs"] |= result.get("readings", {}) | limits
             peer.report(result)
     else:
         points = list(peer.sample(message["count"]))
