@@ -35,7 +35,7 @@ type briefing struct {
 	afresh   bool
 	plan     *config.Plan
 	seed     uint64
-	lessons  []journal.Lesson
+	lessons  func() ([]journal.Lesson, error) // they are long, and so are read without the lock
 	state    journal.OptimizerState
 	news     []optimizer.Result
 	params   optimizer.Params
@@ -43,11 +43,19 @@ type briefing struct {
 	asOf     int64
 }
 
+func lessonsIn(r *journal.Reader, terms journal.Terms) func() ([]journal.Lesson, error) {
+	return func() ([]journal.Lesson, error) { return r.Lessons(terms) }
+}
+
 // update passes a briefing on to Beacon, which brings the optimizer up to date.
 func (ad *advisor) update(b briefing) (err error) {
 	if b.afresh {
 		ad.closeBeacon()
-		kind, setup := b.plan.Protocol.Optimizer, results.Setup(b.plan, b.seed, b.params, b.lessons)
+		lessons, err := b.lessons()
+		if err != nil {
+			return err
+		}
+		kind, setup := b.plan.Protocol.Optimizer, results.Setup(b.plan, b.seed, b.params, lessons)
 		if b.state.Type != kind.Name {
 			b.state.State = nil // of an optimizer that the campaign no longer uses
 		}
@@ -100,6 +108,7 @@ func (c *campaign) brief() (b briefing, err error) {
 		news: c.news, params: results.TunedParams(c.plan, c.Tuned), asOf: c.agent.journal.Seq(),
 	}
 	if b.afresh {
+		b.lessons = lessonsIn(c.agent.journal.Spare, c.Terms)
 		if b.state, err = c.agent.journal.Own().OptimizerState(c.Name); err != nil {
 			return b, c.agent.breakDown(err)
 		}

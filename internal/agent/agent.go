@@ -91,7 +91,7 @@ type Agent struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
-	uploading, creating sync.Mutex // one sheet, and one new campaign, at a time; taken before mu
+	uploading, creating sync.Mutex // one sheet, and one submission, at a time; taken before mu
 
 	mu         sync.Mutex
 	campaigns  []*campaign // oldest first

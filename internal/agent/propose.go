@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"labagent/internal/config"
 	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
@@ -38,21 +39,32 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 	defer abort()
 
 	var runs []*run
+	var unlearned *config.Plan
 	err = c.agent.locked(func() (err error) {
 		if n = c.room(n); n == 0 || c.Status.Ended() || c.Paused != "" {
 			n = 0
 			return nil
+		}
+		if why := c.whyWaiting(); why != "" {
+			return refuse(ErrConflict, "campaign %s has no points yet: %s", c.Name, why)
 		}
 		if runs = c.givenRuns(n); len(runs) > 0 {
 			err = c.saveProposed(journal.Change{}, runs)
 			made, n = copyRuns(runs), 0
 			return err
 		}
-		c.stopSampling = abort
+		if c.stopSampling = abort; c.hasToLearn() {
+			unlearned = c.plan
+		}
 		return nil
 	})
 	if err != nil || n == 0 {
 		return made, err
+	}
+	if unlearned != nil {
+		if err := c.learn(unlearned); err != nil {
+			return nil, c.agent.locked(func() error { return c.pauseFor("learn_from: " + err.Error()) })
+		}
 	}
 	c.tables.Lock()
 	b, err := c.readBriefing()
@@ -72,15 +84,20 @@ func (c *campaign) propose(ctx context.Context, n int) (made []journal.Run, err 
 			c.dropOptimizer()
 			return refuse(ErrConflict, "campaign %s was paused, stopped or given new terms while its next points were chosen: ask again", c.Name)
 		case err != nil:
-			c.dropOptimizer()
-			c.Paused = "the optimizer failed: " + err.Error()
-			return errors.Join(refuse(ErrConflict, "%s", c.Paused), c.save(journal.Change{}))
+			return c.pauseFor("the optimizer failed: " + err.Error())
 		}
 		runs, err = c.saveSample(advice, b, n)
 		made = copyRuns(runs)
 		return err
 	})
 	return made, err
+}
+
+// pauseFor pauses a campaign that could not choose its points, and returns the refusal.
+func (c *campaign) pauseFor(why string) error {
+	c.dropOptimizer()
+	c.Paused = why
+	return errors.Join(refuse(ErrConflict, "%s", why), c.save(journal.Change{}))
 }
 
 // readBriefing takes the agent's lock and returns the next briefing. If the news

@@ -42,7 +42,10 @@ func (a *Agent) recover() error {
 		}
 		refusals = append(refusals, err)
 	}
-	if err := errors.Join(refusals...); err != nil {
+	if err = errors.Join(refusals...); err == nil {
+		err = a.checkFileSources(plans)
+	}
+	if err != nil {
 		return refuse(ErrInvalid, "%s: %w", a.bench.Source.Path, err)
 	}
 	return a.resumeAll(plans)
@@ -76,9 +79,11 @@ func (a *Agent) resumeAll(plans map[string]*config.Plan) error {
 		}
 	}
 	for _, k := range a.bench.Campaigns {
-		if err := a.find(k.Name).importData(k); err != nil {
+		c := a.find(k.Name)
+		if err := c.importData(k); err != nil {
 			return err
 		}
+		c.warnOfChangedTables(k)
 	}
 	for _, c := range a.campaigns {
 		for _, r := range slices.Clone(c.open) {

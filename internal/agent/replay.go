@@ -34,7 +34,7 @@ func Replay(ctx context.Context, r *journal.Reader, restore results.Restorer, na
 	}
 	p := replayer{journal: r, restore: restore, name: name, runs: map[int]*journal.Run{}}
 	defer p.advisor.closeBeacon()
-	for e, err := range r.Events(name, journal.CampaignTerms, journal.ParamsChanged, journal.Sampled, journal.RunChanged) {
+	for e, err := range r.Events(name, journal.CampaignTerms, journal.SourcesRead, journal.ParamsChanged, journal.Sampled, journal.RunChanged) {
 		if err == nil {
 			err = p.follow(ctx, e)
 		}
@@ -88,13 +88,13 @@ func (p *replayer) follow(ctx context.Context, e journal.Event) error {
 func (p *replayer) readUpTo(seq int64) error {
 	for ; len(p.unread) > 0 && p.unread[0].Seq <= seq; p.unread = p.unread[1:] {
 		switch e := p.unread[0]; e.Kind {
-		case journal.CampaignTerms:
+		case journal.CampaignTerms, journal.SourcesRead:
 			plan, _, err := results.PlanOf(p.journal, p.restore, *e.Terms)
 			if err != nil {
 				return err
 			}
 			p.next.plan, p.next.seed, p.next.afresh = plan, e.Terms.Seed, true
-			p.version = e.Terms.Version
+			p.next.lessons, p.version = lessonsIn(p.journal, *e.Terms), e.Terms.Version
 		case journal.ParamsChanged:
 			p.tuned = results.Merged(p.tuned, e.Params)
 		case journal.RunChanged:

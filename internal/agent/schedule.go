@@ -181,5 +181,8 @@ func (c *campaign) unfinishedBecause() (why string, temporary bool) {
 	if c.waitsForPeople() {
 		return c.waitingFor(), false
 	}
+	if why := c.whyWaiting(); why != "" {
+		return why, false
+	}
 	return "", true
 }

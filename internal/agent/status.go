@@ -56,9 +56,9 @@ func (c *campaign) deriveStatus() (journal.CampaignStatus, string) {
 		return journal.CampaignSuspended, b.text
 	}
 	if c.StartTime.IsZero() {
-		return journal.CampaignCreated, ""
+		return journal.CampaignCreated, c.whyWaiting()
 	}
-	return journal.CampaignRunning, ""
+	return journal.CampaignRunning, c.whyWaiting()
 }
 
 // satisfied says why the campaign wants no more points, if it does not.
@@ -117,7 +117,7 @@ func (c *campaign) next() (next *run, sample int) {
 		return nil, 0
 	case next != nil:
 		return next, 0
-	case shared && begun > 0:
+	case shared && begun > 0, c.awaited() != nil:
 		return nil, 0
 	case !shared && c.usesBench():
 		free = 1
@@ -226,6 +226,8 @@ func (c *campaign) announce(before statusFields, runs []*run) {
 			log.Info("ended: " + c.Reason)
 			c.agent.notify(Notice{Event: "ended", Campaign: c.Name,
 				Text: fmt.Sprintf("Campaign %s has ended after %d completed runs: %s", c.Name, c.counts.Completed, c.Reason)})
+		case c.Reason != "":
+			log.Info(c.Reason)
 		}
 	}
 	waiting := !c.drivenFromOutside() && !c.Status.Ended() && c.waitsForPeople()

@@ -22,6 +22,12 @@ func (a *Agent) Submit(s config.Submission) error {
 	if err != nil {
 		return refuse(ErrInvalid, "%w", err)
 	}
+	// Held throughout, so that two submissions cannot close a circle between them.
+	a.creating.Lock()
+	defer a.creating.Unlock()
+	if err := a.locked(func() error { return a.checkSources(plan, a.plans()) }); err != nil {
+		return refuse(ErrInvalid, "%w", err)
+	}
 	c, err := a.createUnlessResumed(plan)
 	if c == nil {
 		return err
@@ -44,8 +50,6 @@ func (a *Agent) Submit(s config.Submission) error {
 
 // createUnlessResumed starts a campaign, or returns the one that the plan resumes.
 func (a *Agent) createUnlessResumed(plan *config.Plan) (resumed *campaign, err error) {
-	a.creating.Lock()
-	defer a.creating.Unlock()
 	a.mu.Lock()
 	resumed, count := a.find(plan.Name), len(a.campaigns)
 	a.mu.Unlock()
@@ -141,7 +145,7 @@ func (c *campaign) prepareTerms(plan *config.Plan, seed *uint64, ended bool) (co
 	}
 	install, err := c.preparePlan(plan, false, ended)
 	return func() error {
-		terms := journal.Terms{Bench: a.digest, Submission: submission, Seed: *cmp.Or(seed, plan.Seed, &c.Terms.Seed), Version: a.options.Version}
+		terms := journal.Terms{Bench: a.digest, Submission: submission, Seed: *cmp.Or(seed, plan.Seed, &c.Terms.Seed), Version: a.options.Version, Learned: c.learnedFor(plan)}
 		c.Terms, c.Exhausted, c.whyNotRun = terms, false, ""
 		c.dropOptimizer()
 		if err := install(); err != nil {

@@ -28,13 +28,15 @@ func (s *Suggested) note(format string, args ...any) {
 
 // Suggest returns up to n points that a campaign would run after those in some
 // tables, with no journal and no bench. It gives at least one, or else an error
-// beside the readings and notes.
-func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []results.DataFile, n int) (s Suggested, err error) {
+// beside the readings and notes. The sources are the tables in the plan's learn_from.
+func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []results.DataFile, sources []results.Source, n int) (s Suggested, err error) {
 	var rows []results.Row
 	if rows, s.Readings, err = results.ReadRows(plan, files); err != nil {
 		return s, refuse(ErrInvalid, "%w", err)
 	}
 	b := briefing{afresh: true, plan: plan, seed: seed, params: plan.Params}
+	lessons := s.takeSources(plan, sources)
+	b.lessons = func() ([]journal.Lesson, error) { return lessons, nil }
 	for _, row := range rows {
 		b.news = append(b.news, row.Result)
 	}
@@ -78,6 +80,19 @@ func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []result
 	}
 	s.note("%s", short)
 	return s, nil
+}
+
+// takeSources tells what is learned from, and what is not.
+func (s *Suggested) takeSources(plan *config.Plan, sources []results.Source) (lessons []journal.Lesson) {
+	for _, source := range sources {
+		lessons, s.Readings, s.Notes = append(lessons, source.Lesson), append(s.Readings, source.Reading), append(s.Notes, source.Account)
+	}
+	for _, name := range plan.LearnFrom {
+		if !config.NamesTable(name) {
+			s.note("Campaign %s in learn_from is left out, since suggest reads no journal. To learn from it: `labagent export %[1]s > %[1]s.csv`, and add --learn-from %[1]s.csv", name)
+		}
+	}
+	return lessons
 }
 
 // listedLeft returns up to n of the plan's listed points that no run has. A point

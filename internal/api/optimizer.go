@@ -27,6 +27,12 @@ func optimizerOf(kind optimizer.Type, d *domain.Domain, constants spec.Values, p
 	return Optimizer{Type: kind.Name, Description: d.Describe(), Constants: constants, Params: params, Schema: schema}, err
 }
 
+// Defaults is what a new campaign of a protocol starts from.
+type Defaults struct {
+	Optimizer
+	Related []string `json:"related_campaigns" doc:"The journal's campaigns that it could name in learn_from."`
+}
+
 // Info is a campaign's optimizer as it is now.
 type Info struct {
 	Status string `json:"status" enum:"ready"`
@@ -100,11 +106,12 @@ func (s *server) optimizerRoutes() {
 	on(s, route{pattern: "GET /campaigns/optimizer/defaults/{protocol}", summary: "Show a protocol's optimizer, as the bench file has it"},
 		func(_ context.Context, in *struct {
 			Protocol string `path:"protocol"`
-		}) (Optimizer, error) {
+		}) (Defaults, error) {
 			p := s.Bench.Protocol(in.Protocol)
 			if p == nil {
-				return Optimizer{}, &Error{http.StatusNotFound, fmt.Sprintf("there is no protocol %q", in.Protocol)}
+				return Defaults{}, &Error{http.StatusNotFound, fmt.Sprintf("there is no protocol %q", in.Protocol)}
 			}
-			return optimizerOf(p.Optimizer, p.Domain, p.Constants, p.Params)
+			o, err := optimizerOf(p.Optimizer, p.Domain, p.Constants, p.Params)
+			return Defaults{o, s.agent.Related(p.Name)}, err
 		})
 }

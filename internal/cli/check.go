@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +22,7 @@ type checkOutcome struct {
 	Warnings []string         `json:"warnings"`
 	Readings []*table.Reading `json:"readings,omitempty"`
 	Modelled []string         `json:"modelled,omitempty"`
+	Notes    []string         `json:"notes,omitempty"`
 }
 
 func (p *program) checkCommand() *cobra.Command {
@@ -28,7 +30,7 @@ func (p *program) checkCommand() *cobra.Command {
 		v := checkOutcome{Faults: []string{}, Warnings: []string{}}
 		r, err := p.assemble(fromFile(args[0]))
 		if err == nil {
-			v.Readings, err = readTables(r.Bench)
+			err = v.readTables(r.Bench)
 		}
 		if bad, ok := errors.AsType[badInput](err); ok {
 			for _, fault := range spec.Split(bad.error) {
@@ -46,33 +48,42 @@ func (p *program) checkCommand() *cobra.Command {
 		for _, protocol := range r.Protocols {
 			v.Modelled = append(v.Modelled, protocol.Modelled()...)
 		}
-		for _, line := range v.Modelled {
+		for _, line := range slices.Concat(v.Notes, v.Modelled) {
 			fmt.Fprintln(p.stderr, printable(line))
 		}
-		v.OK, v.Warnings = true, p.warn(r.Warnings)
+		v.OK, v.Warnings = true, p.warn(append(r.Warnings, sourcesBeyond(r.Bench)...))
 		return p.print(v, "%s is sound: %s, %s, %s.", args[0],
 			spec.Counted(len(r.Devices), "device"), spec.Counted(len(r.Protocols), "protocol"), spec.Counted(len(r.Campaigns), "campaign"))
 	})
 }
 
 // readTables says how each table that a bench file names is read.
-func readTables(bench *config.Bench) ([]*table.Reading, error) {
-	readings := bench.Readings
+func (v *checkOutcome) readTables(bench *config.Bench) error {
+	v.Readings = bench.Readings
 	for _, c := range bench.Campaigns {
-		if c.Data == nil {
+		if c.Data == nil && c.Tables == nil {
 			continue
 		}
 		plan, err := bench.Plan(c.Submission)
 		if err != nil {
-			return nil, badInput{err}
+			return badInput{err}
 		}
-		reading, err := results.ReadRuns(plan, c.DataName, c.Data, func(table.Result, *journal.Run) {})
+		if c.Data != nil {
+			reading, err := results.ReadRuns(plan, c.DataName, c.Data, func(table.Result, *journal.Run) {})
+			if err != nil {
+				return badInput{err}
+			}
+			v.Readings = append(v.Readings, reading)
+		}
+		sources, err := readSourceTables(plan, c, nil)
 		if err != nil {
-			return nil, badInput{err}
+			return err
 		}
-		readings = append(readings, reading)
+		for _, source := range sources {
+			v.Readings, v.Notes = append(v.Readings, source.Reading), append(v.Notes, source.Account)
+		}
 	}
-	return readings, nil
+	return nil
 }
 
 func (p *program) printReadings(readings []*table.Reading) {

@@ -11,6 +11,7 @@ import (
 
 	"labagent/internal/api"
 	"labagent/internal/results"
+	"labagent/journal"
 	"labagent/spec"
 )
 
@@ -70,6 +71,9 @@ func describeOverview(o api.Overview) string {
 	section("Campaigns", len(o.Campaigns))
 	for _, c := range o.Campaigns {
 		row(c.Name, string(c.Status), glanceLine(c))
+		if c.Reason != "" && c.Status != journal.CampaignSuspended && !c.Status.Ended() {
+			row("", "", c.Reason)
+		}
 	}
 	section("Devices", len(o.Devices))
 	for _, d := range o.Devices {

@@ -19,7 +19,7 @@ import (
 )
 
 func (p *program) suggestCommand() *cobra.Command {
-	var data []string
+	var data, learnFrom []string
 	var protocol, name string
 	var n int
 	cmd := newCommand("suggest FILE", "Print the next experiments for tables of results, with no journal and no hardware", 1, 1, func(ctx context.Context, args []string) error {
@@ -35,9 +35,13 @@ func (p *program) suggestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if campaign, err = withSourceTables(campaign, learnFrom); err != nil {
+			return err
+		}
 		return p.suggest(ctx, bench, campaign, data, n)
 	})
 	cmd.Flags().StringArrayVar(&data, "data", nil, "a `TABLE` of results, beside the campaign's own data; may be repeated. A row with blank outputs is pending")
+	cmd.Flags().StringArrayVar(&learnFrom, "learn-from", nil, "a `TABLE` of a related experiment, beside those in the campaign's learn_from; may be repeated")
 	cmd.Flags().IntVarP(&n, "count", "n", 1, "how many experiments")
 	cmd.Flags().StringVar(&protocol, "protocol", "", "the protocol, if the file has several")
 	cmd.Flags().StringVar(&name, "campaign", "", "the campaign whose settings hold, if the file has several")
@@ -96,7 +100,11 @@ func (p *program) suggest(ctx context.Context, bench *config.Bench, campaign con
 			files = append(files, results.DataFile{Name: path, Data: data})
 		}
 	}
-	s, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), files, n)
+	sources, err := readSourceTables(plan, campaign, files)
+	if err != nil {
+		return err
+	}
+	s, err := agent.Suggest(ctx, plan, p.seedOf([]config.Campaign{campaign}), files, sources, n)
 	s.Readings = slices.Concat(bench.Readings, s.Readings)
 	p.printReadings(s.Readings)
 	for _, note := range s.Notes {

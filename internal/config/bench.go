@@ -94,6 +94,7 @@ type Submission struct {
 	Meta              map[string]any `json:"meta" yaml:"meta" doc:"Notes of your own, and optimizer_overrides."`
 	Seed              *uint64        `json:"seed" yaml:"seed" doc:"Makes the suggestions repeatable."`
 	StopWhen          string         `json:"stop_when" yaml:"stop_when" doc:"Ends the campaign once a run meets this condition."`
+	LearnFrom         []string       `json:"learn_from,omitempty" yaml:"learn_from" doc:"Related campaigns to learn from and, in the bench file only, tables."`
 	MaxFailuresInARow int            `json:"max_failures_in_a_row" yaml:"max_failures_in_a_row" doc:"Suspends the campaign after this many; 3 unless given."`
 	OnInterrupt       string         `json:"on_interrupt" yaml:"on_interrupt" enum:"ask,retry" doc:"Whether an interrupted run waits for a person, or is tried again."`
 }
@@ -103,6 +104,7 @@ type Campaign struct {
 	Submission
 	DataName string // earlier results, as a table
 	Data     []byte
+	Tables   map[string][]byte // those in LearnFrom
 }
 
 // Plan is a submission that passed every check, bound to its protocol.

@@ -9,7 +9,7 @@ import (
 )
 
 func (l *loader) campaigns(nodes []spec.Node) {
-	taken := map[string]bool{}
+	taken, plans := map[string]bool{}, map[string]*Plan{}
 	for _, n := range nodes {
 		var file campaignFile
 		n = l.bench.Alerts.hideInNotes(n)
@@ -27,15 +27,17 @@ func (l *loader) campaigns(nodes []spec.Node) {
 				l.fail(n.Get(key), "%s: must be at least 1", key)
 			}
 		}
-		l.campaign(n, file, whole)
+		plans[file.Name] = l.campaign(n, file, whole)
 	}
+	l.sourceCampaigns(nodes, plans)
 }
 
-func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) {
+// campaign adds a campaign to the bench, and returns its plan if it has one.
+func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) *Plan {
 	protocol, err := l.protocols.find(file.Protocol)
 	if !l.ok(n.Get("protocol"), err) || !whole {
 		l.submissionFaults(n, errors.Join(file.complete()...))
-		return
+		return nil
 	}
 	protocol.keepText(file.GlobalParameters, n.Get("global_parameters"))
 	for i, run := range n.Get("protocol_run_parameters").Items() {
@@ -44,7 +46,7 @@ func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) {
 	plan, err := l.bench.Plan(file.Submission)
 	if err != nil {
 		l.submissionFaults(n, err)
-		return
+		return nil
 	}
 	campaign := Campaign{Submission: file.Submission, DataName: file.Data.Text()}
 	if file.Data.Exists() {
@@ -53,8 +55,10 @@ func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) {
 		}
 		l.ok(file.Data, err)
 	}
+	l.sourceTables(n, &campaign, plan)
 	l.bench.Campaigns = append(l.bench.Campaigns, campaign)
 	l.warnOfCampaign(n, plan)
+	return plan
 }
 
 // certainActions lists what the interlocks and the file's campaigns ask of a device under no condition.

@@ -56,6 +56,7 @@ func (b *Bench) Plan(s Submission) (*Plan, error) {
 	p := &Plan{Submission: s, Protocol: protocol}
 	tuned := faults.add("meta", 0, p.override())
 	faults.add("stop_when", 0, p.compileStop())
+	p.checkLearnFrom(&faults)
 	if shared, err := p.bind(); faults.add("global_parameters", 0, err) {
 		p.listPoints(shared, &faults)
 		if p.Stop != nil {

@@ -16,7 +16,7 @@ import (
 // EventKinds returns the kinds of event that a report tells of.
 func EventKinds() []journal.EventKind {
 	return []journal.EventKind{
-		journal.CampaignTerms, journal.CampaignChanged, journal.ParamsChanged, journal.InsightAdded, journal.InsightWithdrawn,
+		journal.CampaignTerms, journal.SourcesRead, journal.CampaignChanged, journal.ParamsChanged, journal.InsightAdded, journal.InsightWithdrawn,
 		journal.RunChanged, journal.Remarked, journal.Resolved, journal.Refilled, journal.Tripped, journal.LatchReset,
 	}
 }
@@ -97,6 +97,8 @@ func (h *history) describe(e journal.Event) string {
 		before := h.states[e.Run]
 		h.states[e.Run] = e.State
 		return describeRun(e.Run, before, e.State)
+	case journal.SourcesRead:
+		return strings.NewReplacer(":\n  ", ": ", "\n  ", "; ", "\n", ". ").Replace(e.Text)
 	case journal.ParamsChanged:
 		return "Optimizer: " + strings.Join(differences(nil, e.Params), "; ")
 	case journal.InsightAdded:

@@ -49,7 +49,7 @@ type Campaign struct {
 // Progress is how far a campaign has come.
 type Progress struct {
 	Status        journal.CampaignStatus `json:"status" enum:"CREATED,RUNNING,SUSPENDED,COMPLETED,CANCELLED,FAILED"`
-	Reason        string                 `json:"reason" doc:"Why it is suspended, or why it ended."`
+	Reason        string                 `json:"reason" doc:"Why it is suspended, why it ended, or which campaign it waits to learn from."`
 	Paused        bool                   `json:"paused" doc:"It waits for a resume, whatever else holds it up."`
 	RunsCompleted int                    `json:"protocol_runs_completed"`
 	Counts        Counts                 `json:"run_counts"`

@@ -10,7 +10,7 @@ import { runView } from "./run.js";
 import { runsView } from "./runs.js";
 import { badge, button, campaignLink, card, download, facts, loaded, menu, message, muted } from "./widgets.js";
 
-const hasEnded = ({ status }) => ["COMPLETED", "CANCELLED", "FAILED"].includes(status);
+export const hasEnded = ({ status }) => ["COMPLETED", "CANCELLED", "FAILED"].includes(status);
 
 const status = (c) => badge(c.status, c.paused ? "paused" : undefined);
 
@@ -43,7 +43,8 @@ function progress(c) {
   return h(".progress",
     budget > 0 && h("progress", { value: done, max: budget, "aria-label": "Runs made" }),
     muted(h("strong", budget > 0 ? `${done} of ${plural(budget, "run")}` : plural(done, "run")), remarks.filter(Boolean).map((text) => ` · ${text}`)),
-    hasEnded(c) && muted(`Ended ${when(c.end_time)}: `, message(c.reason), "."));
+    hasEnded(c) && muted(`Ended ${when(c.end_time)}: `, message(c.reason), "."),
+    c.reason && ["CREATED", "RUNNING"].includes(c.status) && muted("For now ", message(c.reason), "."));
 }
 
 function controls(c, needs) {

@@ -80,3 +80,12 @@ protocols:
     outputs:
       - {key: f.loss, objective: minimize}
     optimizer: {type: random}
+
+  # It can learn from count.
+  modelled:
+    tasks:
+      - {name: lab, manual: Measure, values: [yield]}
+    inputs:
+      - {key: x, type: continuous, bounds: [1, 20]}
+    outputs:
+      - {key: lab.yield, objective: maximize}
