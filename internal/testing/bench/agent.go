@@ -23,18 +23,18 @@ import (
 )
 
 // timeAgent measures the real binary, journal and all, in a folder of its own.
-func (c Case) timeAgent(ctx context.Context, d *domain.Domain, binary string) (spent cost, err error) {
+func (c Case) timeAgent(ctx context.Context, s optimizer.Setup, binary string) (spent cost, err error) {
 	dir, err := os.MkdirTemp("", "labagent-bench")
 	if err != nil {
 		return cost{}, err
 	}
 	defer os.RemoveAll(dir)
-	file, err := writeBenchFile(dir, d, c.batch)
+	file, err := c.writeBenchFile(dir, s)
 	if err != nil {
 		return cost{}, err
 	}
 	if c.offline {
-		return c.timeSuggest(ctx, d, binary, file)
+		return c.timeSuggest(ctx, s.Domain, binary, file)
 	}
 	address, err := freeAddress()
 	if err != nil {
@@ -46,9 +46,9 @@ func (c Case) timeAgent(ctx context.Context, d *domain.Domain, binary string) (s
 	if err := cmd.Start(); err != nil {
 		return cost{}, err
 	}
-	a := &agent{ctx: ctx, url: "http://" + address + "/api/campaigns/bench", d: d, batch: c.batch}
+	a := &agent{ctx: ctx, url: "http://" + address + "/api/campaigns/bench", d: s.Domain, batch: c.batch}
 	if err = a.await(); err == nil {
-		spent.rounds, err = c.timeRounds(d, c.rounds, a.turn)
+		spent.rounds, err = c.timeRounds(c.rounds, a.turn)
 	}
 	spent.kilobytes = peakMemory(cmd.Process.Pid)
 	_ = cmd.Process.Signal(syscall.SIGTERM) // it may be gone already, which err tells
@@ -77,16 +77,12 @@ func freeAddress() (string, error) {
 }
 
 func (c Case) timeSuggest(ctx context.Context, d *domain.Domain, binary, file string) (spent cost, err error) {
-	results, err := earlier(c.problem.open(1), d, c.results)
+	results, err := c.problem.open(1).scatter(c.results)
 	if err != nil {
 		return cost{}, err
 	}
-	var rows []domain.Point
-	for _, r := range results {
-		rows = append(rows, append(r.Point, r.Outputs[d.Outputs[0].Key]))
-	}
 	data := filepath.Join(filepath.Dir(file), "data.csv")
-	if err := writeCSV(data, append(keys(d.Inputs), d.Outputs[0].Key), rows); err != nil {
+	if err := writeResults(data, d, results); err != nil {
 		return cost{}, err
 	}
 	for range c.rounds {
@@ -111,16 +107,33 @@ func (c Case) timeSuggest(ctx context.Context, d *domain.Domain, binary, file st
 }
 
 // writeBenchFile states a domain of continuous inputs as a protocol without tasks.
-func writeBenchFile(dir string, d *domain.Domain, batch int) (path string, err error) {
+func (c Case) writeBenchFile(dir string, s optimizer.Setup) (path string, err error) {
+	d := s.Domain
 	var file strings.Builder
-	fmt.Fprintf(&file, "campaigns: [{name: bench, protocol: bench, seed: 1, max_concurrent_protocol_runs: %d}]\n", batch)
+	fmt.Fprintf(&file, "campaigns:\n  - name: bench\n    protocol: bench\n    seed: 1\n    max_concurrent_protocol_runs: %d\n", c.batch)
+	if len(s.Knowledge.Earlier) > 0 {
+		file.WriteString("    learn_from:\n")
+	}
+	for i, campaign := range s.Knowledge.Earlier {
+		name := fmt.Sprintf("earlier%d.csv", i+1)
+		fmt.Fprintf(&file, "      - %s\n", name)
+		if err := writeResults(filepath.Join(dir, name), d, campaign.Results); err != nil {
+			return "", err
+		}
+	}
 	file.WriteString("protocols:\n  bench:\n    inputs:\n")
 	for _, in := range d.Inputs {
 		fmt.Fprintf(&file, "      - {key: %s, type: continuous, bounds: [%v, %v], allow_zero: %v}\n", in.Key, in.Lo, in.Hi, in.AllowZero)
 	}
 	file.WriteString("    outputs:\n")
+	for _, key := range c.problem.measured {
+		fmt.Fprintf(&file, "      - key: %s\n", key)
+	}
 	for _, out := range d.Outputs {
-		fmt.Fprintf(&file, "      - {key: %s, objective: %s}\n", out.Key, out.Objective)
+		fmt.Fprintf(&file, "      - key: %s\n        objective: %s\n", out.Key, out.Objective)
+		if formula, calculated := s.Knowledge.Formulas[out.Key]; calculated {
+			fmt.Fprintf(&file, "        formula: =%s\n", formula.Canonical())
+		}
 	}
 	fmt.Fprintf(&file, "    constraints: [%s]\n", strings.Join(d.Describe().Constraints, ", "))
 	if len(d.Candidates) > 0 {
@@ -131,6 +144,15 @@ func writeBenchFile(dir string, d *domain.Domain, batch int) (path string, err e
 	}
 	path = filepath.Join(dir, "bench.yaml")
 	return path, os.WriteFile(path, []byte(file.String()), 0o644)
+}
+
+// writeResults writes the inputs and the first output.
+func writeResults(path string, d *domain.Domain, results []optimizer.Result) error {
+	var rows []domain.Point
+	for _, r := range results {
+		rows = append(rows, append(slices.Clone(r.Point), r.Outputs[d.Outputs[0].Key]))
+	}
+	return writeCSV(path, append(keys(d.Inputs), d.Outputs[0].Key), rows)
 }
 
 func writeCSV(path string, header []string, rows []domain.Point) error {
@@ -193,6 +215,11 @@ func (a *agent) turn(results []optimizer.Result) ([]domain.Point, error) {
 }
 
 func (a *agent) tell(results []optimizer.Result) error {
+	for i, r := range results {
+		if len(r.Readings) > 0 { // the agent calculates the outputs itself
+			results[i].Outputs = r.Readings
+		}
+	}
 	if a.asked == nil {
 		return a.request(http.MethodPost, "/results", map[string][]row{"results": rowsOf(a.d, results)}, new(struct{}))
 	}

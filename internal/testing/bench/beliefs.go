@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -45,7 +44,7 @@ func elsewhere(rng *rand.Rand, best float64) float64 {
 // expecting gives every input an expected range, or the names that it touches.
 func (p Problem) expecting(suffix string, start func(rng *rand.Rand, best float64) float64) Problem {
 	p.prepare = func(l *laboratory) {
-		best, _ := l.search(l.aside, 6, 5000)
+		best := l.optimum()
 		from, to := make([]float64, len(best)), make([]float64, len(best))
 		for j := range best {
 			from[j] = start(l.aside, best[j])
@@ -70,9 +69,20 @@ func (p Problem) modelled(suffix, formula string) Problem {
 	return p.variant(suffix)
 }
 
-// search finds the optimum by differential evolution, and returns its place in
-// the unit cube and its regret. Any constraint is taken to be that of a mixture.
-func (l *laboratory) search(rng *rand.Rand, restarts, trials int) (best []float64, least float64) {
+// optimum returns its place in the unit cube. Large crowds agree on the broadest
+// peak, so it takes small ones until one finds the highest.
+func (l *laboratory) optimum() []float64 {
+	for range 500 {
+		if best, regret := l.search(l.aside, 12, 2000); regret < 0.002 {
+			return best
+		}
+	}
+	panic("no search reaches the stated optimum of " + l.Name)
+}
+
+// search is differential evolution in the unit cube. It returns the best place that
+// it finds, and its regret. Any constraint is taken to be that of a mixture.
+func (l *laboratory) search(rng *rand.Rand, size, trials int) (best []float64, least float64) {
 	regret := func(u []float64) float64 {
 		x := l.domain.FromUnit(u)
 		if len(l.constraints) > 0 {
@@ -86,29 +96,23 @@ func (l *laboratory) search(rng *rand.Rand, restarts, trials int) (best []float6
 		}
 		return l.regret([][]float64{l.truth(x)})
 	}
-	const size = 50
-	least = math.Inf(1)
-	for range restarts {
-		crowd, regrets := make([][]float64, size), make([]float64, size)
-		for i := range crowd {
-			crowd[i] = uniform(rng, len(l.inputs), 0, 1)
-			regrets[i] = regret(crowd[i])
-		}
-		for trial := range trials {
-			i, a, b, c := trial%size, crowd[rng.IntN(size)], crowd[rng.IntN(size)], crowd[rng.IntN(size)]
-			u := slices.Clone(crowd[i])
-			for j := range u {
-				if rng.Float64() < 0.9 {
-					u[j] = min(max(a[j]+0.6*(b[j]-c[j]), 0), 1-1e-12)
-				}
-			}
-			if r := regret(u); r <= regrets[i] {
-				crowd[i], regrets[i] = u, r
+	crowd, regrets := make([][]float64, size), make([]float64, size)
+	for i := range crowd {
+		crowd[i] = uniform(rng, len(l.inputs), 0, 1)
+		regrets[i] = regret(crowd[i])
+	}
+	for trial := range trials {
+		i, a, b, c := trial%size, crowd[rng.IntN(size)], crowd[rng.IntN(size)], crowd[rng.IntN(size)]
+		u := slices.Clone(crowd[i])
+		for j := range u {
+			if rng.Float64() < 0.9 {
+				u[j] = min(max(a[j]+0.6*(b[j]-c[j]), 0), 1-1e-12)
 			}
 		}
-		if found := slices.Min(regrets); found < least {
-			best, least = crowd[slices.Index(regrets, found)], found
+		if r := regret(u); r <= regrets[i] {
+			crowd[i], regrets[i] = u, r
 		}
 	}
-	return best, least
+	least = slices.Min(regrets)
+	return crowd[slices.Index(regrets, least)], least
 }

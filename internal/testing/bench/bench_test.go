@@ -36,9 +36,15 @@ func TestPublishedOptimaHaveNoRegret(t *testing.T) {
 }
 
 func TestASearchReachesEachStatedOptimumAndNoBetter(t *testing.T) {
-	for _, p := range slices.Concat(labProblems(), unseenProblems(), []Problem{named("ackley5")}) {
+	calculable := append(unseenFormulaProblems(), named("colour"), named("margin"), named("coating"))
+	for _, p := range slices.Concat(labProblems(), unseenProblems(), []Problem{named("ackley5")}, calculable, earlierProblems(), unseenEarlierProblems(), spoiledProblems()) {
 		if p.reference == [2]float64{} {
-			if _, least := p.open(3).search(rand.New(rand.NewPCG(1, 1)), 4, 25_000); math.Abs(least) > 2e-4 {
+			lab, rng, least := p.open(3), rand.New(rand.NewPCG(1, 1)), math.Inf(1)
+			for range 4 {
+				_, regret := lab.search(rng, 50, 25_000)
+				least = min(least, regret)
+			}
+			if math.Abs(least) > 2e-4 {
 				t.Errorf("%s: the least regret is %.5f", p.Name, least)
 			}
 		}

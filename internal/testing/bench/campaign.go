@@ -8,7 +8,6 @@ import (
 
 	"labagent/optimizer"
 	"labagent/optimizer/beacon"
-	"labagent/optimizer/domain"
 )
 
 // Contender is an optimizer under test.
@@ -18,15 +17,14 @@ type Contender struct {
 	Params optimizer.Params
 	// Version names the libraries behind a peer.
 	Version string
-	// CanState, if set, tells the domains that it can be given.
-	CanState func(*domain.Domain) bool
+	// CanState, if set, tells the problems that it can be given.
+	CanState func(Problem) bool
 }
 
 // Run plays one campaign for each of the seeds first, first+1, ..., on so many
 // workers. The curve has no seeds if the contender cannot state the problem.
 func Run(ctx context.Context, p Problem, c Contender, first uint64, seeds, workers int) (Curve, error) {
-	d, err := p.domain()
-	if err != nil || c.CanState != nil && !c.CanState(d) {
+	if _, err := p.domain(); err != nil || c.CanState != nil && !c.CanState(p) {
 		return Curve{}, err
 	}
 	ctx, fail := context.WithCancelCause(ctx)
@@ -71,13 +69,11 @@ type campaign struct {
 // play goes through Beacon, as the agent does, so every point is checked.
 func play(ctx context.Context, p Problem, c Contender, seed uint64) (played campaign, err error) {
 	lab := p.open(seed)
-	setup := optimizer.Setup{Domain: lab.domain, Seed: seed, Params: c.Params}
-	if !p.untold {
-		setup.Knowledge = lab.known
-		if setup.Knowledge.Earlier, err = lab.earlier(ctx); err != nil {
-			return played, err
-		}
+	setup, err := lab.setup(ctx)
+	if err != nil {
+		return played, err
 	}
+	setup.Params = c.Params
 	o, err := beacon.New(c.Type, setup)
 	if err != nil {
 		return played, err

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"maps"
 	"math/rand/v2"
 
@@ -40,6 +41,16 @@ func (p Problem) open(seed uint64) *laboratory {
 	}
 	l.known.Formulas = l.compile(p.formulas)
 	return l
+}
+
+// setup is all that an optimizer is told before its first point.
+func (l *laboratory) setup(ctx context.Context) (s optimizer.Setup, err error) {
+	s = optimizer.Setup{Domain: l.domain, Seed: l.seed}
+	if !l.untold {
+		s.Knowledge = l.known
+		s.Knowledge.Earlier, err = l.earlier(ctx)
+	}
+	return s, err
 }
 
 // compile turns texts into formulas of the inputs and the measurements.

@@ -46,10 +46,16 @@ func NewPeer(ctx context.Context, name, python string, workers, threads int) (*P
 		p.idle <- &command.Program{Argv: argv, Timeout: time.Hour}
 	}
 	p.Contender = Contender{Name: name, Version: strings.TrimSpace(string(version)), Type: optimizer.Type{Name: name, New: p.lend}}
-	if strings.HasPrefix(name, "optuna") { // it knows only boxes and full grids
-		p.CanState = func(d *domain.Domain) bool {
-			return len(d.Constraints) == 0 && (len(d.Candidates) == 0 || len(d.Candidates) == cells(d.Inputs))
+	p.CanState = func(q Problem) bool {
+		switch name {
+		case "optuna_gp", "optuna_tpe": // they know only boxes and full grids
+			return len(q.constraints) == 0 && (len(q.candidates) == 0 || len(q.candidates) == cells(q.inputs))
+		case "botorch_composite":
+			return q.formulas != nil && !q.untold
+		case "botorch_multitask":
+			return q.series != nil && !q.untold
 		}
+		return true
 	}
 	return p, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -48,18 +49,50 @@ func Cases() []Case {
 	for i := range library.candidates {
 		library.candidates[i] = uniform(rng, 6, 0, 1)
 	}
+	spectrum := Problem{inputs: box(6, 0, 1), outputs: minimize("distance"), noise: gaussian(0.3), measured: []string{"a", "b", "c", "d", "e", "f"},
+		formulas: map[string]string{"distance": "sqrt((a - want_a)^2 + (b - want_b)^2 + (c - want_c)^2 + (d - want_d)^2 + (e - want_e)^2 + (f - want_f)^2)"},
+		instance: sixDyes, prepare: func(l *laboratory) { l.want(uniform(l.rng, 6, 0.1, 0.9)) }}
+	related := kin("decoy6", 6, hillAndDecoy)[0].series.cold
+	related.Budget = 100
+	front := Problem{inputs: box(3, 0, 1), outputs: minimize("cost", "waste"), instance: fixed(allOnTheFront)}
 	return []Case{
 		{Name: "results_50", problem: six, results: 50, batch: 1, rounds: 20, peerRounds: 20},
 		{Name: "results_200", problem: six, results: 200, batch: 1, rounds: 40, peerRounds: 10},
 		{Name: "results_1000", problem: six, results: 1000, batch: 1, rounds: 200, peerRounds: 4},
 		{Name: "batch_8", problem: six, results: 100, batch: 8, rounds: 6, peerRounds: 2},
-		{Name: "batch_96", problem: six, results: 300, batch: 96, rounds: 2},
+		{Name: "batch_96", problem: six, results: 500, batch: 96, rounds: 1},
+		{Name: "batch_384", problem: six, results: 500, batch: 384, rounds: 1},
+		{Name: "measurements_6", problem: spectrum, results: 50, batch: 1, rounds: 20, peerRounds: 4},
+		{Name: "earlier_10", problem: related.learning(10), results: 50, batch: 1, rounds: 20, peerRounds: 4},
+		{Name: "front_100", problem: front, results: 100, batch: 1, rounds: 20},
+		{Name: "front_1000", problem: front, results: 1000, batch: 1, rounds: 20},
+		{Name: "front_10000", problem: front, results: 10_000, batch: 1, rounds: 4},
 		{Name: "objectives_4", problem: four, results: 50, batch: 1, rounds: 10, peerRounds: 2},
 		{Name: "inputs_30", problem: wide, results: 200, batch: 1, rounds: 40, peerRounds: 4},
 		{Name: "candidates_100000", problem: library, results: 200, batch: 1, rounds: 40, peerRounds: 4},
 		{Name: "pruning", problem: blend8(), results: 50, batch: 1, rounds: 20, peerRounds: 4},
 		{Name: "suggest", problem: six, results: 200, batch: 4, rounds: 3, offline: true},
 	}
+}
+
+// sixDyes gives the light that they let through in six bands, each absorbing most in its own.
+func sixDyes(*rand.Rand) truth {
+	return func(x domain.Point) (light []float64) {
+		for band := range 6 {
+			var absorbance float64
+			for dye, amount := range x {
+				absorbance += 0.8 * amount / (1 + square(float64(band-dye)))
+			}
+			light = append(light, 255*math.Pow(10, -absorbance))
+		}
+		return light
+	}
+}
+
+// allOnTheFront has no point that is better than another in both outputs.
+func allOnTheFront(x domain.Point) []float64 {
+	cost := 0.5*x[0] + 0.3*x[1] + 0.2*x[2]
+	return []float64{cost, 1 - math.Sqrt(cost)}
 }
 
 // cost is what a case took. The zero cost means that it was not run.
@@ -76,11 +109,11 @@ func Time(ctx context.Context, w io.Writer, cases []Case, binary, python string,
 	rows := [][]string{slices.Concat([]string{"case", "results", "batch", "mean", "slowest", "peak memory"}, peers)}
 	versions := make([]string, len(peers))
 	for _, c := range cases {
-		d, err := c.problem.domain()
+		setup, err := c.problem.open(1).setup(ctx)
 		if err != nil {
 			return err
 		}
-		ours, err := c.timeAgent(ctx, d, binary)
+		ours, err := c.timeAgent(ctx, setup, binary)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Name, err)
 		}
@@ -91,7 +124,7 @@ func Time(ctx context.Context, w io.Writer, cases []Case, binary, python string,
 			if err != nil {
 				return err
 			}
-			theirs, err := c.timePeer(ctx, d, peer.Contender)
+			theirs, err := c.timePeer(ctx, setup, peer.Contender)
 			if peer.Close(); err != nil {
 				return fmt.Errorf("%s on %s: %w", name, c.Name, err)
 			}
@@ -115,24 +148,24 @@ func Time(ctx context.Context, w io.Writer, cases []Case, binary, python string,
 // turn hands over results, and returns the next batch.
 type turn func([]optimizer.Result) ([]domain.Point, error)
 
-// earlier measures n random points, the same for every contender.
-func earlier(lab *laboratory, d *domain.Domain, n int) ([]optimizer.Result, error) {
+// scatter measures n random points, the same for every contender.
+func (l *laboratory) scatter(n int) ([]optimizer.Result, error) {
 	results := make([]optimizer.Result, n)
 	for i := range results {
-		x, err := d.Draw(lab.rng, nil)
+		x, err := l.domain.Draw(l.rng, nil)
 		if err != nil {
 			return nil, err
 		}
-		results[i] = lab.measure(x)
+		results[i] = l.measure(x)
 	}
 	return results, nil
 }
 
 // timeRounds gives earlier data in a first turn, which is not timed, and then
 // times each turn from a batch's results to the next batch.
-func (c Case) timeRounds(d *domain.Domain, rounds int, next turn) ([]float64, error) {
+func (c Case) timeRounds(rounds int, next turn) ([]float64, error) {
 	lab := c.problem.open(1)
-	results, err := earlier(lab, d, c.results-rounds*c.batch/2)
+	results, err := lab.scatter(c.results - (rounds+1)*c.batch/2)
 	if err != nil {
 		return nil, err
 	}
@@ -154,16 +187,16 @@ func (c Case) timeRounds(d *domain.Domain, rounds int, next turn) ([]float64, er
 	return times[1:], nil
 }
 
-func (c Case) timePeer(ctx context.Context, d *domain.Domain, peer Contender) (spent cost, err error) {
-	if c.peerRounds == 0 || peer.CanState != nil && !peer.CanState(d) {
+func (c Case) timePeer(ctx context.Context, setup optimizer.Setup, peer Contender) (spent cost, err error) {
+	if c.peerRounds == 0 || peer.CanState != nil && !peer.CanState(c.problem) {
 		return cost{}, nil
 	}
-	o, err := peer.Type.New(optimizer.Setup{Domain: d, Seed: 1})
+	o, err := peer.Type.New(setup)
 	if err != nil {
 		return cost{}, err
 	}
 	defer o.(io.Closer).Close()
-	spent.rounds, err = c.timeRounds(d, c.peerRounds, func(results []optimizer.Result) (points []domain.Point, err error) {
+	spent.rounds, err = c.timeRounds(c.peerRounds, func(results []optimizer.Result) (points []domain.Point, err error) {
 		o.Report(results...)
 		batch, err := o.Sample(ctx, c.batch)
 		for _, s := range batch {
