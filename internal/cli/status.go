@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"labagent/internal/api"
-	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -29,22 +28,30 @@ func (p *program) statusCommand() *cobra.Command {
 }
 
 func (p *program) campaignStatus(ctx context.Context, name string) error {
-	var c results.Campaign
-	if err := p.request(ctx, http.MethodGet, campaignPath(name), nil, &c); err != nil {
+	var c campaignOutcome
+	if err := p.request(ctx, http.MethodGet, campaignPath(name), nil, &c.Campaign); err != nil {
 		return err
 	}
+	var model api.Model
+	if err := p.request(ctx, http.MethodGet, campaignPath(name)+"/model", nil, &model); err != nil {
+		return err
+	}
+	c.Model = model.Findings
 	info, err := p.optimizerInfo(ctx, name)
 	if err != nil {
 		return err
 	}
-	var keys []string
 	for _, in := range info.Inputs {
-		keys = append(keys, in.Key)
+		c.keys = append(c.keys, in.Key)
 	}
 	for _, out := range info.Outputs {
-		keys = append(keys, out.Key)
+		c.keys = append(c.keys, out.Key)
 	}
-	return p.print(c, "%s", describeCampaign(c, keys))
+	text := c.describe()
+	if model.Revision < c.Revision && len(model.Suspects) > 0 {
+		text += "\nThe suspect runs were found before the campaign's latest changes."
+	}
+	return p.print(c, "%s", text)
 }
 
 func describeOverview(o api.Overview) string {

@@ -88,6 +88,8 @@ type outcome struct {
 type campaignOutcome struct {
 	results.Campaign
 	BestPredicted *results.BestPredicted `json:"best_predicted,omitempty"`
+	Model         report.Findings        `json:"model,omitzero"`
+	keys          []string               // of the inputs and outputs
 	domain        *domain.Domain
 	expected      []report.Expectation
 }
@@ -133,29 +135,31 @@ func (s *session) outcomeOf(ctx context.Context, name string, predict bool) (c c
 		return c, err
 	}
 	c.domain = summary.Plan.Domain
-	if c.Campaign, err = summary.InFull(s.journal); err != nil || !predict || !summary.Plan.Protocol.Optimizer.ModelBased {
+	c.keys = append(c.domain.InputKeys(), results.OutputKeys(c.domain)...)
+	if c.Campaign, err = summary.InFull(s.journal); err != nil || !predict {
 		return c, err
 	}
 	analysis, err := results.Analyze(ctx, s.journal, name, summary.Plan, true)
-	c.BestPredicted, c.expected = results.BestPredictedOf(analysis), analysis.Expected()
+	if c.Model = analysis.Findings(); summary.Plan.Protocol.Optimizer.ModelBased {
+		c.BestPredicted, c.expected = results.BestPredictedOf(analysis), analysis.Expected()
+	}
 	return c, err
 }
 
 func (c campaignOutcome) describe() string {
-	keys := append(c.domain.InputKeys(), results.OutputKeys(c.domain)...)
-	text := describeCampaign(c.Campaign, keys)
+	lines := append([]string{describeCampaign(c.Campaign, c.keys)}, describeSuspects(c.Model, c.BestRuns)...)
 	if c.BestPredicted != nil {
-		text += "\n" + c.describePredicted(keys)
+		lines = append(lines, c.describePredicted())
 	}
-	return text
+	return strings.Join(append(lines, describeBasis(c.Model)...), "\n")
 }
 
-func (c campaignOutcome) describePredicted(keys []string) string {
+func (c campaignOutcome) describePredicted() string {
 	title := "Best predicted"
 	if len(c.domain.Objectives()) > 1 {
 		title += " compromise"
 	}
-	if slices.ContainsFunc(c.expected, func(e report.Expectation) bool { return e.Trusted }) {
+	if slices.ContainsFunc(c.expected, func(e report.Expectation) bool { return e.HasRange }) {
 		title += ", with its 95% range"
 	}
 	row := maps.Clone(c.BestPredicted.Inputs)
@@ -163,7 +167,7 @@ func (c campaignOutcome) describePredicted(keys []string) string {
 		row[e.Key] = spec.Text(e.Value)
 	}
 	var text strings.Builder
-	text.WriteString(title + ":\n" + aligned("  "+strings.Join(keys, "\t"), "  "+cellsOf(row, keys)))
+	text.WriteString(title + ":\n" + aligned("  "+strings.Join(c.keys, "\t"), "  "+cellsOf(row, c.keys)))
 	for _, e := range c.expected {
 		if !e.Trusted {
 			text.WriteString(fmt.Sprintf("\n  %s: %s", e.Key, e.Verdict))

@@ -70,9 +70,9 @@ func Charts(c Campaign) []Chart {
 	if c.Analysis == nil {
 		return charts
 	}
-	analyses := head(c.Analysis.Outputs, maxOutputs)
+	analyses := head(c.objectivesFirst(), maxOutputs)
 	for _, a := range analyses {
-		add(fit(c.output(a.Key), a))
+		add(c.fit(c.output(a.Key), a))
 	}
 	for _, a := range analyses {
 		add(c.effects(c.output(a.Key), a))
@@ -80,8 +80,27 @@ func Charts(c Campaign) []Chart {
 	return charts
 }
 
+// objectivesFirst keeps a formula's many measurements from crowding out its result.
+func (c Campaign) objectivesFirst() []bayes.OutputAnalysis {
+	var objectives, others []bayes.OutputAnalysis
+	for _, a := range c.Analysis.Outputs {
+		if c.output(a.Key).Objective != "" {
+			objectives = append(objectives, a)
+		} else {
+			others = append(others, a)
+		}
+	}
+	return append(objectives, others...)
+}
+
+// output finds an output. Of a reading, only the key is known.
 func (c Campaign) output(key string) domain.Output {
-	return c.Domain.Outputs[slices.IndexFunc(c.Domain.Outputs, func(o domain.Output) bool { return o.Key == key })]
+	for _, o := range c.Domain.Outputs {
+		if o.Key == key {
+			return o
+		}
+	}
+	return domain.Output{Key: key}
 }
 
 // isValid reports whether a run's measurements are to be believed.

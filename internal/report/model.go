@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"labagent/optimizer"
 	"labagent/optimizer/bayes"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -27,7 +26,12 @@ const (
 // relied on, for all that shows them, and says why in plain words.
 func trust(a bayes.OutputAnalysis) (trusted bool, verdict string) {
 	n := len(a.HeldOut)
-	if n < fewToJudge {
+	switch {
+	case a.Exact:
+		return true, "It is a formula of the inputs, and so exact."
+	case n == 0:
+		return false, "Too early to trust the model: it has not been tested on this campaign's results."
+	case n < fewToJudge:
 		return false, fmt.Sprintf("Too early to trust the model: it has only %s to be tested on.", spec.Counted(n, "result"))
 	}
 	explains := fmt.Sprintf("it explains %.0f%% of the variation in results that it had not seen", math.Floor(100*a.R2))
@@ -48,10 +52,10 @@ func trust(a bayes.OutputAnalysis) (trusted bool, verdict string) {
 // Expectation is what the model expects of an output at the best predicted point.
 type Expectation struct {
 	Key, Unit string
-	// Value has its 95% range only if it is Trusted.
-	Value   string
-	Trusted bool
-	Verdict string // how far to believe the model, as a sentence
+	Value     string
+	Trusted   bool
+	HasRange  bool   // Value has its 95% range, as it does if it is Trusted and not exact
+	Verdict   string // how far to believe the model, as a sentence
 }
 
 // Expected lists what the model expects at the best predicted point, if there is one.
@@ -59,32 +63,41 @@ func (c Campaign) Expected() (all []Expectation) {
 	if c.Analysis == nil || c.Analysis.Best == nil {
 		return nil
 	}
+	analyses := map[string]bayes.OutputAnalysis{} // none for an output that only earlier campaigns predict
 	for _, a := range c.Analysis.Outputs {
-		if p, ok := c.Analysis.Best.Predicted[a.Key]; ok {
-			e := Expectation{Key: a.Key, Unit: c.output(a.Key).Unit, Value: number(p.Mean, 3)}
-			if e.Trusted, e.Verdict = trust(a); e.Trusted {
-				e.Value = withRange(p)
-			}
-			all = append(all, e)
+		analyses[a.Key] = a
+	}
+	for _, o := range c.Domain.Outputs {
+		p, ok := c.Analysis.Best.Predicted[o.Key]
+		if !ok {
+			continue
 		}
+		e := Expectation{Key: o.Key, Unit: o.Unit, Value: number(p.Mean, 3)}
+		switch e.Trusted, e.Verdict = trust(analyses[o.Key]); {
+		case analyses[o.Key].Exact:
+			e.Value = number(p.Mean, 4)
+		case e.Trusted:
+			e.Value, e.HasRange = withRange(p.Mean, p.SD), true
+		}
+		all = append(all, e)
 	}
 	return all
 }
 
 // withRange writes a prediction and its 95% range, to the range's second digit.
-func withRange(p optimizer.Prediction) string {
-	reach := z95 * p.SD
+func withRange(mean, sd float64) string {
+	reach := z95 * sd
 	digits := 4
-	if reach > 0 && p.Mean != 0 {
-		digits = 2 + int(math.Floor(math.Log10(math.Abs(p.Mean)))-math.Floor(math.Log10(reach)))
+	if reach > 0 && mean != 0 {
+		digits = 2 + int(math.Floor(math.Log10(math.Abs(mean)))-math.Floor(math.Log10(reach)))
 	}
-	return number(p.Mean, min(max(digits, 1), readDigits)) + " ± " + number(reach, 2)
+	return number(mean, min(max(digits, 1), readDigits)) + " ± " + number(reach, 2)
 }
 
 func doubtAbout(o domain.Output) string { return "The model of " + o.Key + " cannot be trusted yet." }
 
 // fit draws each result against what the model predicts without it.
-func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
+func (c Campaign) fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 	trusted, verdict := trust(a)
 	chart := Chart{ID: "fit:" + o.Key, Title: "Predicted against measured: " + o.Key, Caption: verdict}
 	if len(a.HeldOut) == 0 {
@@ -92,6 +105,12 @@ func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 	}
 	if !trusted {
 		chart.Doubt = doubtAbout(o)
+	}
+	if len(a.From) > 0 {
+		chart.Caption += fmt.Sprintf(" Here %s is %s.", o.Key, basis(a).Text)
+	}
+	if n := c.leftOut(a); n > 0 {
+		chart.Caption += fmt.Sprintf(" Not shown: %s.", spec.Counted(n, "suspect run"))
 	}
 	var values []float64
 	var dots []dot
@@ -113,22 +132,41 @@ func fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 	p.dots(dots, func(d dot) string {
 		return fmt.Sprintf("measured %s, predicted %s", quantity(d.x, o.Unit), quantity(d.y, o.Unit))
 	})
+	p.legend(c.ringSuspects(p, dots))
 	chart.SVG = []string{p.svg(chart.Title + ". " + chart.Caption)}
 	return chart
+}
+
+// leftOut counts the suspect runs that an output's cross-validation passes over.
+func (c Campaign) leftOut(a bayes.OutputAnalysis) int {
+	runs := map[int]bool{}
+	for _, s := range c.Analysis.Suspects {
+		if s.Key == a.Key || slices.Contains(a.From, s.Key) {
+			runs[s.ID] = true
+		}
+	}
+	for _, h := range a.HeldOut {
+		delete(runs, h.ID)
+	}
+	return len(runs)
 }
 
 // effects draws how the model's prediction changes with each input, on one
 // scale and strongest first.
 func (c Campaign) effects(o domain.Output, a bayes.OutputAnalysis) Chart {
 	chart := Chart{ID: "effects:" + o.Key, Title: "Effect of each input on " + o.Key}
-	effects := slices.DeleteFunc(slices.Clone(a.Effects), func(e bayes.Effect) bool { return len(e.At) < 2 })
 	span := func(e bayes.Effect) float64 { return slices.Max(e.Mean) - slices.Min(e.Mean) }
+	effects := slices.DeleteFunc(slices.Clone(a.Effects), func(e bayes.Effect) bool { return len(e.At) < 2 || a.Exact && span(e) == 0 })
 	slices.SortStableFunc(effects, func(e, f bayes.Effect) int { return cmp.Compare(span(f), span(e)) })
 	others := "at the best predicted conditions"
 	if c.Analysis.Best == nil {
 		others = "as in the latest run"
 	}
-	chart.Caption = "What the model expects, with its 95% range, as one input changes and the others stay " + others + ", whatever the constraints. Strongest first."
+	what := "What the model expects, with its 95% range,"
+	if a.Exact {
+		what = "What its formula gives"
+	}
+	chart.Caption = what + " as one input changes and the others stay " + others + ", whatever the constraints. Strongest first."
 	if len(effects) > maxEffects {
 		chart.Caption += fmt.Sprintf(" Not shown: %s.", spec.Counted(len(effects)-maxEffects, "weaker input"))
 	}

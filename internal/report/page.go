@@ -37,12 +37,14 @@ func Write(w io.Writer, c Campaign) error {
 	if err != nil {
 		return err
 	}
-	best := c.bestSet()
+	best, findings := c.bestSet(), c.Findings()
 	return page.Execute(w, struct {
 		Campaign
 		Tally             []fact
 		BestRuns, AllRuns runTable
 		Recommended       []fact
+		Findings          Findings
+		Suspects          listing[Suspect]
 		Charts            []Chart
 		Failures          listing[failure]
 		Changes           listing[change]
@@ -52,6 +54,8 @@ func Write(w io.Writer, c Campaign) error {
 		BestRuns:    c.table(maxBestRows, func(r *journal.Run) bool { return best[r.ID] }),
 		AllRuns:     c.table(maxRunRows, func(*journal.Run) bool { return true }),
 		Recommended: c.recommended(),
+		Findings:    findings,
+		Suspects:    list(findings.Suspects, maxListed),
 		Charts:      Charts(c),
 		Failures:    list(c.failures(), maxListed),
 		Changes:     list(c.changes(), maxListed),
@@ -126,11 +130,13 @@ type runTable struct {
 type runRow struct {
 	ID                      int
 	Outcome, Source, Remark string
+	Suspect                 bool
 	Cells                   []string
 }
 
 func (c Campaign) table(limit int, listed func(*journal.Run) bool) runTable {
 	var t runTable
+	suspicions := c.suspicions()
 	for _, o := range c.Domain.Outputs {
 		t.Header = append(t.Header, withUnit(o.Key, o.Unit))
 	}
@@ -144,6 +150,7 @@ func (c Campaign) table(limit int, listed func(*journal.Run) bool) runTable {
 			t.More++
 		default:
 			row := c.row(r)
+			row.Suspect = suspicions[r.ID] != ""
 			t.Items, t.Remarks = append(t.Items, row), t.Remarks || row.Remark != ""
 		}
 	}

@@ -92,11 +92,16 @@ func (c Campaign) recipes(n int, members []int) Chart {
 	p.width, p.height = wide, p.bottom+40
 	p.drawXAxis()
 	p.text(wide, 12, "end name", shorten(withUnit(o.Key, o.Unit), 50))
+	suspicions, anySuspect := c.suspicions(), false
 	for row, r := range runs {
 		y := p.top + float64(row)*pitch
 		p.text(0, y+13, "", fmt.Sprint("run ", r.ID))
 		p.text(wide, y+13, "end name", number(r.Outputs[o.Key], 4))
 		p.stack(y, r, used)
+		if why := suspicions[r.ID]; why != "" {
+			p.ring(p.right+9, y+9, 5, r.ID, why)
+			anySuspect = true
+		}
 	}
 	var legend []legendEntry
 	for i, in := range head(used, colours) {
@@ -105,7 +110,7 @@ func (c Campaign) recipes(n int, members []int) Chart {
 	if len(used) > colours {
 		legend = append(legend, legendEntry{spec.Counted(len(used)-colours, "other"), series(colours)})
 	}
-	p.legend(legend)
+	p.legend(append(legend, suspectLegend(anySuspect)...))
 	chart.Caption = fmt.Sprintf("What went into the best %s, best first: %d of the %d ingredients.", spec.Counted(len(runs), "run"), len(used), len(members))
 	chart.SVG = []string{p.svg(chart.Caption)}
 	return chart

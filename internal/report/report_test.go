@@ -149,7 +149,7 @@ func TestTrust(t *testing.T) {
 		{20, 0.6, 1, "rough guide"},
 		{20, 0.9, 0.95, "can be trusted near the conditions tried: it explains 90% of the variation in results that it had not seen, and 19 of 20"},
 	} {
-		chart := fit(domain.Output{}, bayes.OutputAnalysis{R2: c.r2, Coverage: c.coverage, HeldOut: make([]bayes.HeldOut, c.results)})
+		chart := blend(t).fit(domain.Output{}, bayes.OutputAnalysis{R2: c.r2, Coverage: c.coverage, HeldOut: make([]bayes.HeldOut, c.results)})
 		wantText(t, chart.Caption, c.want)
 		if usable := strings.HasPrefix(chart.Caption, "The model") && c.coverage > 0.8; usable != (chart.Doubt == "") {
 			t.Errorf("%q comes with the doubt %q", chart.Caption, chart.Doubt)

@@ -50,6 +50,9 @@ func (c Campaign) progress(o domain.Output) Chart {
 		if better := c.passedOver(o, runs, best); better != "" {
 			chart.Caption = fmt.Sprintf("The %s that counts is %s, from run %d.%s", superlative(o), quantity(best.Outputs[o.Key], o.Unit), best.ID, better)
 		}
+		if why := c.suspicions()[best.ID]; why != "" {
+			chart.Caption += " " + why
+		}
 	}
 	if n := c.bounds(o); n > 0 {
 		chart.Caption += fmt.Sprintf(" Not shown: %s known only as a bound.", spec.Counted(n, "result"))
@@ -61,7 +64,7 @@ func (c Campaign) progress(o domain.Output) Chart {
 	if c.markBadConditions(p) {
 		legend.entries = append(legend.entries, legendEntry{"bad condition", "bad"})
 	}
-	p.legend(legend.entries)
+	p.legend(append(legend.entries, c.ringSuspects(p, dots)...))
 	chart.SVG = []string{p.svg(chart.Title + ". " + chart.Caption)}
 	return chart
 }
@@ -196,7 +199,7 @@ func (c Campaign) tradeOff(a, b domain.Output, runs []*journal.Run, onlyPair boo
 		p.path("best", staircase(front, a))
 	}
 	p.dots(front, label)
-	p.legend([]legendEntry{{"on the front", series(0)}, {"other runs", "faint"}})
+	p.legend(append([]legendEntry{{"on the front", series(0)}, {"other runs", "faint"}}, c.ringSuspects(p, append(others, front...))...))
 	return p.svg(fmt.Sprintf("%s against %s, with %s on the front.", b.Key, a.Key, spec.Counted(len(front), "run")))
 }
 

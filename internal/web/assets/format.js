@@ -25,11 +25,12 @@ export function goalOf({ objective, target, min, max }) {
   return parts.filter(Boolean).join(", ") || "recorded";
 }
 
-// A prediction with its 95% range, to the range's second digit.
+// A prediction with its 95% range, to the range's second digit. An exact one has no range.
 export function prediction({ mean, sd }, unit) {
+  if (sd === 0) return quantity(mean, unit, 4);
   const reach = 1.96 * sd;
   const magnitude = (x) => Math.floor(Math.log10(Math.abs(x)));
-  const digits = reach > 0 && mean !== 0 ? 2 + magnitude(mean) - magnitude(reach) : 4;
+  const digits = mean !== 0 ? 2 + magnitude(mean) - magnitude(reach) : 4;
   return `${number(mean, Math.min(Math.max(digits, 1), 8))} ± ${quantity(reach, unit, 2)}`;
 }
 

@@ -3,6 +3,7 @@
 import { path, use } from "./api.js";
 import { h } from "./dom.js";
 import { goalOf, measured, plural, prediction, quantity, withUnit } from "./format.js";
+import { basisCard, suspectBadge, suspectNote, suspectsCard } from "./model.js";
 import { objectives, runHeading, valueCells, valueHeadings } from "./runs.js";
 import { card, facts, loaded, muted, runLink, save, table } from "./widgets.js";
 
@@ -13,12 +14,19 @@ export function overview(c) {
   // The charts of the results come at once; those of the model follow.
   const plain = use(`${url}/charts?model=false`, c.revision);
   const modelled = plain.value && use(`${url}/charts`, c.revision).value;
-  const fromModel = (charts) => (modelled?.charts ?? []).filter(({ id }) => !charts.some((chart) => chart.id === id));
   return [
-    h(".cards", bestMeasured(c, url), modelled?.best_predicted && bestPredicted(c, modelled)),
+    h(".cards", bestMeasured(c, url, modelled), modelled?.best_predicted && bestPredicted(c, modelled.best_predicted)),
+    modelled && suspectsCard(c, modelled),
     loaded(use(url, c.revision), (campaign) => [campaign.best_note && h("p.card", campaign.best_note), setUp(c, campaign)]),
-    loaded(plain, ({ charts }) => h(".figures", [...charts, ...fromModel(charts)].map((chart) => figure(c, chart)))),
+    loaded(plain, ({ charts }) => h(".figures", together(charts, modelled).map((chart) => figure(c, chart)))),
+    modelled && basisCard(modelled),
   ];
+}
+
+// The plain charts are the newer, but only those drawn with the model mark suspect runs.
+function together(plain, modelled) {
+  if (modelled?.suspects.length > 0) return modelled.charts;
+  return [...plain, ...(modelled?.charts ?? []).filter(({ id }) => !plain.some((chart) => chart.id === id))];
 }
 
 const judged = (c) => c.outputs.filter(({ objective, min, max }) => objective || min !== undefined || max !== undefined);
@@ -40,33 +48,36 @@ function setUp(c, { owner, max_protocol_runs: budget, stop_when }) {
 const conditions = (c, inputs) =>
   facts("pairs", c.inputs.filter(({ key, allow_zero }) => !allow_zero || inputs[key] !== 0).map(({ key, unit }) => [key, quantity(inputs[key], unit)]));
 
-function bestMeasured(c, url) {
+function bestMeasured(c, url, findings) {
   if (objectives(c).length === 0) return null;
   if (!c.best_run) return card("Best measured", muted("Nothing yet. The best run and the charts appear as results come in."));
-  if (objectives(c).length > 1) return loaded(use(url, c.revision), (campaign) => tradeOffs(c, campaign));
+  if (objectives(c).length > 1) return loaded(use(url, c.revision), (campaign) => tradeOffs(c, campaign, findings));
   return loaded(use(`${url}/runs/${c.best_run}`, c.revision, `best of ${c.name}`), (run) => card(null,
     h(".heading", h("h2", "Best measured"), h("span", h("a", { href: runLink(c.name, run.id) }, `Run ${run.id}`), c.best_count > 1 && ` and ${c.best_count - 1} more`)),
     facts("tiles", judged(c).map(({ key, unit }) => [key, quantity(measured(run, key), unit, 4)])),
-    conditions(c, run.inputs)));
+    conditions(c, run.inputs),
+    suspectNote(findings, run)));
 }
 
 // tradeOffs lists runs from one end of the front to the other.
-function tradeOffs(c, { best_runs, pareto_solutions }) {
+function tradeOffs(c, { best_runs, pareto_solutions }, findings) {
   const { key } = objectives(c)[0];
   const front = pareto_solutions.map((row, i) => ({ id: best_runs[i], inputs: row, outputs: row })).sort((a, b) => a.outputs[key] - b.outputs[key]);
   const count = Math.min(front.length, shownOfFront);
   const shown = Array.from({ length: count }, (_, i) => front[Math.round((i * (front.length - 1)) / (count - 1 || 1))]);
   return h("section.card.several", h("h2", "Best trade-offs"),
-    table("Best trade-offs", ["Run", ...valueHeadings(c)], shown.map((run) => h("tr", { key: run.id }, runHeading(c, run), valueCells(c, run)))),
+    table("Best trade-offs", ["Run", ...valueHeadings(c)], shown.map((run) => h("tr", { key: run.id }, runHeading(c, run, suspectBadge(findings, run)), valueCells(c, run)))),
     front.length > count && muted(`${count} of the ${front.length} runs on the front, from one end of it to the other.`));
 }
 
-const bestPredicted = (c, { best_predicted: { inputs, predicted, doubts = {} }, charts }) =>
-  h("section.card", { class: objectives(c).length > 1 && "several" },
-    h(".heading", h("h2", objectives(c).length > 1 ? "Best predicted compromise" : "Best predicted"), Object.keys(predicted).some((key) => !doubts[key]) && muted("with its 95% range")),
-    facts("tiles", judged(c).filter(({ key }) => predicted[key]).map(({ key, unit }) => [key, doubts[key] ? quantity(predicted[key].mean, unit, 3) : prediction(predicted[key], unit)])),
+function bestPredicted(c, { inputs, predicted, doubts = {} }) {
+  const shown = judged(c).filter(({ key }) => predicted[key]);
+  return h("section.card", { class: objectives(c).length > 1 && "several" },
+    h(".heading", h("h2", objectives(c).length > 1 ? "Best predicted compromise" : "Best predicted"), shown.some(({ key }) => !doubts[key] && predicted[key].sd > 0) && muted("with its 95% range")),
+    facts("tiles", shown.map(({ key, unit }) => [key, doubts[key] ? quantity(predicted[key].mean, unit, 3) : prediction(predicted[key], unit)])),
     conditions(c, inputs),
-    [...new Set(charts.map(({ doubt }) => doubt))].map((doubt) => doubt && h("p.muted.error", doubt)));
+    shown.map(({ key }) => doubts[key] && h("p.muted.error", `The model of ${key} cannot be trusted yet.`)));
+}
 
 // A chart is parsed once for each time it is loaded.
 const panels = new WeakMap();

@@ -5,6 +5,7 @@ import { corrections } from "./corrections.js";
 import { h } from "./dom.js";
 import { duration, measured, number, prediction, quantity, when, withUnit, words } from "./format.js";
 import { historyCard, stages } from "./history.js";
+import { suspectBadge, suspectNote, useFindings } from "./model.js";
 import { queueRun, withdrawButton } from "./queue.js";
 import { button, card, facts, loaded, message, muted, runBadge, runLink, table } from "./widgets.js";
 
@@ -20,12 +21,14 @@ export function runView(c, id) {
 }
 
 function summary(c, run, url) {
+  const findings = useFindings(c);
   const neighbour = (id, label) => id >= 1 && id <= c.last_run && h("a.button", { href: runLink(c.name, id) }, label);
   return card(null,
-    h(".heading", h(".row", h("h2", `Run ${run.id}`), runBadge(run)),
+    h(".heading", h(".row", h("h2", `Run ${run.id}`), runBadge(run), suspectBadge(findings, run)),
       h(".row", neighbour(run.id - 1, "Previous"), neighbour(run.id + 1, "Next"), c.status !== "CANCELLED" && button("Replicate", () => queueRun(c, { replicate: run.id })),
         run.place && withdrawButton(c.name, run.id),
         run.excluded && button("Include again", () => send("POST", `${url}/include`, {})))),
+    suspectNote(findings, run),
     run.place && h("p", "Not begun: ", message(run.place)),
     run.why_excluded && h("p", `Excluded: ${run.why_excluded}`),
     run.reason && h("p", message(run.reason)),

@@ -3,6 +3,7 @@
 import { announce, events, path, use } from "./api.js";
 import { h } from "./dom.js";
 import { measured, number, withUnit } from "./format.js";
+import { suspectBadge, useFindings } from "./model.js";
 import { badge, card, form, input, loaded, muted, runBadge, runLink, table } from "./widgets.js";
 
 const pageSize = 50;
@@ -31,22 +32,22 @@ export function runsView(c) {
         muted(`${highest} to ${Math.max(1, highest - pageSize + 1)}`)),
       form(".inline", {}, open,
         input("run", { size: 6, required: true, inputmode: "numeric", pattern: "\\d+", placeholder: "Run", "aria-label": "Run number" }), h("button", "Open"))),
-    loaded(page, ({ runs }) => runsTable(c, runs, best)));
+    loaded(page, ({ runs }) => runsTable(c, runs, best, useFindings(c))));
 }
 
 export const objectives = (c) => c.outputs.filter((output) => output.objective);
 export const valueHeadings = (c) => [...c.outputs, ...c.inputs].map((one) => ({ number: withUnit(one) }));
-export const runHeading = (c, { id }) => h("th", { scope: "row" }, h("a", { href: runLink(c.name, id) }, id));
+export const runHeading = (c, { id }, mark) => h("th", { scope: "row" }, h("a", { href: runLink(c.name, id) }, id, mark));
 export const valueCells = (c, run) => [
   c.outputs.map(({ key }) => h("td.number.result", number(measured(run, key), 5))),
   c.inputs.map(({ key }) => h("td.number", { class: run.inputs[key] === 0 && "zero" }, number(run.inputs[key]))),
 ];
 
-function runsTable(c, runs, best) {
+function runsTable(c, runs, best, findings) {
   const labels = c.labels.filter((key) => key.endsWith(".number")); // names are too long for a column
   const mark = badge("running", objectives(c).length > 1 ? "on the front" : "best");
   return table("Runs", ["Run", ...labels.map((key) => ({ number: key.replace(/\.number$/, "") })), "Status", ...valueHeadings(c), "Source"], [...runs].reverse().map((run) =>
     h("tr", { key: run.id, class: run.excluded && "excluded" },
       runHeading(c, run), labels.map((key) => h("td.number", run.values?.[key])),
-      h("td", runBadge(run), best.has(run.id) && [" ", mark]), valueCells(c, run), h("td", run.source))));
+      h("td", runBadge(run), best.has(run.id) && [" ", mark], suspectBadge(findings, run)), valueCells(c, run), h("td", run.source))));
 }
