@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -29,13 +30,30 @@ func Analyze(ctx context.Context, r *journal.Reader, name string, plan *config.P
 		}
 	}
 	if c.Best, c.BestNote = ranking.Best(); model {
-		setup, err := SetupOf(r, name, plan)
+		setup, state, err := modelOf(r, name, plan)
 		if err != nil {
 			return c, err
 		}
-		c.Analysis, _ = bayes.Analyze(ctx, setup, nil, all) // without a model there is less to show, and that is all
+		heard := slices.DeleteFunc(all, func(result optimizer.Result) bool { return result.Point == nil })
+		c.Analysis, _ = bayes.Analyze(ctx, setup, state, heard) // without a model there is less to show, and that is all
 	}
 	return c, context.Cause(ctx)
+}
+
+// modelOf returns the setup and the state of the model that chooses a campaign's
+// points. Where another optimizer chooses them, it is a fresh one with the defaults.
+func modelOf(r *journal.Reader, name string, plan *config.Plan) (optimizer.Setup, json.RawMessage, error) {
+	setup, err := SetupOf(r, name, plan)
+	kind := bayes.Type()
+	if plan.Protocol.Optimizer.Name != kind.Name {
+		setup.Params = kind.Params.Defaults()
+		return setup, nil, err
+	}
+	saved, stateErr := r.OptimizerState(name)
+	if saved.Type != kind.Name {
+		saved.State = nil // of an optimizer that the campaign no longer uses
+	}
+	return setup, saved.State, cmp.Or(err, stateErr)
 }
 
 // Report returns all that a campaign's report shows.
