@@ -252,7 +252,7 @@ func (c *campaign) waitingFor() string {
 		}
 	}
 	var command strings.Builder
-	command.WriteString(fmt.Sprintf("labagent result %s %d", c.Name, first.ID))
+	fmt.Fprintf(&command, "labagent result %s %d", c.Name, first.ID)
 	for _, name := range first.Prompts[0].Values {
 		command.WriteString(" " + name + "=VALUE")
 	}

@@ -72,8 +72,8 @@ func (p *program) rehearsalStart() time.Time {
 	_ = p.reading(func(r *journal.Reader) error { // opening it for the agent says what is wrong with it
 		campaigns, err := r.Campaigns()
 		for _, c := range campaigns {
-			for e := range r.Latest(c.Name, journal.RunChanged, 1) {
-				if e.At.After(last) {
+			for e, err := range r.Latest(c.Name, journal.RunChanged, 1) {
+				if err == nil && e.At.After(last) {
 					last = e.At.Local()
 				}
 			}

@@ -170,7 +170,7 @@ func (c campaignOutcome) describePredicted() string {
 	text.WriteString(title + ":\n" + aligned("  "+strings.Join(c.keys, "\t"), "  "+cellsOf(row, c.keys)))
 	for _, e := range c.expected {
 		if !e.Trusted {
-			text.WriteString(fmt.Sprintf("\n  %s: %s", e.Key, e.Verdict))
+			fmt.Fprintf(&text, "\n  %s: %s", e.Key, e.Verdict)
 		}
 	}
 	return text.String()
