@@ -26,12 +26,12 @@ import (
 )
 
 type options struct {
-	run, problems, peers                     []string
-	label, tables, save, svg, python, timing string
-	seeds, workers                           int
-	untold                                   bool
-	firstSeed                                uint64
-	params                                   optimizer.Params
+	run, problems, peers                           []string
+	label, tables, cold, save, svg, python, timing string
+	seeds, workers                                 int
+	untold                                         bool
+	firstSeed                                      uint64
+	params                                         optimizer.Params
 }
 
 func main() {
@@ -63,6 +63,7 @@ func parseFlags() options {
 	flag.Func("set", "a parameter of bayes, as `key=value`; may be repeated", o.set)
 	flag.StringVar(&o.label, "as", "bayes", "the `name` for the curves of bayes, to set variants side by side")
 	flag.StringVar(&o.tables, "tables", "", "a `folder` of measured tables, with its problems.json")
+	flag.StringVar(&o.cold, "cold", "", "a `folder` that keeps the earlier campaigns, so that they are played only once")
 	flag.StringVar(&o.save, "save", "", "a JSON `file` to add the new curves to")
 	flag.StringVar(&o.svg, "svg", "", "a `file` to draw the regret curves in")
 	flag.StringVar(&o.python, "python", "python3", "the `interpreter` that has BoTorch and Optuna")
@@ -167,6 +168,9 @@ func (o options) chosenProblems() ([]bench.Problem, error) {
 			return nil, err
 		}
 		all = append(all, tables...)
+	}
+	for _, p := range all {
+		p.KeepColdIn(o.cold)
 	}
 	return choose(all, o.problems, func(p bench.Problem) []string { return []string{p.Name, p.Family} })
 }

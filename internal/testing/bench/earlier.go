@@ -2,11 +2,14 @@ package bench
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -32,6 +35,29 @@ type series struct {
 	count    int
 	shuffled bool      // their results are dealt to the wrong points
 	played   *sync.Map // by seed, a func that plays it once
+	folder   string    // unless empty, keeps the cold campaigns for the next time
+}
+
+// KeepColdIn has the campaigns that the problem learns from saved in a folder,
+// and taken from there if they are there already.
+func (p Problem) KeepColdIn(folder string) {
+	if p.series != nil {
+		p.series.folder = folder
+	}
+}
+
+func (s *series) coldResults(ctx context.Context, seed uint64) (results []optimizer.Result, err error) {
+	path := filepath.Join(s.folder, fmt.Sprintf("%s-%d.json", s.cold.Name, seed))
+	if s.folder != "" {
+		if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &results) == nil {
+			return results, nil
+		}
+	}
+	cold, err := play(ctx, s.cold, Contender{Type: bayes.Type()}, seed)
+	if err != nil || s.folder == "" {
+		return cold.results, err
+	}
+	return cold.results, errors.Join(os.MkdirAll(s.folder, 0o755), os.WriteFile(path, must(json.Marshal(cold.results)), 0o644))
 }
 
 // learning returns the problem with so many earlier campaigns.
@@ -58,14 +84,12 @@ func (l *laboratory) earlier(ctx context.Context) (earlier []optimizer.Earlier, 
 	others := slices.DeleteFunc(rng.Perm(members), func(member int) bool { return member == own })
 	for _, member := range others[:s.count] {
 		other := seed - uint64(own) + uint64(member)
-		once, _ := s.played.LoadOrStore(other, sync.OnceValues(func() (campaign, error) {
-			return play(ctx, s.cold, Contender{Type: bayes.Type()}, other)
-		}))
-		cold, err := once.(func() (campaign, error))()
+		once, _ := s.played.LoadOrStore(other, sync.OnceValues(func() ([]optimizer.Result, error) { return s.coldResults(ctx, other) }))
+		cold, err := once.(func() ([]optimizer.Result, error))()
 		if err != nil {
 			return nil, err
 		}
-		results := slices.Clone(cold.results)
+		results := slices.Clone(cold)
 		for i, r := range results {
 			values := l.domain.Values(r.Point)
 			for key, y := range r.Readings {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"math"
 	"reflect"
 	"slices"
@@ -70,6 +71,20 @@ func TestEarlierCampaignsAreOtherMembersOfTheRound(t *testing.T) {
 	}
 	if slices.Sort(names); strings.Join(names, " ") != "13 15 16 17 18 19 20 21 22 23 24" {
 		t.Errorf("got %v", names)
+	}
+}
+
+func TestKeptColdCampaignsAreNotPlayedAgain(t *testing.T) {
+	folder := t.TempDir()
+	learn := func(ctx context.Context) []optimizer.Earlier {
+		p := named("second_colour")
+		p.KeepColdIn(folder)
+		return must(p.open(1).earlier(ctx))
+	}
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	if played, kept := learn(t.Context()), learn(over); !reflect.DeepEqual(played, kept) {
+		t.Errorf("played %v, and kept %v", played, kept)
 	}
 }
 
