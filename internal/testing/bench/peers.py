@@ -13,6 +13,7 @@ import json
 import math
 import operator
 import os
+import re
 import resource
 import sys
 import warnings
@@ -264,13 +265,19 @@ class BoTorch:
             yield point
 
 
+def parse(formula):
+    """A formula as Python, in which yield is no name."""
+    python = re.sub(r"\byield\b", "yield_", formula).translate(str.maketrans({"^": "**", "?": "|", ":": "&"}))
+    return ast.parse(python, mode="eval").body
+
+
 def evaluate(node, value):
     """A formula on tensors. value(name) gives a number, and value(name, text) whether a category is that."""
     match node:
         case ast.Constant(number):
             return torch.tensor(float(number))
         case ast.Name(name):
-            return value(name)
+            return value(name.removesuffix("_"))
         case ast.Compare(ast.Name(name), [ast.Eq()], [ast.Constant(text)]):
             return value(name, text)
         case ast.UnaryOp(ast.USub(), inner):
@@ -294,8 +301,7 @@ class Composite(BoTorch):
         super().__init__(setup)
         self.calculated = setup.get("formulas", {})
         texts = [self.calculated.get(output["key"], output["key"]) for output in self.outputs]
-        python = str.maketrans({"^": "**", "?": "|", ":": "&"})
-        self.formulas = [ast.parse(text.translate(python), mode="eval").body for text in texts]
+        self.formulas = [parse(text) for text in texts]
         self.measured, self.readings = None, []
 
     def report(self, run):
