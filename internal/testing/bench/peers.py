@@ -227,7 +227,7 @@ class BoTorch:
         if not self.mixture and d == len(self.inputs):
             bounds = torch.tensor([[0.0] * d, [1.0] * d])
             brief = {}
-            if NAME == "botorch_ei" or len(self.outputs) > 1:  # the default 2,000 iterations take ten seconds there
+            if NAME in ("botorch_ei", "botorch_composite") or len(self.outputs) > 1:  # the default 2,000 iterations take ten seconds there
                 brief = {"options": {"maxiter": 50 if NAME == "botorch_ei" else 200}, "retry_on_optimization_warning": False}
             return optimize_acqf(acquisition, bounds, q=1, num_restarts=10, raw_samples=512, **brief)[0][0]
         screened = self.draw(2048)
