@@ -54,11 +54,11 @@ func towards(d *domain.Domain, p, goal domain.Point, share float64) domain.Point
 	return p
 }
 
-func lossBound(o domain.Output, model *gp.Model, beta float64) Acquisition {
+func lossBound(o domain.Output, model gp.Posterior, beta float64) Acquisition {
 	if model == nil {
 		return One
 	}
-	return ofMoments([]*gp.Model{model}, func(moments []gp.Normal) float64 {
+	return ofMoments([]gp.Posterior{model}, func(moments []gp.Normal) float64 {
 		n := &moments[0]
 		n.ByMean, n.BySD = 1, -beta
 		if o.Objective == domain.Maximize || o.Objective == domain.Target && n.Mean < o.Target {

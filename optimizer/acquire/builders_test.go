@@ -36,7 +36,7 @@ func evidenceOf(t *testing.T, n int, outputs ...domain.Output) Evidence {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := Evidence{Domain: d, Data: map[string]gp.Dataset{}, Models: map[string]*gp.Model{}}
+	e := Evidence{Domain: d, Data: map[string]gp.Dataset{}, Models: map[string]gp.Posterior{}}
 	rng, space := rand.New(rand.NewPCG(1, 2)), gp.NewSpace(d.Inputs)
 	for id := range n {
 		p := domain.Point{rng.Float64(), rng.Float64()}
@@ -147,8 +147,8 @@ func TestParEGOAgreesWithSampling(t *testing.T) {
 			p = q
 		}
 	}
-	cost, costSD := e.Models["cost"].Predict(p)
-	yield, yieldSD := e.Models["yield"].Predict(p)
+	cost, costSD := gp.Predict(e.Models["cost"], p)
+	yield, yieldSD := gp.Predict(e.Models["yield"], p)
 	const draws = 200000
 	want := 0.0
 	for range draws {
@@ -162,13 +162,15 @@ func TestGradientsAgreeWithDifferences(t *testing.T) {
 	three := evidenceOf(t, 7, lowCost, highYield, neutralPH)
 	risky := one
 	risky.Success = one.Models["cost"]
+	crowded := one
+	crowded.Pending = []domain.Point{{0.1, 0.8}, {0.5, 0.4}, {0.55, 0.35}}
 	optimism := func(o domain.Output) Step[Acquisition] { return Map(LCB(o, 2), Negate) }
 	for name, c := range map[string]struct {
 		step Step[Acquisition]
 		e    Evidence
 	}{
 		"EI": {EI(lowCost), one}, "PI": {PI(lowCost), one}, "EI of a target": {EI(neutralPH), target}, "PI of a target": {PI(neutralPH), target},
-		"constrained EI": {Reduce(Product, EI(lowCost), PoF(narrowGap)), one}, "safe EI": {Safely(EI(lowCost)), risky},
+		"constrained EI": {Reduce(Product, EI(lowCost), PoF(narrowGap)), one}, "safe EI": {Safely(EI(lowCost)), risky}, "EI apart": {Apart(EI(lowCost)), crowded},
 		"a lower limit": {PoF(domain.Output{Key: "gap", Min: new(0.1)}), one}, "an upper limit": {PoF(domain.Output{Key: "gap", Max: new(0.1)}), one},
 		"negative LCB": {optimism(lowCost), one}, "Thompson": {Thompson(lowCost), one}, "advance": {Advance(optimism), three},
 		"EHVI": {EHVI, three}, "ParEGO": {ParEGO, three}, "ParEGO's PI": {ParEGOPI, three}, "predicted": {Predicted, three},

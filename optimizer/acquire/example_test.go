@@ -24,7 +24,7 @@ func evidence(outputs ...domain.Output) acquire.Evidence {
 	if err != nil {
 		log.Fatal(err)
 	}
-	e := acquire.Evidence{Domain: d, Data: map[string]gp.Dataset{}, Models: map[string]*gp.Model{}}
+	e := acquire.Evidence{Domain: d, Data: map[string]gp.Dataset{}, Models: map[string]gp.Posterior{}}
 	for i, c := range []float64{0, 20, 40, 60, 85, 100} {
 		measured := map[string]float64{"waste": 10 + (c-70)*(c-70)/100, "energy": c, "pressure": c / 10}
 		e.Results = append(e.Results, optimizer.Result{ID: i + 1, Point: domain.Point{c}, Outputs: measured})

@@ -13,7 +13,7 @@ import (
 // frontier is the Pareto front as the models see it, pending runs included.
 type frontier struct {
 	objectives []domain.Output
-	models     []*gp.Model
+	models     []gp.Posterior
 	losses     [][]float64
 	// Between ideal and reference lie the losses that are of interest.
 	ideal, reference []float64
@@ -30,13 +30,16 @@ func (e Evidence) frontier(s State) (frontier, State) {
 	if len(f.objectives) == 0 {
 		return f, s
 	}
-	var points []domain.Point
-	for _, p := range incumbents {
+	var entries []entrant
+	for k, p := range incumbents {
 		loss := make([]float64, len(f.objectives))
 		for i, o := range f.objectives {
 			loss[i] = e.predictedLoss(o, p)
 		}
-		points, f.losses = admit(points, f.losses, p, loss)
+		entries = append(entries, entrant{index: k, loss: loss})
+	}
+	for _, en := range undominated(entries) {
+		f.losses = append(f.losses, en.loss)
 	}
 	if len(incumbents) == 0 {
 		f.losses = [][]float64{nil}

@@ -35,7 +35,7 @@ func improvement(o domain.Output, measure func(o domain.Output, mean, sd, loss f
 		}
 		for _, p := range incumbents {
 			b := model.At(p)
-			for i, n := range b.Members {
+			for i, n := range b.Members() {
 				best[i] = min(best[i], warped[i].Loss(n.Mean))
 			}
 			b.Release()
@@ -54,7 +54,7 @@ func PoF(o domain.Output) Step[Acquisition] {
 // likelyToWork is the log probability that a run will safely work, with a steep penalty
 // below three chances in four. The best conditions often lie at the edge of those
 // that work, and a search that took any odds would keep crossing it.
-func likelyToWork(success *gp.Model) Acquisition {
+func likelyToWork(success gp.Posterior) Acquisition {
 	const safe, odds, steepness = 0.5, 0.75, 1e4
 	return through(between(success, new(safe), nil), func(v float64) (float64, float64) {
 		short := max(math.Log(odds)-v, 0)
@@ -62,20 +62,25 @@ func likelyToWork(success *gp.Model) Acquisition {
 	})
 }
 
-// Safely multiplies a score by likelyToWork. Once the best safe conditions are known,
-// the logarithm of the gain left there falls to minus thousands, against which any
-// risk would seem worth taking. So asinh draws in its tail, and keeps its order.
+// Safely multiplies a score by likelyToWork.
 func Safely(score Step[Acquisition]) Step[Acquisition] {
-	const linear = 10
 	return func(e Evidence, s State) (Acquisition, State) {
 		gain, s := score(e, s)
 		if e.Success == nil {
 			return gain, s
 		}
-		return Product(likelyToWork(e.Success), through(gain, func(v float64) (float64, float64) {
-			return linear * math.Asinh(v/linear), 1 / math.Hypot(1, v/linear)
-		})), s
+		return Product(likelyToWork(e.Success), drawnIn(gain)), s
 	}
+}
+
+// drawnIn shortens the tail of a score with asinh, and keeps its order. Once the best
+// conditions are known, the logarithm of the gain that is left falls to minus
+// thousands, against which any penalty would seem worth paying.
+func drawnIn(gain Acquisition) Acquisition {
+	const linear = 10
+	return through(gain, func(v float64) (float64, float64) {
+		return linear * math.Asinh(v/linear), 1 / math.Hypot(1, v/linear)
+	})
 }
 
 // Novelty is the logarithm of a bonus for each name of a category that has not
@@ -101,14 +106,14 @@ func Novelty(e Evidence, s State) (Acquisition, State) {
 		clear(grad)
 		for j, names := range tried {
 			if names != nil && !names[p[j]] {
-				value += bonus
+				value += bonus * (1 - e.Foreseen)
 			}
 		}
 		return value
 	}, s
 }
 
-func between(model *gp.Model, least, most *float64) Acquisition {
+func between(model gp.Posterior, least, most *float64) Acquisition {
 	switch {
 	case model == nil || least == nil && most == nil:
 		return One
@@ -126,14 +131,14 @@ func between(model *gp.Model, least, most *float64) Acquisition {
 }
 
 // logAverage averages an expectation over the members of a model.
-func logAverage(model *gp.Model, of func(member int, mean, sd float64) tail) Acquisition {
+func logAverage(model gp.Posterior, of func(member int, mean, sd float64) tail) Acquisition {
 	const negligible = 1e-9 // a member with this share is not worth a gradient
 	return func(p domain.Point, grad []float64) float64 {
 		b := model.At(p)
 		defer b.Release()
-		shares := make([]float64, 0, 16)
-		for i := range b.Members {
-			n := &b.Members[i]
+		members, shares := b.Members(), make([]float64, 0, 64)
+		for i := range members {
+			n := &members[i]
 			t := of(i, n.Mean, n.SD)
 			shares, n.ByMean, n.BySD = append(shares, t.log), t.byMean, t.bySD
 		}
@@ -143,8 +148,8 @@ func logAverage(model *gp.Model, of func(member int, mean, sd float64) tail) Acq
 				if share < negligible {
 					share = 0
 				}
-				b.Members[i].ByMean *= share
-				b.Members[i].BySD *= share
+				members[i].ByMean *= share
+				members[i].BySD *= share
 			}
 			clear(grad)
 			b.AddGradient(grad)
@@ -155,9 +160,9 @@ func logAverage(model *gp.Model, of func(member int, mean, sd float64) tail) Acq
 
 // ofMoments scores a point by the mean and deviation of each of several models.
 // The score sets its derivatives by them.
-func ofMoments(models []*gp.Model, score func(n []gp.Normal) float64) Acquisition {
+func ofMoments(models []gp.Posterior, score func(n []gp.Normal) float64) Acquisition {
 	return func(p domain.Point, grad []float64) float64 {
-		beliefs, moments := make([]*gp.Belief, 0, 4), make([]gp.Normal, len(models))
+		beliefs, moments := make([]gp.Belief, 0, 4), make([]gp.Normal, len(models))
 		for i, model := range models {
 			beliefs = append(beliefs, model.At(p))
 			moments[i].Mean, moments[i].SD = beliefs[i].Moments()

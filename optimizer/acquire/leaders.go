@@ -9,6 +9,7 @@ import (
 
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
+	"labagent/optimizer/gp"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	shortlist = 12
 	// maxLeaders bounds the part of a Pareto set that a step works with.
 	maxLeaders = 200
+	// Round is how many of the latest pending points a new one has to beat.
+	Round = 64
 )
 
 // ParetoSet is the state of [Pareto].
@@ -34,15 +37,18 @@ func Pareto(e Evidence, s State) ([]optimizer.Result, State) {
 	if known.Results > len(e.Results) || known.Digest != e.digest(known.Results) {
 		known = ParetoSet{}
 	}
-	var set []optimizer.Result
-	var losses [][]float64
+	var entries []entrant
 	for i, r := range e.Results {
 		if _, member := slices.BinarySearch(known.IDs, r.ID); i < known.Results && !member {
 			continue
 		}
 		if loss, ok := measuredLosses(objectives, r); ok && e.eligible(r) {
-			set, losses = admit(set, losses, r, loss)
+			entries = append(entries, entrant{i, loss, i < known.Results})
 		}
+	}
+	var set []optimizer.Result
+	for _, en := range undominated(entries) {
+		set = append(set, e.Results[en.index])
 	}
 	s.Pareto = ParetoSet{Results: len(e.Results), Digest: e.digest(len(e.Results))}
 	for _, r := range set {
@@ -51,19 +57,36 @@ func Pareto(e Evidence, s State) ([]optimizer.Result, State) {
 	return set, s
 }
 
-// admit adds an item to a set in which no losses dominate or equal any others.
-func admit[T any](set []T, losses [][]float64, item T, loss []float64) ([]T, [][]float64) {
-	if slices.ContainsFunc(losses, func(other []float64) bool { return domain.NoWorse(other, loss) }) {
-		return set, losses
-	}
-	kept := 0
-	for i, other := range losses {
-		if !domain.NoWorse(loss, other) {
-			set[kept], losses[kept] = set[i], other
-			kept++
+// entrant is a candidate for a front. Those that are known to be on one together
+// need not be compared again.
+type entrant struct {
+	index int
+	loss  []float64
+	known bool
+}
+
+// undominated returns, by index, the entrants whose losses no other's dominate, and
+// of equal ones the first. In lexical order only an earlier one can dominate and, with
+// two objectives, only the last that was kept.
+func undominated(entries []entrant) (kept []entrant) {
+	slices.SortFunc(entries, func(a, b entrant) int { return cmp.Or(slices.Compare(a.loss, b.loss), a.index-b.index) })
+	var fresh []entrant
+	for _, en := range entries {
+		rivals := kept
+		if len(en.loss) == 2 {
+			rivals = kept[max(0, len(kept)-1):]
+		} else if en.known {
+			rivals = fresh
+		}
+		if slices.ContainsFunc(rivals, func(rival entrant) bool { return domain.NoWorse(rival.loss, en.loss) }) {
+			continue
+		}
+		if kept = append(kept, en); !en.known {
+			fresh = append(fresh, en)
 		}
 	}
-	return append(set[:kept], item), append(losses[:kept], loss)
+	slices.SortFunc(kept, func(a, b entrant) int { return a.index - b.index })
+	return kept
 }
 
 func measuredLosses(objectives []domain.Output, r optimizer.Result) (losses []float64, complete bool) {
@@ -108,7 +131,7 @@ func (e Evidence) eligible(r optimizer.Result) bool {
 func (e Evidence) promising(p domain.Point) bool {
 	for _, o := range e.Domain.Outputs {
 		if model := e.Models[o.Key]; model != nil && o.Limited() {
-			if mean, _ := model.Predict(p); !o.Keeps(mean) {
+			if mean, _ := gp.Predict(model, p); !o.Keeps(mean) {
 				return false
 			}
 		}
@@ -160,12 +183,10 @@ func (e Evidence) best(o domain.Output) []optimizer.Result {
 }
 
 // worst returns the measurement of an objective with the highest loss.
-func (e Evidence) worst(o domain.Output) float64 {
-	return slices.MaxFunc(e.Data[o.Key].Y, func(a, b float64) int { return cmp.Compare(o.Loss(a), o.Loss(b)) })
-}
+func (e Evidence) worst(o domain.Output) float64 { return o.Worst(e.Data[o.Key].Y) }
 
 func (e Evidence) predictedLoss(o domain.Output, p domain.Point) float64 {
-	mean, _ := e.Models[o.Key].Predict(p)
+	mean, _ := gp.Predict(e.Models[o.Key], p)
 	return o.Loss(mean)
 }
 
@@ -177,7 +198,7 @@ func (e Evidence) incumbents(s State) ([]domain.Point, State) {
 	for _, r := range leaders {
 		points = append(points, Made(r))
 	}
-	for _, p := range e.Pending {
+	for _, p := range e.Pending[max(0, len(e.Pending)-Round):] {
 		if e.promising(p) {
 			points = append(points, p)
 		}

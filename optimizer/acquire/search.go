@@ -155,9 +155,11 @@ func (m *maximizer) rank(n int, build func(i int) scored) []scored {
 	return bestFirst(all)
 }
 
-// each calls do(0) to do(n-1) on all cores. A panic is raised again in the
-// caller's goroutine, where it can be recovered.
-func (m *maximizer) each(n int, do func(i int)) {
+func (m *maximizer) each(n int, do func(i int)) { Each(m.ctx, n, do) }
+
+// Each calls do(0) to do(n-1) on all cores, until the context ends. A panic is
+// raised again in the caller's goroutine, where it can be recovered.
+func Each(ctx context.Context, n int, do func(i int)) {
 	var (
 		next     atomic.Int64
 		workers  sync.WaitGroup
@@ -170,7 +172,7 @@ func (m *maximizer) each(n int, do func(i int)) {
 				once.Do(func() { panicked = r })
 			}
 		}()
-		for i := next.Add(1); i <= int64(n) && m.ctx.Err() == nil; i = next.Add(1) {
+		for i := next.Add(1); i <= int64(n) && ctx.Err() == nil; i = next.Add(1) {
 			do(int(i - 1))
 		}
 	}

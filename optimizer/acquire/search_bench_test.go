@@ -49,7 +49,7 @@ func blendCase(t testing.TB, k, n int, step float64, seed uint64) (Search, Acqui
 	if err != nil {
 		t.Fatal(err)
 	}
-	e.Data, e.Models = map[string]gp.Dataset{"y": data}, map[string]*gp.Model{"y": model}
+	e.Data, e.Models = map[string]gp.Dataset{"y": data}, map[string]gp.Posterior{"y": model}
 	s := Search{Domain: d, Seed: seed, Pruning: pruning.Defaults()}
 	leaders, _ := Leaders(e, State{})
 	for _, r := range leaders {

@@ -41,18 +41,28 @@ func (r scale) real(u float64) float64 {
 // slope is the derivative of real at the value x.
 func (r scale) slope(x float64) float64 { return r.span * max(1, x/r.knee) }
 
+// newScale gives input j a range of 1, in ratios if it is logarithmic and may be.
+func newScale(d *domain.Domain, j int, mayBeLog bool) scale {
+	in := d.Inputs[j]
+	r := scale{knee: math.Inf(1), span: 1, nominal: in.Type == domain.Categorical}
+	switch lo, hi := d.Range(j); {
+	case r.nominal || lo == hi:
+	case in.Log && mayBeLog && 0 < in.Lo && in.Lo < in.Hi:
+		r.knee, r.span = in.Lo, in.Lo*math.Log(in.Hi/in.Lo)
+	default:
+		r.span = hi - lo
+	}
+	return r
+}
+
 func newScaling(d *domain.Domain) scaling {
 	c := scaling{scales: make([]scale, len(d.Inputs))}
-	for j, in := range d.Inputs {
+	for j := range d.Inputs {
 		// A linear constraint would not stay linear on a logarithmic scale.
 		inRow := slices.ContainsFunc(d.Linear, func(r solve.Row) bool { return r.Coefficients[j] != 0 })
-		r := scale{knee: math.Inf(1), span: 1, nominal: in.Type == domain.Categorical}
-		switch lo, hi := d.Range(j); {
-		case r.nominal || lo == hi:
-		case in.Log && !inRow && 0 < in.Lo && in.Lo < in.Hi:
-			r.knee, r.span = in.Lo, in.Lo*math.Log(in.Hi/in.Lo)
-		default: // a power of two, so that scaling loses no digit
-			r.span = math.Exp2(math.Round(math.Log2(hi - lo)))
+		r := newScale(d, j, !inRow)
+		if math.IsInf(r.knee, 1) { // a power of two, so that scaling loses no digit
+			r.span = math.Exp2(math.Round(math.Log2(r.span)))
 		}
 		c.scales[j] = r
 	}

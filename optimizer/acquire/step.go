@@ -38,10 +38,12 @@ type Evidence struct {
 	// Data and Models are by output key. An output has no model until there is
 	// something to learn from.
 	Data   map[string]gp.Dataset
-	Models map[string]*gp.Model
+	Models map[string]gp.Posterior
 	// Success models 1 for a run that worked and −1 for one that failed. It is
 	// nil unless there are both.
-	Success *gp.Model
+	Success gp.Posterior
+	// Foreseen is how far, from 0 to 1, sources are trusted to tell what untried names will give.
+	Foreseen float64
 	// Seed is for the random choices of this point.
 	Seed uint64
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 
@@ -17,7 +18,7 @@ import (
 
 const (
 	minAnalyzed = 4
-	maxAnalyzed = 300 // results of each output
+	maxHeldOut  = 300 // results of each output
 	effectSteps = 25
 )
 
@@ -97,41 +98,41 @@ type HeldOut struct {
 // Analyze models the results of any optimizer. Given the state of a Bayesian
 // optimizer with that setup, it shows the very model that chooses the next point.
 // The state may be nil.
-func Analyze(ctx context.Context, setup optimizer.Setup, _ json.RawMessage, results []optimizer.Result) (*Analysis, error) {
-	d := setup.Domain
-	history := optimizer.NewHistory(optimizer.Setup{Domain: d})
-	history.Report(results...)
-	rec, space := newRecord(d, history), gp.NewSpace(d.Inputs)
-	e := acquire.Evidence{Domain: d, Results: rec.results, Data: rec.data, Models: map[string]*gp.Model{}}
-	analysis := &Analysis{}
-	for _, o := range d.Outputs {
-		if err := ctx.Err(); err != nil {
+func Analyze(ctx context.Context, setup optimizer.Setup, state json.RawMessage, results []optimizer.Result) (*Analysis, error) {
+	b := newBayes(setup)
+	if len(state) > 0 {
+		if err := b.Restore(state); err != nil {
 			return nil, err
 		}
-		data, ids := analyzedData(rec, o)
-		if len(ids) < minAnalyzed || !data.Varies() {
-			continue
+	}
+	b.Report(results...)
+	rec := b.newRecord(b.Results())
+	f, err := b.newFit(ctx, rec, func(domain.Output) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	analysis, e := &Analysis{Suspects: f.listSuspects(), Sources: f.listSources()}, f.evidence()
+	for _, o := range b.domain.Outputs {
+		if data := rec.data[o.Key].Without(f.doubted(o.Key)); f.posteriors[o.Key] != nil && len(data.Y) >= minAnalyzed && data.Varies() {
+			analysis.Outputs = append(analysis.Outputs, f.validate(o, data))
+		} else {
+			delete(e.Models, o.Key)
 		}
-		// A reader wants an unbiased estimate, without the search's pessimism.
-		options := gp.Options{Warp: assumptions(d, o).Warp}
-		model, err := space.Fit(space.Learn(gp.Ensemble{}, data, options, 0), data, options, nil)
-		if err != nil {
-			return nil, err
-		}
-		e.Models[o.Key] = model
-		analysis.Outputs = append(analysis.Outputs, validate(o.Key, model, data, ids))
+	}
+	if !slices.ContainsFunc(analysis.Outputs, func(out OutputAnalysis) bool { return !out.Exact }) && len(analysis.Sources) > 0 {
+		return &Analysis{Sources: analysis.Sources}, nil
 	}
 	if len(analysis.Outputs) == 0 {
 		return nil, errTooFew
 	}
-	through := acquire.Made(rec.results[len(rec.results)-1])
-	if analysis.Best = recommend(ctx, e); analysis.Best != nil {
+	through := rec.tried[len(rec.tried)-1]
+	if analysis.Best = f.recommend(ctx, e); analysis.Best != nil {
 		through = analysis.Best.Point
 	}
 	for i := range analysis.Outputs {
 		out := &analysis.Outputs[i]
-		for j := range d.Inputs {
-			out.Effects = append(out.Effects, effect(d, e.Models[out.Key], through, j))
+		for j := range b.domain.Inputs {
+			out.Effects = append(out.Effects, effect(b.domain, f.posteriors[out.Key], through, j))
 		}
 	}
 	if err := ctx.Err(); err != nil {
@@ -140,37 +141,68 @@ func Analyze(ctx context.Context, setup optimizer.Setup, _ json.RawMessage, resu
 	return analysis, nil
 }
 
-// analyzedData returns the measurements of an output that are analysed, and their runs.
-func analyzedData(rec record, o domain.Output) (data gp.Dataset, ids []int) {
-	var all []int
-	for _, r := range rec.results {
-		if _, ok := r.Outputs[o.Key]; ok {
-			all = append(all, r.ID)
+func (f *fit) listSuspects() (suspects []Suspect) {
+	for _, key := range f.inUse() {
+		data, runs := f.data[key], f.suspects(key)
+		for i, detail := range data.Details {
+			if slices.Contains(runs, detail.Run) {
+				suspects = append(suspects, Suspect{ID: detail.Run, Key: key, Measured: data.Y[i], Predicted: heldOut(f.models[key], data, i)})
+			}
 		}
 	}
-	whole := rec.data[o.Key]
-	for _, i := range whole.Core(maxAnalyzed, gp.Options{Better: direction(o)}) {
-		data.Add(whole.Points[i], whole.Y[i])
-		ids = append(ids, all[i])
-	}
-	return data, ids
+	slices.SortStableFunc(suspects, func(a, b Suspect) int { return a.ID - b.ID })
+	return suspects
 }
 
-func validate(key string, model *gp.Model, data gp.Dataset, ids []int) OutputAnalysis {
-	mean, sd := model.HeldOut()
-	out := OutputAnalysis{Key: key, R2: stat.RSquaredFrom(mean, data.Y, nil)}
-	for i, y := range data.Y {
-		out.HeldOut = append(out.HeldOut, HeldOut{ids[i], y, optimizer.Prediction{Mean: mean[i], SD: sd[i]}})
-		if math.Abs(y-mean[i]) <= 1.96*sd[i] {
+func (f *fit) listSources() (all []Source) {
+	for _, key := range f.inUse() {
+		for s, trust := range f.models[key].Trust() {
+			source := Source{Name: f.sources[key].names[s], Key: key, Trust: trust}
+			if last := len(all) - 1; last >= 0 && all[last].Name == source.Name && all[last].Key == key {
+				all[last].Trust += trust // what is expected of the inputs, and of the output
+			} else {
+				all = append(all, source)
+			}
+		}
+	}
+	return all
+}
+
+func heldOut(posterior gp.Posterior, data gp.Dataset, i int) optimizer.Prediction {
+	b := posterior.HeldOut(data.Details[i].Run, data.Points[i])
+	defer b.Release()
+	mean, sd := b.Moments()
+	return optimizer.Prediction{Mean: mean, SD: sd}
+}
+
+// validate holds out each result in turn or, of very many, the best, the latest and an even spread.
+func (f *fit) validate(o domain.Output, data gp.Dataset) OutputAnalysis {
+	out := OutputAnalysis{Key: o.Key, From: f.partsInUse(o.Key), Exact: f.exact(o.Key)}
+	if out.Exact {
+		out.R2, out.Coverage = 1, 1
+		return out
+	}
+	var measured, predicted []float64
+	for _, i := range data.Core(maxHeldOut, gp.Options{Better: direction(o)}) {
+		if data.Details[i].Side != 0 {
+			continue
+		}
+		y, p := data.Y[i], heldOut(f.posteriors[o.Key], data, i)
+		out.HeldOut, measured, predicted = append(out.HeldOut, HeldOut{data.Details[i].Run, y, p}), append(measured, y), append(predicted, p.Mean)
+		if math.Abs(y-p.Mean) <= 1.96*p.SD {
 			out.Coverage++
 		}
 	}
-	out.Coverage /= float64(len(ids))
+	if (gp.Dataset{Y: measured}).Varies() {
+		out.R2, out.Coverage = stat.RSquaredFrom(predicted, measured, nil), out.Coverage/float64(len(measured))
+	} else {
+		out.Coverage = 0
+	}
 	return out
 }
 
 // recommend maximises the predicted objectives where the limits probably hold.
-func recommend(ctx context.Context, e acquire.Evidence) *Recommendation {
+func (f *fit) recommend(ctx context.Context, e acquire.Evidence) *Recommendation {
 	if len(e.Objectives()) == 0 {
 		return nil
 	}
@@ -180,7 +212,8 @@ func recommend(ctx context.Context, e acquire.Evidence) *Recommendation {
 	if chosen.err != nil {
 		return nil
 	}
-	best := &Recommendation{chosen.Point, predict(e.Models, e.Models, chosen.Point)}
+	best := &Recommendation{chosen.Point, f.predict(chosen.Point)}
+	maps.DeleteFunc(best.Predicted, func(key string, _ optimizer.Prediction) bool { return e.Models[key] == nil })
 	for _, o := range e.Domain.Outputs {
 		if predicted, ok := best.Predicted[o.Key]; ok && !o.Keeps(predicted.Mean) {
 			return nil
@@ -189,11 +222,11 @@ func recommend(ctx context.Context, e acquire.Evidence) *Recommendation {
 	return best
 }
 
-func effect(d *domain.Domain, model *gp.Model, through domain.Point, input int) Effect {
+func effect(d *domain.Domain, model gp.Posterior, through domain.Point, input int) Effect {
 	effect, p := Effect{Input: input, At: sweep(d, input)}, slices.Clone(through)
 	for _, x := range effect.At {
 		p[input] = x
-		mean, sd := model.Predict(p)
+		mean, sd := gp.Predict(model, p)
 		effect.Mean, effect.SD = append(effect.Mean, mean), append(effect.SD, sd)
 	}
 	return effect

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"labagent/optimizer"
@@ -20,12 +21,17 @@ import (
 
 type bayes struct {
 	*optimizer.History
-	domain *domain.Domain
-	space  *gp.Space
-	seed   uint64
-	params optimizer.Params
-	state  state
-	fitted map[string]*gp.Model // the latest, of measurements alone
+	domain    *domain.Domain
+	knowledge optimizer.Knowledge
+	space     *gp.Space
+	seed      uint64
+	params    optimizer.Params
+	state     state
+
+	values  []domain.Output      // the outputs, and then the readings that formulas need
+	parts   map[string][]string  // by calculated output: the measurements that it reads
+	sources map[string]sources   // by output or reading, once it has been modelled
+	fitted  map[string]*gp.Model // the latest, which saves work on the next
 }
 
 // state is what the reports do not tell.
@@ -35,9 +41,28 @@ type state struct {
 }
 
 func newBayes(s optimizer.Setup) *bayes {
-	return &bayes{
-		History: optimizer.NewHistory(s), domain: s.Domain, space: gp.NewSpace(s.Domain.Inputs), seed: s.Seed, params: s.Params,
-		state: state{Ensembles: map[string]gp.Ensemble{}}, fitted: map[string]*gp.Model{},
+	b := &bayes{
+		History: optimizer.NewHistory(s), domain: s.Domain, knowledge: s.Knowledge, space: gp.NewSpace(s.Domain.Inputs), seed: s.Seed, params: s.Params,
+		state: state{Ensembles: map[string]gp.Ensemble{}}, values: slices.Clone(s.Domain.Outputs),
+		parts: map[string][]string{}, sources: map[string]sources{}, fitted: map[string]*gp.Model{},
+	}
+	inputs := s.Domain.InputKeys()
+	for _, o := range s.Domain.Outputs {
+		if formula := s.Knowledge.Formulas[o.Key]; formula != nil {
+			b.parts[o.Key] = slices.DeleteFunc(formula.Names(), func(name string) bool { return slices.Contains(inputs, name) })
+		}
+		for _, key := range b.parts[o.Key] {
+			if !slices.ContainsFunc(b.values, func(v domain.Output) bool { return v.Key == key }) {
+				b.values = append(b.values, domain.Output{Key: key})
+			}
+		}
+	}
+	return b
+}
+
+func (b *bayes) Report(results ...optimizer.Result) {
+	for _, r := range results {
+		b.History.Report(b.overruled(r))
 	}
 }
 
@@ -61,24 +86,37 @@ func (b *bayes) Restore(saved json.RawMessage) error {
 }
 
 func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, error) {
-	rec, rng := newRecord(b.domain, b.History), b.Rand()
-	initial, _ := b.designSize()
-	e, fitErr := acquire.Evidence{Domain: b.domain, Tried: rec.tried}, error(nil)
-	if len(rec.tried)+n > initial {
-		e, fitErr = b.learn(rec)
+	rec, rng := b.newRecord(b.Results()), b.Rand()
+	design := b.newDesign(rec, n)
+	f, fitErr := &fit{bayes: b, record: rec}, error(nil)
+	if len(rec.tried)+n > design.runs || design.guided {
+		var fitted *fit
+		if fitted, fitErr = b.newFit(ctx, rec, domain.Output.Judged); fitErr == nil {
+			f = fitted
+		}
 	}
+	e := f.searchEvidence()
+	start := e.Models
 	return b.Batch(ctx, n, func(slot optimizer.Slot) (s optimizer.Suggestion, err error) {
 		if len(slot.Earlier) > 0 {
 			e = withPending(e, slot.Earlier[len(slot.Earlier)-1].Point)
 		}
-		switch {
-		case len(e.Tried) < initial || len(rec.data[successKey].Y) == 0:
-			s.Point, err = b.designPoint(len(e.Tried), slot, rng)
+		// Each point that is assumed makes the next dearer. So a long batch is chosen in
+		// rounds, which only keep apart from one another.
+		if len(slot.Earlier)%acquire.Round == 0 {
+			e.Models = start
+		}
+		checking, due := f.check(e, slot)
+		switch index := len(e.Tried); {
+		case index < design.runs:
+			s, err = design.next(ctx, f, e, slot, rng)
 		case fitErr != nil:
 			s, err = b.spread(e, slot, rng, "The model could not be fitted, so this point fills a gap between the others.")
 		case len(e.Objectives()) == 0:
 			s, err = b.spread(e, slot, rng, noSignal(b.domain, rec))
-		case len(e.Tried)%2 == 1 && b.params.Text("acquisition") == "ei" && stalled(e):
+		case due:
+			s = checking
+		case index%2 == 1 && b.params.Text("acquisition") == "ei" && stalled(e):
 			s, err = b.spread(e, slot, rng, "The best result has stood for a while, so this point looks for a better peak in a gap between the others.")
 		default:
 			s, err = b.choose(ctx, e, slot, rng)
@@ -87,10 +125,13 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 			}
 		}
 		if rec.tooLarge != 0 {
-			s.Note = strings.TrimSpace(fmt.Sprintf("%s A result of run %d is too large to learn from, and is passed over.", s.Note, rec.tooLarge))
+			s.Note += fmt.Sprintf(" A result of run %d is too large to learn from, and is passed over.", rec.tooLarge)
 		}
-		if err == nil {
-			s.Predicted = predict(b.fitted, e.Models, s.Point)
+		if len(slot.Earlier) == 0 {
+			s.Note += " " + f.suspectNote()
+		}
+		if s.Note = strings.TrimSpace(s.Note); err == nil {
+			s.Predicted = f.predict(s.Point)
 		}
 		return s, err
 	})
@@ -133,15 +174,20 @@ func (b *bayes) choose(ctx context.Context, e acquire.Evidence, slot optimizer.S
 	return s, err
 }
 
-// predict asks the models that are in use, but as fitted: runs under way are
-// assumed for the sake of the search, and take no real doubt away.
-func predict(fitted, inUse map[string]*gp.Model, p domain.Point) map[string]optimizer.Prediction {
-	if len(inUse) == 0 {
+// predict asks the models as they were fitted: runs under way are assumed for the sake
+// of the search, and take no real doubt away. Sources alone give no prediction, as
+// nothing yet tells how far off they are.
+func (f *fit) predict(p domain.Point) map[string]optimizer.Prediction {
+	if len(f.posteriors) == 0 || len(f.results) == 0 {
 		return nil
 	}
 	predicted := map[string]optimizer.Prediction{}
-	for key := range inUse {
-		if mean, sd := fitted[key].Predict(p); math.Abs(mean)+sd <= math.MaxFloat64 {
+	for key, posterior := range f.posteriors {
+		mean, sd := gp.Predict(posterior, p)
+		if f.exact(key) {
+			sd = 0
+		}
+		if math.Abs(mean)+sd <= math.MaxFloat64 {
 			predicted[key] = optimizer.Prediction{Mean: mean, SD: sd}
 		}
 	}

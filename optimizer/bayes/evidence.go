@@ -2,10 +2,11 @@ package bayes
 
 import (
 	"maps"
-	"math"
+	"math/rand/v2"
 	"slices"
 
-	"labagent/optimizer"
+	"gonum.org/v1/gonum/floats"
+
 	"labagent/optimizer/acquire"
 	"labagent/optimizer/domain"
 	"labagent/optimizer/gp"
@@ -14,131 +15,61 @@ import (
 // maxAssumed bounds the runs without a value that a model makes room for.
 const maxAssumed = 400
 
-// largest is beyond any measurement. The variance of larger results would overflow.
-const largest = 1e100
-
-// successKey names the model of failures. No output has an empty key.
-const successKey = ""
-
-// record is the runs of a campaign, sorted for modelling.
-type record struct {
-	results  []optimizer.Result // those with measurements
-	tried    []domain.Point     // every run
-	pending  []domain.Point     // those within the domain that lack a value and did not fail
-	data     map[string]gp.Dataset
-	lacking  map[string][]domain.Point // by output: runs with no value, failed ones too
-	tooLarge int                       // the last run with a result that is too large, or 0
-}
-
-func newRecord(d *domain.Domain, history *optimizer.History) record {
-	rec := record{data: map[string]gp.Dataset{}, lacking: map[string][]domain.Point{}}
-	add := func(key string, p domain.Point, y float64) {
-		data := rec.data[key]
-		data.Add(p, y)
-		rec.data[key] = data
+// usual returns the values that give an output its scale: its results or, until
+// they differ, its predictions at some random points.
+func (f *fit) usual(o domain.Output, posterior gp.Posterior) gp.Dataset {
+	const draws = 16
+	data := f.data[o.Key].Without(f.doubted(o.Key))
+	if data.Varies() {
+		return data
 	}
-	for _, r := range history.Results() {
-		p, outputs := acquire.Made(r), usable(r)
-		rec.tried = append(rec.tried, p)
-		if r.Status != optimizer.Failed && len(outputs) < len(r.Outputs) {
-			rec.tooLarge = r.ID
-		}
-		awaited := false
-		for _, o := range d.Outputs {
-			if y, ok := outputs[o.Key]; ok {
-				add(o.Key, p, y)
-			} else if o.Judged() {
-				rec.lacking[o.Key], awaited = append(rec.lacking[o.Key], p), true
-			}
-		}
-		if r.Status == optimizer.Failed {
-			add(successKey, p, -1)
-			continue
-		}
-		if r.Outputs = outputs; len(outputs) > 0 {
-			add(successKey, p, 1)
-			rec.results = append(rec.results, r)
-		}
-		if awaited && d.Contains(r.Point) {
-			rec.pending = append(rec.pending, p)
+	data = gp.Dataset{Points: slices.Clip(data.Points), Y: slices.Clip(data.Y), Details: slices.Clip(data.Details)}
+	rng := rand.New(rand.NewPCG(f.seed, 0))
+	for range draws {
+		if p, err := f.domain.Draw(rng, nil); err == nil {
+			mean, _ := gp.Predict(posterior, p)
+			data.Add(p, mean)
 		}
 	}
-	return rec
+	return data
 }
 
-// usable returns the outputs that can be learned from.
-func usable(r optimizer.Result) map[string]float64 {
-	if r.Status == optimizer.Failed {
-		return nil
-	}
-	outputs := r.Outputs
-	for key, y := range r.Outputs {
-		if !(math.Abs(y) <= largest) {
-			outputs = maps.Clone(outputs)
-			delete(outputs, key)
-		}
-	}
-	return outputs
-}
-
-func latest(points []domain.Point, n int) []domain.Point {
-	return slices.Clip(points[max(0, len(points)-n):])
-}
-
-// assumptions returns what the model of an output takes for granted.
-// Several objectives need a fair picture of the whole front, not of one peak.
-func assumptions(d *domain.Domain, o domain.Output) gp.Options {
-	switch better := direction(o); {
-	case better == 0:
-		return gp.Options{}
-	case len(d.Objectives()) == 1:
-		return gp.Options{Better: better, Pessimism: 1.4, Warp: true}
-	default:
-		return gp.Options{Better: better, Pessimism: 0.2}
-	}
-}
-
-func direction(o domain.Output) float64 {
-	switch o.Objective {
-	case domain.Maximize:
-		return 1
-	case domain.Minimize:
-		return -1
-	}
-	return 0
-}
-
-// learn brings the models up to date, and returns the evidence for a batch.
-func (b *bayes) learn(rec record) (acquire.Evidence, error) {
+// evidence returns what a point is chosen by.
+func (f *fit) evidence() acquire.Evidence {
 	e := acquire.Evidence{
-		Domain: b.domain, Results: rec.results, Tried: rec.tried, Pending: latest(rec.pending, maxAssumed),
-		Data: rec.data, Models: map[string]*gp.Model{},
+		Domain: f.domain, Results: f.results, Tried: f.tried, Pending: latest(f.pending, maxAssumed),
+		Data: map[string]gp.Dataset{}, Models: maps.Clone(f.posteriors),
 	}
-	for _, o := range b.domain.Outputs {
-		// A limit that all results break alike is still worth moving away from.
-		if data := rec.data[o.Key]; o.Objective != "" && data.Varies() || o.Objective == "" && o.Limited() && len(data.Y) > 0 {
-			model, err := b.fit(o.Key, data, assumptions(b.domain, o))
-			if err != nil {
-				return acquire.Evidence{Domain: b.domain, Tried: rec.tried}, err
-			}
-			e.Models[o.Key] = model.Assume(latest(rec.lacking[o.Key], maxAssumed))
+	for _, o := range f.domain.Outputs {
+		if posterior := f.posteriors[o.Key]; posterior != nil {
+			e.Data[o.Key], e.Results = f.usual(o, posterior), withoutValues(e.Results, o.Key, f.doubted(o.Key))
 		}
 	}
-	var err error
-	if data := rec.data[successKey]; data.Varies() {
-		e.Success, err = b.fit(successKey, data, gp.Options{})
+	for _, o := range f.domain.Objectives() {
+		if model := f.models[f.measurements(o.Key)[0]]; model != nil {
+			e.Foreseen += min(1, 1.5*floats.Sum(model.Trust())) / float64(len(f.domain.Objectives()))
+		}
 	}
-	return e, err
+	if success := f.models[successKey]; success != nil {
+		e.Success = success
+	}
+	// While nothing that is measured has a model, what is exact would decide alone.
+	measured := func(o domain.Output) bool { return !f.exact(o.Key) }
+	if slices.ContainsFunc(f.domain.Objectives(), measured) && !slices.ContainsFunc(e.Objectives(), measured) {
+		for _, o := range e.Objectives() {
+			delete(e.Models, o.Key)
+		}
+	}
+	return e
 }
 
-func (b *bayes) fit(key string, data gp.Dataset, o gp.Options) (*gp.Model, error) {
-	ensemble := b.space.Learn(b.state.Ensembles[key], data, o, b.seed)
-	model, err := b.space.Fit(ensemble, data, o, b.fitted[key])
-	if err != nil {
-		return nil, err
+// searchEvidence is the evidence with the runs that lack a value turning out as predicted.
+func (f *fit) searchEvidence() acquire.Evidence {
+	e := f.evidence()
+	for key, model := range e.Models {
+		e.Models[key] = model.Assume(latest(f.lacking[key], maxAssumed))
 	}
-	b.state.Ensembles[key], b.fitted[key] = ensemble, model
-	return model, nil
+	return e
 }
 
 // withPending returns the evidence with one more run under way.

@@ -18,7 +18,7 @@ type choice struct {
 
 // rule assembles the whole optimizer from its parameters.
 func rule(ctx context.Context, p optimizer.Params, objectives []domain.Output, search acquire.Search) acquire.Step[choice] {
-	score := feasibly(search.Domain, acquire.Map2(improvement(p, objectives), acquire.Novelty, acquire.Product))
+	score := acquire.Apart(feasibly(search.Domain, acquire.Map2(improvement(p, objectives), acquire.Novelty, acquire.Product)))
 	return acquire.Map2(score, within(region(p), search), maximiser(ctx))
 }
 

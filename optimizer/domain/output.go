@@ -1,9 +1,11 @@
 package domain
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Objective is what is wanted of an [Output]. The empty one wants nothing.
@@ -41,6 +43,20 @@ func (o Output) Loss(y float64) float64 {
 		return math.Abs(y - o.Target)
 	}
 	return 0
+}
+
+// Worst returns the least wanted of some values: that with the highest loss or,
+// without an objective, the farthest towards a limit.
+func (o Output) Worst(values []float64) float64 {
+	switch {
+	case o.Objective != "":
+		return slices.MaxFunc(values, func(a, b float64) int { return cmp.Compare(o.Loss(a), o.Loss(b)) })
+	case o.Max != nil:
+		return max(slices.Max(values), *o.Max)
+	case o.Min != nil:
+		return min(slices.Min(values), *o.Min)
+	}
+	return values[0]
 }
 
 // Judged reports whether a run is judged by the output: it has an objective or a limit.

@@ -18,11 +18,10 @@ func (c cholesky) head(n int) cholesky {
 	return cholesky{slices.Clip(c.rows[:n]), slices.Clip(c.inverse[:n])}
 }
 
-// push adds a point, given its covariances with the earlier ones, which it
-// keeps and overwrites. In exact arithmetic the pivot is at least the noise.
-func (c *cholesky) push(row []float64, variance, noise float64) {
-	c.forward(row)
-	pivot := max(variance-dot(row, row), 0) + noise
+// push adds a point of variance 1, given L⁻¹k for its covariances k with the earlier
+// ones, which it keeps. In exact arithmetic the pivot is at least the noise.
+func (c *cholesky) push(row []float64, noise float64) {
+	pivot := max(1-dot(row, row), 0) + noise
 	c.rows, c.inverse = append(c.rows, row), append(c.inverse, 1/math.Sqrt(pivot))
 }
 
@@ -60,6 +59,14 @@ func (c *cholesky) backward(v []float64) {
 		v[i] *= c.inverse[i]
 		add(v[:i], c.rows[i], -v[i])
 	}
+}
+
+// precision returns (K⁻¹)ᵢᵢ. It needs a number of scratch for each point.
+func (c *cholesky) precision(i int, scratch []float64) float64 {
+	clear(scratch)
+	scratch[i] = 1
+	c.forward(scratch)
+	return dot(scratch, scratch)
 }
 
 // logDet returns ln det K.

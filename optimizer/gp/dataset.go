@@ -10,15 +10,57 @@ import (
 	"labagent/optimizer/domain"
 )
 
+// Largest is beyond any measurement. The variance of larger values would overflow.
+const Largest = 1e100
+
 // Dataset holds the measurements of one output, oldest first.
 type Dataset struct {
 	Points []domain.Point
 	Y      []float64
+	// Details has one for each measurement, or none.
+	Details []Detail
 }
 
-// Add appends a measurement.
-func (d *Dataset) Add(p domain.Point, y float64) {
-	d.Points, d.Y = append(d.Points, p), append(d.Y, y)
+// Detail is what is known of a measurement beside its value.
+type Detail struct {
+	Run int
+	// SD is that of its error, or 0 if unknown.
+	SD float64
+	// Side is −1 if the value is only an upper bound, as in <5, and 1 if a lower one.
+	Side float64
+	// Believed keeps it from being suspected.
+	Believed bool
+}
+
+// Add appends a measurement, of the run that follows the last.
+func (d *Dataset) Add(p domain.Point, y float64) { d.AddDetailed(p, y, Detail{Run: len(d.Y) + 1}) }
+
+// AddDetailed appends a measurement with its details.
+func (d *Dataset) AddDetailed(p domain.Point, y float64, detail Detail) {
+	d.Points, d.Y, d.Details = append(d.Points, p), append(d.Y, y), append(d.Details, detail)
+}
+
+func (d Dataset) detail(i int) Detail {
+	if d.Details == nil {
+		return Detail{Run: i + 1}
+	}
+	return d.Details[i]
+}
+
+// Without returns the data less the measurements of some runs.
+func (d Dataset) Without(runs []int) Dataset {
+	if len(runs) == 0 {
+		return d
+	}
+	return d.where(func(detail Detail) bool { return !slices.Contains(runs, detail.Run) })
+}
+
+func (d Dataset) where(keep func(Detail) bool) Dataset {
+	return d.Pick(slices.DeleteFunc(spread(len(d.Y), len(d.Y)), func(i int) bool { return !keep(d.detail(i)) }))
+}
+
+func (d Dataset) knowsErrors() bool {
+	return slices.ContainsFunc(d.Details, func(detail Detail) bool { return detail.SD > 0 })
 }
 
 // Varies reports whether any two measurements differ.
@@ -52,10 +94,11 @@ func spread(n, limit int) []int {
 	return indices
 }
 
-func (d Dataset) pick(indices []int) Dataset {
+// Pick returns some of the measurements.
+func (d Dataset) Pick(indices []int) Dataset {
 	var picked Dataset
 	for _, i := range indices {
-		picked.Add(d.Points[i], d.Y[i])
+		picked.AddDetailed(d.Points[i], d.Y[i], d.detail(i))
 	}
 	return picked
 }
@@ -66,6 +109,9 @@ func (d Dataset) digest(n int) uint64 {
 	var row []byte
 	for i, p := range d.Points[:n] {
 		row = binary.LittleEndian.AppendUint64(row[:0], math.Float64bits(d.Y[i]))
+		if detail := d.detail(i); detail.SD+math.Abs(detail.Side) > 0 {
+			row = binary.LittleEndian.AppendUint64(append(row, byte(detail.Side+1)), math.Float64bits(detail.SD))
+		}
 		for _, x := range p {
 			row = binary.LittleEndian.AppendUint64(row, math.Float64bits(x+0)) // −0 + 0 is 0
 		}

@@ -19,7 +19,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	mean, _ := model.Predict(domain.Point{65})
+	mean, _ := gp.Predict(model, domain.Point{65})
 	fmt.Printf("%.0f%%\n", mean)
 	// Output: 90%
 }

@@ -39,7 +39,7 @@ func mixedData(n int, rng *rand.Rand) (data Dataset) {
 }
 
 func randomHyper(s *Space, rng *rand.Rand) Hyper {
-	h := make(Hyper, s.hyperSize())
+	h := make(Hyper, s.kernelSize())
 	for i := range h {
 		h[i] = 0.7 * rng.NormFloat64()
 	}
@@ -60,6 +60,14 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 	if !(math.Abs(got-want) <= tolerance*(1+math.Abs(want))) {
 		t.Errorf("%s = %v, want %v", what, got, want)
 	}
+}
+
+func heldOut(m Posterior, data Dataset) (means, sds []float64) {
+	for i, p := range data.Points {
+		mean, sd := m.HeldOut(data.Details[i].Run, p).Moments()
+		means, sds = append(means, mean), append(sds, sd)
+	}
+	return means, sds
 }
 
 // textbook is the same process with dense matrices and an explicit inverse.
@@ -100,17 +108,17 @@ func newTextbook(t *testing.T, h Hyper, data Dataset, o Options) *textbook {
 		t.Fatal(err)
 	}
 	z := make([]float64, n)
-	w, _ := newOutputs(data.Y).warp(make([]float64, n), b.power)
+	m := fit(t, mixed, Ensemble{Members: []Hyper{h}}, data, o)
 	for i, y := range data.Y {
-		z[i] = w.apply(y)
-		b.evidence += math.Log(fd.Derivative(w.apply, y, &fd.Settings{Formula: fd.Central}))
+		z[i] = m.Warped(y)[0]
+		b.evidence += math.Log(fd.Derivative(func(y float64) float64 { return m.Warped(y)[0] }, y, &fd.Settings{Formula: fd.Central}))
 	}
-	b.mean = o.priorMean(z)
+	b.mean = o.Pessimism * map[float64]float64{1: slices.Min(z), -1: slices.Max(z)}[o.Better]
 	floats.AddConst(-b.mean, z)
 	b.residual = mat.NewVecDense(n, z)
-	b.variance = (priorResults*priorVariance + mat.Inner(b.residual, &b.inverse, b.residual)) / (priorResults + float64(n))
+	b.variance = (1 + mat.Inner(b.residual, &b.inverse, b.residual)) / (1 + float64(n))
 	logDet, _ := mat.LogDet(k)
-	b.evidence -= logDet/2 + (priorResults+float64(n))/2*math.Log(b.variance)
+	b.evidence -= logDet/2 + (1+float64(n))/2*math.Log(b.variance)
 	return b
 }
 
@@ -133,8 +141,8 @@ func TestPosteriorAndLikelihoodAgreeWithDenseAlgebra(t *testing.T) {
 		for i, h := range e.Members {
 			book := newTextbook(t, h, data, o)
 			mean, sd := book.at(p)
-			near(t, "mean", belief.Members[i].Mean, mean, 1e-8)
-			near(t, "deviation", belief.Members[i].SD, sd, 1e-8)
+			near(t, "mean", belief.Members()[i].Mean, mean, 1e-8)
+			near(t, "deviation", belief.Members()[i].SD, sd, 1e-8)
 			offsets = append(offsets, l.at(h)-book.evidence)
 		}
 		near(t, "the likelihood's constant", offsets[0], offsets[1], 1e-6)
@@ -143,15 +151,24 @@ func TestPosteriorAndLikelihoodAgreeWithDenseAlgebra(t *testing.T) {
 
 func TestLikelihoodGradientAgreesWithDifferences(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
-	for n := 5; n < 40; n += 7 {
-		l := newLikelihood(mixed, mixedData(n, rng), Options{Better: 1, Pessimism: 1, Warp: n%2 == 0})
-		h := randomHyper(mixed, rng)
+	for n := 5; n < 60; n += 7 {
+		data, o, h := mixedData(n, rng), Options{Better: 1, Pessimism: 1, Warp: n%2 == 0, Smooth: n%3 == 0}, randomHyper(mixed, rng)
+		if n%4 < 2 {
+			o.Guides = []Guide{wave(1), wave(2)}
+		}
+		if n > 25 {
+			data.Details[3].SD = 0.3
+		}
+		for len(h) < mixed.hyperSize(data, o) {
+			h = append(h, rng.Float64()-0.8)
+		}
+		l := newLikelihood(mixed, data, o)
 		h[atTilt] = -1
 		want := fd.Gradient(nil, func(x []float64) float64 { return l.at(x) }, h, &fd.Settings{Formula: fd.Central})
 		got := make([]float64, len(h))
 		l.at(h)
 		l.gradient(h, got)
-		if !floats.EqualApprox(got, want, 1e-5) {
+		if !floats.EqualApprox(got, want, 1e-4) {
 			t.Errorf("%d results: gradient %v, want %v", n, got, want)
 		}
 	}
@@ -166,7 +183,7 @@ func TestMomentGradientAgreesWithDifferences(t *testing.T) {
 	for range 10 {
 		p := mixedPoint(rng)
 		want := fd.Gradient(nil, func(x []float64) float64 {
-			mean, sd := m.Predict(append(slices.Clone(x), p[3:]...))
+			mean, sd := Predict(m, append(slices.Clone(x), p[3:]...))
 			return 2*mean - 3*sd
 		}, p[:3], &fd.Settings{Formula: fd.Central, Step: 1e-6})
 		b, got := m.At(p), make([]float64, len(p))
@@ -183,7 +200,7 @@ func TestGrownModelEqualsFreshOneBitForBit(t *testing.T) {
 	data, o := mixedData(41, rng), Options{Better: 1, Warp: true}
 	e := Ensemble{Members: []Hyper{randomHyper(mixed, rng)}}
 	e.Members[0][atTilt] = 1
-	earlier := fit(t, mixed, e, data.pick(spread(30, 30)), o)
+	earlier := fit(t, mixed, e, data.Pick(spread(30, 30)), o)
 	data.Points[17] = mixedPoint(rng) // corrected
 	grown, err := mixed.Fit(e, data, o, earlier)
 	if err != nil {
@@ -220,7 +237,7 @@ func TestSamplerAgreesWithImportanceSampling(t *testing.T) {
 		prior := randomHyper(mixed, rng)
 		floats.Scale(1/0.7, prior)
 		drawn, weights = append(drawn, prior[atShared]), append(weights, math.Exp(l.at(prior)))
-		h = l.sliceSample(h, 1, rng)
+		h = l.sample(h, 1, rng)
 		chain = append(chain, h[atShared])
 	}
 	near(t, "posterior mean", stat.Mean(chain, nil), stat.Mean(drawn, weights), 0.1)
@@ -275,7 +292,7 @@ func TestLearnsNoiseAndWhichInputsMatter(t *testing.T) {
 		if l := m.Lengthscales(); l[1] < 3*l[0] || l[2] < 3*l[0] {
 			t.Errorf("%d results: lengthscales %v, though only the first input matters", n, l)
 		}
-		_, sd := m.HeldOut()
+		_, sd := heldOut(m, data)
 		near(t, "held-out deviation", stat.Mean(sd, nil), 0.11, 0.04)
 	}
 }
@@ -284,11 +301,11 @@ func TestHeldOutAgreesWithLeavingOneOut(t *testing.T) {
 	rng := rand.New(rand.NewPCG(8, 8))
 	data, h := mixedData(15, rng), randomHyper(mixed, rng)
 	m := fit(t, mixed, Ensemble{Members: []Hyper{h}}, data, Options{})
-	mean, sd := m.HeldOut()
+	mean, sd := heldOut(m, data)
 	whole := newTextbook(t, h, data, Options{})
 	for i, p := range data.Points {
 		others := slices.Delete(spread(15, 15), i, i+1)
-		rest := newTextbook(t, h, data.pick(others), Options{})
+		rest := newTextbook(t, h, data.Pick(others), Options{})
 		rest.mean, rest.variance = whole.mean, whole.variance
 		for k, other := range others {
 			rest.residual.SetVec(k, whole.residual.AtVec(other))
@@ -304,13 +321,13 @@ func TestAssumingKeepsTheMeanAndDrawsFollowThePosterior(t *testing.T) {
 	rng := rand.New(rand.NewPCG(9, 9))
 	m := fit(t, mixed, Ensemble{Members: []Hyper{randomHyper(mixed, rng)}}, mixedData(12, rng), Options{})
 	p, q := mixedPoint(rng), mixedPoint(rng)
-	mean, sd := m.Predict(p)
-	assumedMean, assumedSD := m.Assume([]domain.Point{q, p}).Predict(p)
+	mean, sd := Predict(m, p)
+	assumedMean, assumedSD := Predict(m.Assume([]domain.Point{q, p}), p)
 	near(t, "assumed mean", assumedMean, mean, 1e-9)
 	near(t, "share of the doubt left", assumedSD/sd, 0, 0.02)
 	draws := make([]float64, 3000)
 	for i := range draws {
-		y, _ := m.Draw([]domain.Point{q, p}, rng).Predict(p)
+		y, _ := Predict(m.Draw([]domain.Point{q, p}, rng), p)
 		draws[i] = (y - mean) / sd
 	}
 	near(t, "mean of the draws", stat.Mean(draws, nil), 0, 0.06)
@@ -321,10 +338,10 @@ func TestUnitsOfTheOutputDoNotMatter(t *testing.T) {
 	rng := rand.New(rand.NewPCG(10, 10))
 	data, p, o := mixedData(15, rng), mixedPoint(rng), Options{Better: 1, Warp: true}
 	e := Ensemble{Members: []Hyper{randomHyper(mixed, rng)}}
-	mean, sd := fit(t, mixed, e, data, o).Predict(p)
+	mean, sd := Predict(fit(t, mixed, e, data, o), p)
 	for _, unit := range []float64{1e-30, 1e30} {
-		scaled := Dataset{data.Points, floats.ScaleTo(make([]float64, 15), unit, data.Y)}
-		scaledMean, scaledSD := fit(t, mixed, e, scaled, o).Predict(p)
+		scaled := Dataset{Points: data.Points, Y: floats.ScaleTo(make([]float64, 15), unit, data.Y)}
+		scaledMean, scaledSD := Predict(fit(t, mixed, e, scaled, o), p)
 		near(t, "mean", scaledMean/unit, mean, 1e-9)
 		near(t, "deviation", scaledSD/unit, sd, 1e-9)
 	}

@@ -28,6 +28,10 @@ const (
 // small, and is journaled so that learning carries on from where it was.
 type Ensemble struct {
 	Members []Hyper `json:"members"`
+	// Suspects are the runs whose measurements are left out: see [Space.Screen].
+	Suspects []int `json:"suspects,omitempty"`
+	// Screened is how many results there were when that was last decided.
+	Screened int `json:"screened,omitempty"`
 	// Results and Digest identify the data that the members were learned from.
 	Results int    `json:"results"`
 	Digest  uint64 `json:"digest,string"`
@@ -38,27 +42,53 @@ type Ensemble struct {
 func moves(n int) int { return min(max(400/n, 3), 10) }
 
 // ensembleSize shrinks as the results pin the hyperparameters down.
-func ensembleSize(n int) int {
-	if n > manyResults {
+func ensembleSize(n int, o Options) int {
+	switch {
+	case n > manyResults:
 		return 1
+	case len(o.Guides) > 0: // they may differ in many more ways
+		return min(max(240/n, 2), 12)
+	case o.Smooth: // a formula reads several
+		return min(max(120/n, 2), 8)
 	}
 	return min(max(240/n, 2), 5)
 }
 
-// Learn brings an ensemble, which may be the zero one, up to date with the data.
-// It returns the same ensemble if the data are unchanged, or have only grown by
-// a small share of a large number.
-func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensemble {
-	n, size := len(data.Y), s.hyperSize()
-	if slices.ContainsFunc(from.Members, func(h Hyper) bool { return len(h) != size }) {
-		from = Ensemble{} // of other inputs, or of another version's model
+// precedes reports whether the data begin with those that the ensemble has learned from.
+func (e Ensemble) precedes(data Dataset) bool {
+	return e.Results > 0 && e.Results <= len(data.Y) && e.Digest == data.digest(e.Results)
+}
+
+// sized drops members that are of other inputs or guides, or of another version's model.
+func (e Ensemble) sized(size int) Ensemble {
+	if slices.ContainsFunc(e.Members, func(h Hyper) bool { return len(h) != size }) {
+		return Ensemble{Suspects: e.Suspects, Screened: e.Screened}
 	}
-	grown := len(from.Members) > 0 && from.Results <= n && from.Digest == data.digest(from.Results)
+	return e
+}
+
+// Mode returns an ensemble of the one most probable setting.
+func (s *Space) Mode(data Dataset, o Options) Ensemble {
+	l := newLikelihood(s, data.Pick(spread(len(data.Y), maxLearned)), o)
+	return Ensemble{Members: []Hyper{l.mode(make(Hyper, s.hyperSize(data, o)))}}
+}
+
+// Learn brings an ensemble, which may be the zero one, up to date with the data,
+// less its suspects. It returns the same ensemble if the data are unchanged, or
+// have only grown by a small share of a large number.
+func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensemble {
+	size := s.hyperSize(data, o)
+	data, from = data.Without(from.Suspects), from.sized(size)
+	n := len(data.Y)
+	if n == 0 {
+		return Ensemble{Members: []Hyper{make(Hyper, size)}}
+	}
+	grown := from.precedes(data)
 	if grown && n-from.Results <= relearnAfter(from.Results) {
 		return from
 	}
-	l := newLikelihood(s, data.pick(spread(n, maxLearned)), o)
-	next := Ensemble{Members: make([]Hyper, ensembleSize(n)), Results: n, Digest: data.digest(n)}
+	l := newLikelihood(s, data.Pick(spread(n, maxLearned)), o)
+	next := Ensemble{Members: make([]Hyper, ensembleSize(n, o)), Suspects: from.Suspects, Screened: from.Screened, Results: n, Digest: data.digest(n)}
 	starts := from.Members
 	if len(starts) == 0 {
 		starts = []Hyper{make(Hyper, size)}
@@ -70,7 +100,7 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 	case n-from.Results > coldStart:
 		starts = []Hyper{l.mode(starts[0])}
 	case grown:
-		before := newLikelihood(s, data.pick(spread(from.Results, maxLearned)), o)
+		before := newLikelihood(s, data.Pick(spread(from.Results, maxLearned)), o)
 		surprise := func(h Hyper) float64 { return before.at(h) - l.at(h) }
 		starts = resample(starts, len(next.Members), surprise, rand.New(rand.NewPCG(seed, from.Digest+1)))
 	}
@@ -78,7 +108,7 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 	for m := range next.Members {
 		chains.Go(func() {
 			rng := rand.New(rand.NewPCG(seed+uint64(m), next.Digest))
-			next.Members[m] = rounded(l.fork().sliceSample(starts[m%len(starts)], moves(n)*min(max(n-from.Results, 1), 4), rng))
+			next.Members[m] = rounded(l.fork().sample(starts[m%len(starts)], moves(n)*min(max(n-from.Results, 1), 4), rng))
 		})
 	}
 	chains.Wait()
@@ -127,7 +157,7 @@ func (l *likelihood) mode(start Hyper) Hyper {
 	box := solve.Polytope{Lo: slices.Repeat([]float64{-hyperLimit}, len(start)), Hi: slices.Repeat([]float64{hyperLimit}, len(start))}
 	start = slices.Clone(start)
 	start[atTilt] = 0
-	clear(start[atLengths+len(l.features):])
+	clear(start[atLengths+len(l.features) : l.space.kernelSize()])
 	// Where lengthscales are too short to link any two points there is no slope to
 	// climb. Earlier data from far wider bounds lies so.
 	longer := slices.Clone(start)
@@ -148,11 +178,27 @@ func (l *likelihood) mode(start Hyper) Hyper {
 	return found
 }
 
-// sliceSample takes steps of elliptical slice sampling (Murray, Adams and MacKay,
-// 2010), which leave the posterior invariant and have nothing to tune.
-func (l *likelihood) sliceSample(start Hyper, steps int, rng *rand.Rand) Hyper {
-	h, trial, direction := slices.Clone(start), make(Hyper, len(start)), make(Hyper, len(start))
-	value := l.at(h)
+// sample takes steps along a chain of draws from the posterior. The blend leaves K
+// alone, so it is cheap to move apart from the rest, and more often.
+func (l *likelihood) sample(start Hyper, steps int, rng *rand.Rand) Hyper {
+	rest := len(start) - l.options.blendSize()
+	if rest == len(start) {
+		return sliceSample(l.at, start, 0, rest, steps, rng)
+	}
+	h := start
+	for range 2 {
+		l.at(h)
+		h = sliceSample(l.dataTerm, h, rest, len(h), steps, rng)
+		h = sliceSample(l.at, h, 0, rest, (steps+1)/2, rng)
+	}
+	return h
+}
+
+// sliceSample moves h[from:to] by steps of elliptical slice sampling (Murray, Adams
+// and MacKay, 2010), which leave the posterior invariant and have nothing to tune.
+func sliceSample(logLikelihood func(Hyper) float64, start Hyper, from, to, steps int, rng *rand.Rand) Hyper {
+	h, trial, direction := slices.Clone(start), slices.Clone(start), make(Hyper, to-from)
+	value := logLikelihood(h)
 	for range steps {
 		for i := range direction {
 			direction[i] = rng.NormFloat64()
@@ -162,10 +208,10 @@ func (l *likelihood) sliceSample(start Hyper, steps int, rng *rand.Rand) Hyper {
 		lo := hi - 2*math.Pi
 		for angle := hi; hi-lo > 1e-3; angle = lo + (hi-lo)*rng.Float64() {
 			sin, cos := math.Sincos(angle)
-			for i := range trial {
-				trial[i] = h[i]*cos + direction[i]*sin
+			for i, d := range direction {
+				trial[from+i] = h[from+i]*cos + d*sin
 			}
-			if v := l.at(trial); v > level {
+			if v := logLikelihood(trial); v > level {
 				h, trial, value = trial, h, v
 				break
 			}

@@ -1,7 +1,7 @@
 package gp
 
 import (
-	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
@@ -12,19 +12,19 @@ import (
 // likelihood scores hyperparameters on one dataset. It is not safe for
 // concurrent use, but its forks are independent and share the gaps.
 type likelihood struct {
+	observed
 	space    *Space
-	options  Options
-	outputs  outputs
 	features columns
 	gaps     columns // of every pair, packed as the rows of the factor are
 
 	k, slope, tilted, residual []float64
 	factor                     cholesky
+	prior                      prior
 }
 
 func newLikelihood(s *Space, data Dataset, o Options) *likelihood {
 	n := len(data.Y)
-	l := likelihood{space: s, options: o, outputs: newOutputs(data.Y), features: s.encode(data.Points), gaps: newColumns(len(s.features), pairs(n))}
+	l := likelihood{observed: observe(data, o), space: s, features: s.encode(data.Points), gaps: newColumns(len(s.features), pairs(n))}
 	for j, column := range l.features {
 		for i, x := range column {
 			s.features[j].gaps(l.gaps[j][pairs(i):pairs(i+1)], x, column)
@@ -43,9 +43,9 @@ func (l likelihood) fork() *likelihood {
 	return &l
 }
 
-// at returns the log marginal likelihood, less a constant:
+// at returns the log marginal likelihood, which but for a constant is
 //
-//	−½·ln det K − ½·(n + ν)·ln(ν·s₀ + rᵀK⁻¹r) + the warp's log Jacobian
+//	−½·ln det K − ½·(n + ν)·ln(ν·s₀ + rᵀK⁻¹r) + ½·ν·ln s₀ + the warp's log Jacobian
 func (l *likelihood) at(h Hyper) float64 {
 	set := l.space.settings(h, l.options)
 	set.along(l.tilted, l.features)
@@ -53,30 +53,52 @@ func (l *likelihood) at(h Hyper) float64 {
 		squaredGaps(l.k[pairs(i):pairs(i+1)], t, l.tilted)
 	}
 	set.correlate(l.k, l.slope, l.gaps)
+	l.prior = l.residuals(l.residual, &set)
 	l.factor = cholesky{l.factor.rows[:0], l.factor.inverse[:0]}
 	for i := range l.residual {
-		l.factor.push(l.k[pairs(i):pairs(i+1)], 1, set.noise)
+		row := l.k[pairs(i):pairs(i+1)]
+		l.factor.forward(row)
+		l.factor.push(row, l.noise(i, &set, l.prior))
 	}
-	return l.dataTerm(set.power) - 0.5*l.factor.logDet()
+	return l.whiten() - 0.5*l.factor.logDet()
 }
 
-// dataTerm is the part that depends on the outputs. It leaves L⁻¹r in l.residual.
-func (l *likelihood) dataTerm(power float64) float64 {
-	r := l.residual
-	_, logJacobian := l.outputs.warp(r, power)
-	floats.AddConst(-l.options.priorMean(r), r)
-	l.factor.forward(r)
-	return logJacobian - 0.5*(float64(len(r))+priorResults)*math.Log(signalVariance(dot(r, r), len(r)))
+// dataTerm is the part of the likelihood that is left if K stays as it last was.
+func (l *likelihood) dataTerm(h Hyper) float64 {
+	set := l.space.settings(h, l.options)
+	l.prior = l.residuals(l.residual, &set)
+	return l.whiten()
+}
+
+// whiten turns l.residual into L⁻¹r, and returns the dataTerm.
+func (l *likelihood) whiten() float64 {
+	l.factor.forward(l.residual)
+	return l.prior.logDensity(dot(l.residual, l.residual), len(l.residual))
 }
 
 // gradient fills grad at the h last given to at, which must have no tilt, by
-// ½·tr[(aaᵀ/s² − K⁻¹)·∂K] with a = K⁻¹r. The power leaves K alone, so a
-// difference is as cheap there.
+// ½·tr[(aaᵀ/s² − K⁻¹)·∂K] with a = K⁻¹r. For what changes only the residuals
+// and the diagonal of K, a difference is as cheap.
 func (l *likelihood) gradient(h Hyper, grad []float64) {
 	set := l.space.settings(h, l.options)
 	byPair, byDiagonal := l.sensitivity()
 	clear(grad)
-	grad[atNoise] = byDiagonal * (set.noise - noiseFloor) * noiseSD
+	moved := slices.Clone(h)
+	for at := range h {
+		if at != atNoise && at != atPower && at != atShared && at < l.space.kernelSize() {
+			continue
+		}
+		const step = 1e-4
+		for _, sign := range []float64{1, -1} {
+			moved[at] = h[at] + sign*step
+			value, set := l.dataTerm(moved), l.space.settings(moved, l.options)
+			for i, by := range byDiagonal {
+				value += by * l.noise(i, &set, l.prior)
+			}
+			grad[at] += sign * value / (2 * step)
+		}
+		moved[at] = h[at]
+	}
 
 	// ∂k/∂logit(rough) = (1 − rough)·rough·(Matérn − smooth), and k is linear in rough.
 	difference, unused := make([]float64, len(byPair)), make([]float64, len(byPair))
@@ -87,24 +109,21 @@ func (l *likelihood) gradient(h Hyper, grad []float64) {
 		grad[atRough] += end.sign * dot(byPair, difference) * set.rough * (1 - set.rough) * roughSD
 	}
 
+	_, byShared, _ := l.options.stretch(h)
 	floats.Mul(byPair, l.slope)
 	for j, w := range set.weights {
 		byLogLength := -2 * w * dot(byPair, l.gaps[j])
 		grad[atLengths+j] = h.spread() * byLogLength
 		grad[atSpread] += spreadSD * h[atLengths+j] * grad[atLengths+j]
-		grad[atShared] += sharedSD * byLogLength
-	}
-	if l.options.Warp {
-		const step = 1e-4
-		grad[atPower] = powerSD * (l.dataTerm(set.power*math.Exp(step)) - l.dataTerm(set.power*math.Exp(-step))) / (2 * step)
+		grad[atShared] += byShared * byLogLength
 	}
 }
 
 // sensitivity returns the likelihood's derivative by each pair's correlation,
-// and by the whole diagonal.
-func (l *likelihood) sensitivity() (byPair []float64, byDiagonal float64) {
+// and by each entry of the diagonal.
+func (l *likelihood) sensitivity() (byPair, byDiagonal []float64) {
 	a, n := l.residual, len(l.residual)
-	variance := signalVariance(dot(a, a), n)
+	variance := l.prior.signalVariance(dot(a, a), n)
 	l.factor.backward(a)
 	inverse := blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: n, Stride: n, Data: make([]float64, n*n)}
 	for i, row := range l.factor.rows {
@@ -119,7 +138,7 @@ func (l *likelihood) sensitivity() (byPair []float64, byDiagonal float64) {
 		for j := range i {
 			byPair = append(byPair, a[i]*a[j]/variance-inverse.Data[j*n+i])
 		}
-		byDiagonal += 0.5 * (a[i]*a[i]/variance - inverse.Data[i*n+i])
+		byDiagonal = append(byDiagonal, 0.5*(a[i]*a[i]/variance-inverse.Data[i*n+i]))
 	}
 	return byPair, byDiagonal
 }

@@ -1,13 +1,11 @@
 package gp
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // Hyper is one setting of the hyperparameters, in coordinates in which the
 // prior is a standard normal: those named below, then a lengthscale for each
-// feature, then each feature's part in the tilt.
+// feature, then each feature's part in the tilt. The signal's variance follows if
+// errors are known, and last the blend if there are guides.
 type Hyper []float64
 
 const (
@@ -20,7 +18,15 @@ const (
 	atLengths
 )
 
-func (s *Space) hyperSize() int { return atLengths + 2*len(s.features) }
+// kernelSize is how much of a Hyper every model has.
+func (s *Space) kernelSize() int { return atLengths + 2*len(s.features) }
+
+func (s *Space) hyperSize(data Dataset, o Options) int {
+	if data.knowsErrors() {
+		return s.kernelSize() + 1 + o.blendSize()
+	}
+	return s.kernelSize() + o.blendSize()
+}
 
 // The priors: means and deviations of logarithms, or for rough of the logit.
 const (
@@ -32,10 +38,7 @@ const (
 	// Lengthscales differ by about usualSpread, unless the data show that some
 	// inputs matter far more than others.
 	usualSpread, spreadSD = 0.35, 0.6
-
-	// The signal's variance is integrated out, under a prior worth this many
-	// results of this variance.
-	priorResults, priorVariance = 1, 1
+	varianceSD            = 1.5
 )
 
 const noiseFloor = 1e-9
@@ -50,12 +53,20 @@ type Options struct {
 	Pessimism float64
 	// Warp lets the model learn a power transform of the output.
 	Warp bool
+	// Smooth expects what readings often are: nearly linear in the inputs, as they
+	// stand or, with Warp, as logarithms.
+	Smooth bool
+	Guides []Guide
 }
 
 // settings is a Hyper in natural units.
 type settings struct {
 	kernel
+	blend
 	noise, power float64
+	// scale is the signal's usual variance, with that of the results as 1.
+	scale       float64
+	knownErrors bool
 }
 
 func (s *Space) settings(h Hyper, o Options) settings {
@@ -63,15 +74,26 @@ func (s *Space) settings(h Hyper, o Options) settings {
 		weights: make([]float64, len(s.features)),
 		tilt:    make([]float64, len(s.features)),
 		rough:   1 / (1 + math.Exp(-roughMean-roughSD*h[atRough])),
-		noise:   noiseFloor + math.Exp(noiseMean+noiseSD*h[atNoise]),
-		power:   1,
+		blend:   o.newBlend(h), power: 1, scale: 1,
+		knownErrors: len(h) > s.kernelSize()+o.blendSize(),
 	}
-	if o.Warp {
+	stretch, _, smooth := o.stretch(h)
+	if smooth { // over a small part of its lengthscale, a process varies by as small a share of its deviation
+		set.scale = 1 + 0.6*math.Exp(2*stretch)
+	}
+	set.noise = noiseFloor + math.Exp(noiseMean+noiseSD*h[atNoise])/set.scale
+	if set.knownErrors {
+		set.scale *= math.Exp(varianceSD * h[s.kernelSize()])
+	}
+	switch {
+	case o.Warp && smooth: // a logarithm, no warp, or between them, each with a chance of a third
+		set.power = min(max(0.5+1.2*h[atPower], 0.01), 1)
+	case o.Warp:
 		set.power = math.Exp(powerMean + powerSD*h[atPower])
 	}
 	spread, tilt := h.spread(), tiltSD*max(h[atTilt], 0)
 	for j, f := range s.features {
-		scale := math.Exp(-sharedSD*h[atShared]-spread*h[atLengths+j]) / f.usualLength(len(s.features))
+		scale := math.Exp(-stretch-spread*h[atLengths+j]) / f.usualLength(len(s.features))
 		if !f.nominal {
 			scale /= math.Sqrt(1 + tilt*tilt) // so that a tilt leaves the mean of r² as it is
 			set.tilt[j] = tilt * scale * h[atLengths+len(s.features)+j]
@@ -79,6 +101,23 @@ func (s *Space) settings(h Hyper, o Options) settings {
 		set.weights[j] = scale * scale
 	}
 	return set
+}
+
+// stretch returns the log of the factor that all lengthscales share, with its
+// derivative, and whether they are the long ones of a Smooth output. One that is
+// sought high or low more often has a peak, as an objective does.
+func (o Options) stretch(h Hyper) (stretch, slope float64, smooth bool) {
+	const peaked = 0.6 // with a chance of 73%
+	switch u := h[atShared]; {
+	case !o.Smooth:
+		return sharedSD * u, sharedSD, false
+	case o.Better == 0:
+		return 1.2 + u, 1, true
+	case u < peaked:
+		return sharedSD * u, sharedSD, false
+	default:
+		return 1.4 + u, 1, true
+	}
 }
 
 func (h Hyper) spread() float64 { return usualSpread * math.Exp(spreadSD*h[atSpread]) }
@@ -96,20 +135,4 @@ func (f feature) usualLength(features int) float64 {
 		return max(length, min(ofNames, 3/float64(f.levels-1)))
 	}
 	return length
-}
-
-// priorMean returns what is expected far from the standardised values z.
-func (o Options) priorMean(z []float64) float64 {
-	switch {
-	case o.Better > 0:
-		return o.Pessimism * slices.Min(z)
-	case o.Better < 0:
-		return o.Pessimism * slices.Max(z)
-	}
-	return 0
-}
-
-// signalVariance estimates it from the n residuals' rᵀK⁻¹r.
-func signalVariance(misfit float64, n int) float64 {
-	return (priorResults*priorVariance + misfit) / (priorResults + float64(n))
 }

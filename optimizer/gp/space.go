@@ -47,6 +47,16 @@ func NewSpace(inputs []domain.Input) *Space {
 	return s
 }
 
+// Having returns the space of the inputs that p has: those that are not NaN.
+func (s *Space) Having(p domain.Point) *Space {
+	return &Space{slices.DeleteFunc(slices.Clone(s.features), func(f feature) bool { return math.IsNaN(p[f.input]) })}
+}
+
+// Unit returns the place of x in the range of a numeric input, from 0 to 1, and its derivative.
+func (s *Space) Unit(input int, x float64) (u, slope float64) {
+	return s.features[slices.IndexFunc(s.features, func(f feature) bool { return f.input == input })].of(x)
+}
+
 func numeric(index int, in domain.Input) feature {
 	lo, hi, log := in.Lo, in.Hi, in.Log
 	switch {
@@ -125,8 +135,9 @@ func standardize(x []float64) (mean, sd float64) {
 }
 
 // at returns the feature of p, and its derivative by the input.
-func (f *feature) at(p domain.Point) (value, slope float64) {
-	x := p[f.input]
+func (f *feature) at(p domain.Point) (value, slope float64) { return f.of(p[f.input]) }
+
+func (f *feature) of(x float64) (value, slope float64) {
 	switch {
 	case f.nominal:
 		return x, 0
@@ -188,11 +199,15 @@ func squaredGaps(dst []float64, x float64, others []float64) {
 // Gap returns the squared distance from p to the nearest of the others, with
 // every input's range counting as 1.
 func (s *Space) Gap(p domain.Point, others []domain.Point) float64 {
+	return slices.Min(append(s.gapsFrom(p, others), math.MaxFloat64))
+}
+
+func (s *Space) gapsFrom(p domain.Point, others []domain.Point) []float64 {
 	total, gaps := make([]float64, len(others)), make([]float64, len(others))
 	for j, column := range s.encode(others) {
 		x, _ := s.features[j].at(p)
 		s.features[j].gaps(gaps, x, column)
 		floats.Add(total, gaps)
 	}
-	return slices.Min(append(total, math.MaxFloat64))
+	return total
 }

@@ -44,3 +44,18 @@ func TestSoundResultsAreModelledWithoutSuspicion(t *testing.T) {
 	}
 	contains(t, p.Steer("status", "c", "--json"), "modelled directly")
 }
+
+func TestEveryViewNamesABotchedRun(t *testing.T) {
+	t.Parallel()
+	p := newFolder(t, smoothPeak).Serve()
+	p.Send(200, "POST /api/campaigns/c/results", peakTable(map[int]float64{16: 0}))
+	const sentence = "Run 16 is suspect: yield is 0, where the other runs predict "
+	if found := labtest.Get[api.Model](p, "/campaigns/c/model").Suspects; len(found) != 1 {
+		t.Errorf("want only run 16, got %v", found)
+	}
+	contains(t, labtest.Get[api.Charts](p, "/campaigns/c/charts").Charts[0].SVG[0], sentence)
+	contains(t, p.Steer("status", "c"), sentence)
+	contains(t, p.Steer("report", "c"), sentence)
+	p.Steer("exclude", "c", "16", "no catalyst")
+	eventually(t, "no run is suspect", func() bool { return len(labtest.Get[api.Model](p, "/campaigns/c/model").Suspects) == 0 })
+}
