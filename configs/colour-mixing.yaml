@@ -53,12 +53,21 @@ protocols:
       - {name: empty_again, run: drain.pulse, with: {seconds: 15}}
     outputs:
       - {key: colour.distance, objective: minimize}
+      # Because these are listed, the optimizer models them and calculates the distance.
       - {key: colour.r}
       - {key: colour.g}
       - {key: colour.b}
 
 campaigns:
   - {name: leaf_green, protocol: match_colour, max_protocol_runs: 40, stop_when: colour.distance < 3, seed: 1}
+  # The same rig and dyes, so it starts from what the first campaign measured.
+  - name: brick_red
+    protocol: match_colour
+    global_parameters: {want: {r: 200, g: 100, b: 80}}
+    learn_from: [leaf_green]
+    max_protocol_runs: 20
+    stop_when: colour.distance < 3
+    seed: 1
 
 # Used only by --sim: the dyes absorb by the Beer-Lambert law.
 sim:

@@ -1,5 +1,6 @@
-# Himmelblau's function: the Bayesian optimizer on a problem with a known answer.
-# There are four minima, all 0. One is at x = 3, y = 2.
+# Himmelblau's function: the smallest campaign, with a known answer. There are
+# four minima, all 0. One is at x = 3, y = 2. The objective is a formula of the
+# inputs alone, so the optimizer needs no model and finds one at once.
 #
 #   labagent run himmelblau.yaml
 
