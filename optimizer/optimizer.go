@@ -81,6 +81,9 @@ type Suggestion struct {
 	Predicted map[string]Prediction // by output key
 	// Note says in a sentence what a scientist should know about the choice.
 	Note string
+	// Suspects are the runs with a measurement that the choice left out, as the
+	// other results contradict it.
+	Suspects []int
 	// Trace is the record of how the point was pruned to a recipe.
 	Trace json.RawMessage
 	// Replicate marks a deliberate repeat of an earlier point. Any other repeat

@@ -42,6 +42,7 @@ type campaign struct {
 	optimal      []int              // the last such say
 	news         []optimizer.Result // that the optimizer has yet to hear
 	memory       memory
+	suspects     []int // the runs that the optimizer last left out, and the log has named
 	sampling     bool
 	stopSampling context.CancelFunc
 }

@@ -8,6 +8,7 @@ import (
 
 	"labagent/internal/config"
 	"labagent/internal/results"
+	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/optimizer"
 )
@@ -161,10 +162,18 @@ func (c *campaign) saveSample(a advice, b briefing, asked int) ([]*run, error) {
 		if s.Note != "" && (i == 0 || s.Note != a.suggestions[i-1].Note) {
 			r.log(journal.Noted, journal.Data{Text: s.Note})
 		}
+		if fresh := slices.DeleteFunc(slices.Clone(s.Suspects), func(id int) bool { return slices.Contains(c.suspects, id) }); len(fresh) > 0 {
+			r.log(journal.Noted, journal.Data{Text: suspectNote(table.Numbered("run", fresh))})
+		}
+		c.suspects = s.Suspects
 	}
 	freed := c.memory == lost || slices.ContainsFunc(c.news, func(r optimizer.Result) bool { return r.Status == optimizer.Withdrawn })
 	c.Exhausted = !freed && c.exhaustedBy(runs)
 	return runs, c.saveProposed(change, runs)
+}
+
+func suspectNote(runs string) string {
+	return "Suspect: " + runs + ". The other results contradict a value there, so the model leaves it out. Repeat, correct or exclude it."
 }
 
 // saveProposed shows the runs that are about to begin as running, so that

@@ -63,6 +63,9 @@ func Suggest(ctx context.Context, plan *config.Plan, seed uint64, files []result
 			return s, err
 		}
 		s.Points = append(s.Points, advice.suggestions...)
+		if len(advice.suggestions) > 0 && len(advice.suggestions[0].Suspects) > 0 {
+			s.note("%s", suspectNote(results.RowsWhere(rows, func(row results.Row) bool { return slices.Contains(advice.suggestions[0].Suspects, row.ID) })))
+		}
 		short = "Every feasible point is in the tables already."
 		if len(s.Points) > 0 {
 			short = fmt.Sprintf("Only %s could be found that the tables do not have.", spec.Counted(len(s.Points), "feasible point"))

@@ -55,8 +55,8 @@ type Source struct {
 	Trust float64
 }
 
-// ExpectName is the [Source] that a person's expectations are.
-const ExpectName = "expect"
+// ExpectName is the [Source] that a person's expectations are. No campaign can have that name.
+const ExpectName = "your expectations"
 
 // Recommendation is the feasible point with the best prediction, tried or not,
 // allowing one standard deviation for doubt.

@@ -127,11 +127,8 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 		if rec.tooLarge != 0 {
 			s.Note += fmt.Sprintf(" A result of run %d is too large to learn from, and is passed over.", rec.tooLarge)
 		}
-		if len(slot.Earlier) == 0 {
-			s.Note += " " + f.suspectNote()
-		}
 		if s.Note = strings.TrimSpace(s.Note); err == nil {
-			s.Predicted = f.predict(s.Point)
+			s.Predicted, s.Suspects = f.predict(s.Point), f.suspects(f.inUse()...)
 		}
 		return s, err
 	})

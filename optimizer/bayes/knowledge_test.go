@@ -191,8 +191,8 @@ func TestOneBadNumberIsNamedAndDoesNoHarm(t *testing.T) {
 		c.add(bad.at, optimizer.Measured, outputs{"loss": bad.y})
 		last := c.play(8, hill)
 		best := slices.MinFunc(c.runs[19:], func(a, b optimizer.Result) int { return int(1000 * (a.Outputs["loss"] - b.Outputs["loss"])) })
-		if s := c.analyze().Suspects; best.Outputs["loss"] > -88 || len(s) != 1 || s[0].ID != 19 || !strings.Contains(last.Note, "Run 19 is suspect") {
-			t.Errorf("%s: best %v, suspects %+v, note %q", name, best.Outputs, s, last.Note)
+		if s := c.analyze().Suspects; best.Outputs["loss"] > -88 || len(s) != 1 || s[0].ID != 19 || !slices.Equal(last.Suspects, []int{19}) {
+			t.Errorf("%s: best %v, suspects %+v and %v", name, best.Outputs, s, last.Suspects)
 		}
 	}
 }

@@ -2,11 +2,8 @@ package bayes
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"labagent/optimizer"
 	"labagent/optimizer/acquire"
@@ -90,7 +87,7 @@ func (f *fit) check(e acquire.Evidence, slot optimizer.Slot) (s optimizer.Sugges
 			continue
 		}
 		if s.Point = f.beside(p, slot.Taken); s.Point != nil {
-			s.Note = fmt.Sprintf("Run %d is far better than the others predict, so this point tests it from close by.", run)
+			s.Note = "The best result is far better than the others predict, so this point tests it from close by."
 			return s, true
 		}
 	}
@@ -129,25 +126,6 @@ func (f *fit) inUse() (keys []string) {
 		}
 	}
 	return keys
-}
-
-// suspectNote names the runs that are left out, for whoever reads only the suggestions.
-func (f *fit) suspectNote() string {
-	const most = 10
-	var names []string
-	runs := f.suspects(f.inUse()...)
-	for _, run := range runs[max(0, len(runs)-most):] {
-		names = append(names, strconv.Itoa(run))
-	}
-	switch {
-	case len(runs) == 0:
-		return ""
-	case len(runs) == 1:
-		return fmt.Sprintf("Run %s is suspect: the other results contradict it, so the model leaves it out.", names[0])
-	case len(runs) > most:
-		names = append(names, fmt.Sprintf("and %d earlier ones", len(runs)-most))
-	}
-	return fmt.Sprintf("Runs %s are suspect: the other results contradict them, so the model leaves them out.", strings.Join(names, ", "))
 }
 
 // withoutValues returns the results with one output taken from some runs.

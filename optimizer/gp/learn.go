@@ -39,7 +39,12 @@ type Ensemble struct {
 
 // moves is how many steps each chain takes for a new result. Among few results
 // one more can change the posterior much.
-func moves(n int) int { return min(max(400/n, 3), 10) }
+func moves(n int, o Options) int {
+	if o.Smooth { // a formula reads several
+		return min(max(200/n, 3), 10)
+	}
+	return min(max(400/n, 3), 10)
+}
 
 // ensembleSize shrinks as the results pin the hyperparameters down.
 func ensembleSize(n int, o Options) int {
@@ -108,7 +113,7 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 	for m := range next.Members {
 		chains.Go(func() {
 			rng := rand.New(rand.NewPCG(seed+uint64(m), next.Digest))
-			next.Members[m] = rounded(l.fork().sample(starts[m%len(starts)], moves(n)*min(max(n-from.Results, 1), 4), rng))
+			next.Members[m] = rounded(l.fork().sample(starts[m%len(starts)], moves(n, o)*min(max(n-from.Results, 1), 4), rng))
 		})
 	}
 	chains.Wait()
