@@ -88,6 +88,7 @@ const (
 	Lab      = "lab"      // shapes met on a bench
 	Unseen   = "unseen"   // more of those, on which nothing is tuned
 	Formulas = "formulas" // objectives calculated from measurements
+	Curved   = "curved"   // the same, from measurements that are far from linear
 	Earlier  = "earlier"  // with related campaigns to learn from
 	Beliefs  = "beliefs"  // with a person's expectations, right or wrong
 	Spoiled  = "spoiled"  // with bad numbers among the results
@@ -97,7 +98,7 @@ const (
 // Builtin returns the problems that need no table.
 func Builtin() []Problem {
 	return slices.Concat(family(Standard, standardProblems()), family(Lab, labProblems()), family(Unseen, unseenProblems()),
-		family(Formulas, formulaProblems()), family(Earlier, earlierProblems()), family(Beliefs, beliefProblems()),
+		family(Formulas, formulaProblems()), family(Curved, curvedProblems()), family(Earlier, earlierProblems()), family(Beliefs, beliefProblems()),
 		family(Spoiled, spoiledProblems()), family(Plates, plateProblems()),
 		family(Unseen+"_"+Formulas, unseenFormulaProblems()), family(Unseen+"_"+Earlier, unseenEarlierProblems()),
 		family(Unseen+"_"+Beliefs, unseenBeliefProblems()), family(Unseen+"_"+Spoiled, unseenSpoiledProblems()))
