@@ -117,7 +117,7 @@ func (p *replayer) change(e journal.Event) error {
 		p.runs[e.Run] = r
 	}
 	r.State = *e.State
-	if r.Status == journal.Completed && r.Source != journal.SourceImported { // the journal has only its latest values
+	if r.Verdict() == journal.Completed && r.Source != journal.SourceImported { // the journal has only its latest values
 		events, err := p.journal.RunEvents(p.name, r.ID)
 		if err != nil {
 			return err

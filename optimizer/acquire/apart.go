@@ -6,16 +6,16 @@ import (
 	"labagent/optimizer/domain"
 )
 
-// Apart keeps a point away from those that are pending. Once a model is sure of a
+// Apart keeps a point away from those that are under way. Once a model is sure of a
 // peak, only the peak promises anything, and a batch would be copies of one run.
 // The distance is a tenth of each range, or less if so many points need the room.
 func Apart(score Step[Acquisition]) Step[Acquisition] {
 	return func(e Evidence, s State) (Acquisition, State) {
 		gain, s := score(e, s)
-		if len(e.Pending) == 0 {
+		if len(e.UnderWay) == 0 {
 			return gain, s
 		}
-		return Product(crowding(e.Domain, e.Pending), drawnIn(gain)), s
+		return Product(crowding(e.Domain, e.UnderWay), drawnIn(gain)), s
 	}
 }
 

@@ -163,7 +163,7 @@ func TestGradientsAgreeWithDifferences(t *testing.T) {
 	risky := one
 	risky.Success = one.Models["cost"]
 	crowded := one
-	crowded.Pending = []domain.Point{{0.1, 0.8}, {0.5, 0.4}, {0.55, 0.35}}
+	crowded.UnderWay = []domain.Point{{0.1, 0.8}, {0.5, 0.4}, {0.55, 0.35}}
 	optimism := func(o domain.Output) Step[Acquisition] { return Map(LCB(o, 2), Negate) }
 	for name, c := range map[string]struct {
 		step Step[Acquisition]

@@ -33,8 +33,9 @@ type Evidence struct {
 	Results []optimizer.Result
 	// Tried holds the point of every run, however it went.
 	Tried []domain.Point
-	// Pending holds the points whose measurements are still to come.
-	Pending []domain.Point
+	// Pending holds the points whose measurements are still to come, and UnderWay
+	// those of them whose runs are not over.
+	Pending, UnderWay []domain.Point
 	// Data and Models are by output key. An output has no model until there is
 	// something to learn from.
 	Data   map[string]gp.Dataset

@@ -142,10 +142,10 @@ func Analyze(ctx context.Context, setup optimizer.Setup, state json.RawMessage, 
 }
 
 func (f *fit) listSuspects() (suspects []Suspect) {
-	for _, key := range f.inUse() {
+	for _, key := range f.shown() {
 		data, runs := f.data[key], f.suspects(key)
 		for i, detail := range data.Details {
-			if slices.Contains(runs, detail.Run) {
+			if _, suspect := slices.BinarySearch(runs, detail.Run); suspect {
 				suspects = append(suspects, Suspect{ID: detail.Run, Key: key, Measured: data.Y[i], Predicted: heldOut(f.models[key], data, i)})
 			}
 		}

@@ -38,12 +38,18 @@ type bayes struct {
 type state struct {
 	acquire.State
 	Ensembles map[string]gp.Ensemble `json:"ensembles"`
+	// Earlier holds, by output or reading, the ensemble of each earlier campaign.
+	Earlier map[string][]gp.Ensemble `json:"earlier,omitempty"`
+}
+
+func newState() state {
+	return state{Ensembles: map[string]gp.Ensemble{}, Earlier: map[string][]gp.Ensemble{}}
 }
 
 func newBayes(s optimizer.Setup) *bayes {
 	b := &bayes{
 		History: optimizer.NewHistory(s), domain: s.Domain, knowledge: s.Knowledge, space: gp.NewSpace(s.Domain.Inputs), seed: s.Seed, params: s.Params,
-		state: state{Ensembles: map[string]gp.Ensemble{}}, values: slices.Clone(s.Domain.Outputs),
+		state: newState(), values: slices.Clone(s.Domain.Outputs),
 		parts: map[string][]string{}, sources: map[string]sources{}, fitted: map[string]*gp.Model{},
 	}
 	inputs := s.Domain.InputKeys()
@@ -74,12 +80,9 @@ func (b *bayes) Tune(p optimizer.Params) error {
 func (b *bayes) State() (json.RawMessage, error) { return json.Marshal(b.state) }
 
 func (b *bayes) Restore(saved json.RawMessage) error {
-	var restored state
+	restored := newState()
 	if err := json.Unmarshal(saved, &restored); err != nil {
 		return fmt.Errorf("the Bayesian optimizer's state: %w", err)
-	}
-	if restored.Ensembles == nil {
-		restored.Ensembles = map[string]gp.Ensemble{}
 	}
 	b.state = restored
 	return nil
@@ -128,7 +131,7 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 			s.Note += fmt.Sprintf(" A result of run %d is too large to learn from, and is passed over.", rec.tooLarge)
 		}
 		if s.Note = strings.TrimSpace(s.Note); err == nil {
-			s.Predicted, s.Suspects = f.predict(s.Point), f.suspects(f.inUse()...)
+			s.Predicted, s.Suspects = f.predict(s.Point), f.suspects(f.shown()...)
 		}
 		return s, err
 	})

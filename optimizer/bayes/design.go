@@ -35,13 +35,14 @@ func (b *bayes) newDesign(rec record, batch int) design {
 	if asked {
 		d.runs = b.params.Int("num_initial_samples")
 	}
-	if len(rec.data[successKey].Y) == 0 {
+	k := b.knowledge
+	sources := len(k.Earlier)+len(k.Rough)+len(k.Expected) > 0
+	if len(rec.data[successKey].Y) == 0 && (!asked || !sources) {
 		d.runs = max(d.runs, len(rec.tried)+batch)
 	}
 	if d.inner = 1; !asked {
 		d.inner -= 0.4 * few / float64(max(d.runs, few))
-		k := b.knowledge
-		d.guided = len(k.Earlier)+len(k.Rough)+len(k.Expected) > 0
+		d.guided = sources
 	}
 	return d
 }
@@ -71,9 +72,9 @@ func (d design) next(ctx context.Context, f *fit, e acquire.Evidence, slot optim
 
 // point returns the design's next point, or a random one if that is taken or ruled
 // out: projecting it would crowd the edges of a mixture. Of several it takes the one
-// whose names have been tried least.
+// whose names have been tried least, and that is no near-copy.
 func (d design) point(tried []domain.Point, slot optimizer.Slot, rng *rand.Rand) (domain.Point, error) {
-	const draws = 32
+	const draws, nearCopy = 32, 0.1
 	u := d.unit(len(tried))
 	for j, in := range d.domain.Inputs {
 		if in.Type != domain.Categorical && !in.AllowZero {
@@ -92,16 +93,20 @@ func (d design) point(tried []domain.Point, slot optimizer.Slot, rng *rand.Rand)
 	if d.domain.Feasible(p) && !slot.Taken(p) {
 		return p, nil
 	}
-	var best domain.Point
+	best, least := p, math.Inf(1)
 	for range draws {
 		p, err := d.domain.Fresh(rng, slot.Taken, slot.Fixed)
 		if err != nil {
 			return nil, err
 		}
-		if best == nil || uses.total(p) < uses.total(best) {
-			best = p
+		used := uses.total(p)
+		if d.space.Gap(p, uses.tried) < nearCopy*nearCopy {
+			used++
 		}
-		if uses.total(best) == 0 {
+		if used < least {
+			best, least = p, used
+		}
+		if least == 0 {
 			break
 		}
 	}

@@ -37,7 +37,7 @@ func (f *fit) usual(o domain.Output, posterior gp.Posterior) gp.Dataset {
 // evidence returns what a point is chosen by.
 func (f *fit) evidence() acquire.Evidence {
 	e := acquire.Evidence{
-		Domain: f.domain, Results: f.results, Tried: f.tried, Pending: latest(f.pending, maxAssumed),
+		Domain: f.domain, Results: f.results, Tried: f.tried, Pending: latest(f.pending, maxAssumed), UnderWay: latest(f.underWay, maxAssumed),
 		Data: map[string]gp.Dataset{}, Models: maps.Clone(f.posteriors),
 	}
 	for _, o := range f.domain.Outputs {
@@ -75,7 +75,7 @@ func (f *fit) searchEvidence() acquire.Evidence {
 // withPending returns the evidence with one more run under way.
 func withPending(e acquire.Evidence, p domain.Point) acquire.Evidence {
 	e.Tried, e.Pending = append(slices.Clip(e.Tried), p), append(slices.Clip(e.Pending), p)
-	e.Models = maps.Clone(e.Models)
+	e.UnderWay, e.Models = append(slices.Clip(e.UnderWay), p), maps.Clone(e.Models)
 	for key, model := range e.Models {
 		e.Models[key] = model.Assume([]domain.Point{p})
 	}

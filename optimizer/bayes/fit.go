@@ -30,6 +30,7 @@ type learned struct {
 func (b *bayes) newFit(ctx context.Context, rec record, wanted func(domain.Output) bool) (*fit, error) {
 	f := &fit{bayes: b, record: rec, models: map[string]*gp.Model{}, posteriors: map[string]gp.Posterior{}}
 	f.believeBest()
+	f.believeLoneNames()
 	outputs := slices.DeleteFunc(slices.Clone(b.domain.Outputs), func(o domain.Output) bool { return !wanted(o) })
 	modelled := slices.DeleteFunc(slices.Clone(b.values), func(v domain.Output) bool {
 		needs := func(o domain.Output) bool { return o.Key == v.Key || slices.Contains(b.parts[o.Key], v.Key) }
@@ -37,12 +38,15 @@ func (b *bayes) newFit(ctx context.Context, rec record, wanted func(domain.Outpu
 	})
 	modelled = append(modelled, domain.Output{Key: successKey})
 	all := make([]learned, len(modelled))
-	acquire.Each(ctx, len(all), func(i int) { all[i] = f.learn(modelled[i]) })
+	acquire.Each(ctx, len(all), func(i int) { all[i] = f.learn(ctx, modelled[i]) })
 	for i, l := range all {
 		if err := cmp.Or(ctx.Err(), l.err); err != nil {
 			return nil, err
 		}
 		key := modelled[i].Key
+		if len(l.sources.ensembles) > 0 {
+			b.state.Earlier[key] = l.sources.ensembles
+		}
 		if b.sources[key] = l.sources; l.model == nil {
 			delete(b.state.Ensembles, key)
 		} else {
@@ -58,10 +62,10 @@ func (b *bayes) newFit(ctx context.Context, rec record, wanted func(domain.Outpu
 }
 
 // learn fits an output or a reading to its own values, if there is something to learn from.
-func (f *fit) learn(o domain.Output) (l learned) {
+func (f *fit) learn(ctx context.Context, o domain.Output) (l learned) {
 	data, options := f.data[o.Key], gp.Options{}
 	if o.Key != successKey {
-		l.sources, options = f.sourcesOf(o), f.assumptions(o, data)
+		l.sources, options = f.sourcesOf(ctx, o), f.assumptions(o, data)
 		if options.Guides = l.sources.guides; options.Smooth {
 			options.Better, options.Pessimism = f.better(o.Key), pessimism
 		}
@@ -69,7 +73,7 @@ func (f *fit) learn(o domain.Output) (l learned) {
 	// A limit that all results break alike is still worth moving away from, and a
 	// formula needs even a reading that never changes.
 	constantServes := len(data.Y) > 0 && (f.isPart(o.Key) || o.Objective == "" && o.Limited())
-	if !data.Varies() && !constantServes && (len(options.Guides) == 0 || len(data.Y) > 1) {
+	if !data.Varies() && !constantServes && len(options.Guides) == 0 {
 		return l
 	}
 	if l.ensemble = f.state.Ensembles[o.Key]; o.Key != successKey {

@@ -47,7 +47,8 @@ func (b *bayes) overruled(r optimizer.Result) optimizer.Result {
 		differs := func(p domain.Point) bool {
 			calculated, err := b.knowledge.Formulas[o.Key].Number(b.operands(o.Key, r, p))
 			_, decimals, _ := strings.Cut(strconv.FormatFloat(y, 'f', -1, 64), ".") // it may only be rounded
-			return err == nil && math.Abs(y-calculated) > max(0.1*math.Abs(calculated), math.Pow10(-len(decimals)))
+			rounding := min(math.Pow10(-len(decimals)), math.Abs(calculated)) / 2
+			return err == nil && math.Abs(y-calculated) > max(0.1*math.Abs(calculated), rounding)
 		}
 		if differs(r.Point) && differs(acquire.Made(r)) {
 			for _, part := range b.parts[o.Key] {
@@ -124,7 +125,7 @@ func (f *fit) calculated(o domain.Output) *gp.Calculated {
 // where most runs have only the score. Chance alone should not overrule it.
 func (f *fit) directIsBetter(o domain.Output, direct *gp.Model, calculated *gp.Calculated) bool {
 	const fewest, most, clearly = 8, 24, 0.7
-	data := f.data[o.Key].Without(slices.Concat(f.suspects(o.Key), f.suspects(f.parts[o.Key]...)))
+	data := f.data[o.Key].Without(slices.Sorted(slices.Values(slices.Concat(f.state.Ensembles[o.Key].Suspects, f.suspects(f.parts[o.Key]...)))))
 	guided := len(direct.Trust()) > 0
 	for _, key := range f.parts[o.Key] {
 		if n := len(f.data[key].Y); n < fewest && len(f.models[key].Trust()) == 0 && (guided || 2*n < len(data.Y)) {

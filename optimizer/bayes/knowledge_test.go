@@ -125,7 +125,7 @@ func TestTheDirectModelIsUsedWhereItPredictsBetter(t *testing.T) {
 
 func TestAScoreThatWasCorrectedOverrulesItsReadings(t *testing.T) {
 	c := matching(t, nil)
-	for score, kept := range map[float64]bool{1.4142: true, 1: true, 30: false, 0.5: false} {
+	for score, kept := range map[float64]bool{1.4142: true, 1: true, 30: false, 0.5: false, 0: false, 2: false} {
 		c.Report(optimizer.Result{ID: 1, Status: optimizer.Measured, Point: domain.Point{0, 0}, Outputs: outputs{"loss": score}, Readings: outputs{"u": 41, "v": 56}})
 		if data := c.newRecord(c.Results()).data; len(data["u"].Y) == 1 != kept || data["loss"].Y[0] != score {
 			t.Errorf("a score of %v for a distance of √2 gives %v", score, data)
@@ -322,5 +322,85 @@ func BenchmarkLongFront(b *testing.B) {
 				c.play(1, opposed)
 			}
 		})
+	}
+}
+
+func TestRealFeaturesAreNotSuspect(t *testing.T) {
+	titration := start(t, cube(1, 0, 10), []domain.Output{{Key: "ph", Objective: domain.Target, Target: 7}}, nil)
+	censored := start(t, cube(1, 0, 10), loss, nil)
+	screen := start(t, []domain.Input{{Key: "ligand", Type: domain.Categorical, Names: strings.Split("abcdefghijk", "")}}, []domain.Output{{Key: "yield", Objective: domain.Maximize}}, nil)
+	for i, ph := range []float64{2, 2.1, 2.2, 2.35, 2.5, 2.8, 3.5, 11.84, 12.2, 12.35, 12.45} {
+		x := float64(i)
+		titration.add(domain.Point{x}, optimizer.Measured, outputs{"ph": ph})
+		screen.add(domain.Point{x}, optimizer.Measured, outputs{"yield": min(x, 1) * (80 + math.Sin(x))})
+		r := optimizer.Result{ID: i + 1, Status: optimizer.Measured, Point: domain.Point{x}, Outputs: outputs{"loss": 0.05 * math.Exp(x/3)}}
+		if r.Outputs["loss"] < 0.2 {
+			r.Outputs, r.Bounds = nil, spec.Values{"loss": spec.Bound("<", 0.2)}
+		}
+		censored.importing([]optimizer.Result{r})
+	}
+	for name, c := range map[string]*campaign{"a titration's step": titration, "a rise beside bounds": censored, "a dead ligand": screen} {
+		if s := c.analyze().Suspects; len(s) > 0 {
+			t.Errorf("%s: suspects %+v", name, s)
+		}
+	}
+}
+
+func TestAWildScoreWithoutReadingsIsSuspect(t *testing.T) {
+	c := matching(t, nil).importing(scattered(25, 1, tint))
+	c.add(domain.Point{0.5, 0.5}, optimizer.Measured, outputs{"loss": 1788})
+	if a := c.analyze(); len(a.Suspects) != 1 || a.Suspects[0].ID != 26 || a.Outputs[0].From == nil {
+		t.Errorf("suspects %+v, calculated from %v", a.Suspects, a.Outputs[0].From)
+	}
+}
+
+func TestWildRowsOfALongTableAreLeftOut(t *testing.T) {
+	rows := scattered(5000, 1, func(p domain.Point) outputs { return outputs{"loss": bowl(p)["loss"] + 0.01*math.Sin(1e6*p[0])} })
+	for i := 7; i < len(rows); i += 50 {
+		rows[i].Outputs["loss"] += float64(i%100-30) / 2
+	}
+	c := start(t, cube(2, 0, 1), loss, nil).importing(rows)
+	c.play(2, bowl)
+	if a := c.analyze(); len(a.Suspects) != 100 || bowl(a.Best.Point)["loss"] > 0.002 {
+		t.Errorf("%d suspects of 100, and the best at %v", len(a.Suspects), a.Best.Point)
+	}
+}
+
+func TestARunThatLacksAnOutputFencesNothingOff(t *testing.T) {
+	c := start(t, cube(2, 0, 1), append(loss, domain.Output{Key: "x", Max: new(9.0)}), nil)
+	c.add(domain.Point{0.32, 0.32}, optimizer.Measured, bowl(domain.Point{0.32, 0.32}))
+	if c.play(15, func(p domain.Point) outputs { return outputs{"loss": bowl(p)["loss"], "x": p[0]} }); c.least() > 2e-4 {
+		t.Errorf("the least loss is %v", c.least())
+	}
+}
+
+func TestASourceServesWhateverItsFaults(t *testing.T) {
+	wild, gappy, failing := scattered(40, 1, bowl), scattered(40, 2, bowl), scattered(60, 3, func(p domain.Point) outputs { return outputs{"loss": p[0]} })
+	wild[5].Point, wild[5].Outputs = domain.Point{0.9, 0.9}, outputs{"loss": -65}
+	gappy[9].Point[1] = math.NaN()
+	for i, r := range failing {
+		if r.Point[0] < 0.25 {
+			failing[i].Status = optimizer.Failed
+		}
+	}
+	for name, results := range map[string][]optimizer.Result{"a wild best": wild, "a row that lacks an input": gappy, "bad conditions": failing} {
+		c := start(t, cube(2, 0, 1), loss, optimizer.Params{"num_initial_samples": 0}).knowing(optimizer.Knowledge{Earlier: []optimizer.Earlier{{Results: results}}})
+		if p := c.ask(2)[0].Point; p[0] < 0.22 || p[0] > 0.45 {
+			t.Errorf("%s: the first point is %v", name, p)
+		}
+	}
+}
+
+func TestALimitIsBrokenWhereItsFormulaHasNoValue(t *testing.T) {
+	c := start(t, cube(2, 0, 1), append(loss, domain.Output{Key: "root", Max: new(5.0)}), nil).knowing(optimizer.Knowledge{Formulas: formulas(t, "root", "sqrt(u)")})
+	c.importing(scattered(20, 1, func(p domain.Point) outputs {
+		measured := outputs{"loss": bowl(p)["loss"], "u": p[0] - 0.5}
+		if p[0] > 0.5 {
+			measured["root"] = math.Sqrt(p[0] - 0.5)
+		}
+		return measured
+	}))
+	if p := c.ask(1)[0].Point; p[0] < 0.48 {
+		t.Errorf("%v has no root", p)
 	}
 }

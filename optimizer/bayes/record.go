@@ -1,6 +1,7 @@
 package bayes
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -18,6 +19,7 @@ type record struct {
 	results  []optimizer.Result // those with measurements; a bound stands as its limit
 	tried    []domain.Point     // every run
 	pending  []domain.Point     // those within the domain that lack a value and did not fail
+	underWay []domain.Point     // those of them that are not over
 	data     map[string]gp.Dataset
 	lacking  map[string][]domain.Point // by output: runs with no value, failed ones too
 	tooLarge int                       // the last run with a result that is too large, or 0
@@ -60,7 +62,9 @@ func (b *bayes) newRecord(results []optimizer.Result) record {
 			rec.results = append(rec.results, r)
 		}
 		if awaited && b.domain.Contains(r.Point) {
-			rec.pending = append(rec.pending, p)
+			if rec.pending = append(rec.pending, p); r.Status == optimizer.Pending {
+				rec.underWay = append(rec.underWay, p)
+			}
 		}
 	}
 	return rec
@@ -86,12 +90,9 @@ func value(r optimizer.Result, key string) (y, side float64, known bool) {
 
 // without returns a copy, since the caller's map is shared.
 func without(outputs map[string]float64, key string) map[string]float64 {
-	rest := make(map[string]float64, len(outputs))
-	for k, y := range outputs {
-		if k != key {
-			rest[k] = y
-		}
-	}
+	rest := map[string]float64{}
+	maps.Copy(rest, outputs)
+	delete(rest, key)
 	return rest
 }
 

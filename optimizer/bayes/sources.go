@@ -1,6 +1,7 @@
 package bayes
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -21,6 +22,8 @@ const maxEarlier = 300
 type sources struct {
 	names  []string
 	guides []gp.Guide
+	// ensembles has one for each earlier campaign. They take long to learn, so they are journaled.
+	ensembles []gp.Ensemble
 }
 
 func (s *sources) add(name string, g gp.Guide) {
@@ -28,13 +31,18 @@ func (s *sources) add(name string, g gp.Guide) {
 }
 
 // sourcesOf models each earlier campaign, once, so that they cost in proportion to their number.
-func (b *bayes) sourcesOf(o domain.Output) sources {
+func (b *bayes) sourcesOf(ctx context.Context, o domain.Output) sources {
 	s, known := b.sources[o.Key]
 	if known {
 		return s
 	}
-	for _, earlier := range b.knowledge.Earlier {
-		if model := b.modelEarlier(earlier, o); model != nil {
+	s.ensembles = make([]gp.Ensemble, len(b.knowledge.Earlier))
+	copy(s.ensembles, b.state.Earlier[o.Key])
+	for i, earlier := range b.knowledge.Earlier {
+		if ctx.Err() != nil {
+			break // and the caller gives up
+		}
+		if model := b.modelEarlier(earlier, o, &s.ensembles[i]); model != nil {
 			s.add(earlier.Name, model.Guide())
 		}
 	}
@@ -47,12 +55,16 @@ func (b *bayes) sourcesOf(o domain.Output) sources {
 	return s
 }
 
-// modelEarlier returns nil if the campaign tells nothing of o.
-func (b *bayes) modelEarlier(earlier optimizer.Earlier, o domain.Output) *gp.Model {
+// modelEarlier returns nil if the campaign tells nothing of o. It learns the ensemble
+// unless that is already of these results.
+func (b *bayes) modelEarlier(earlier optimizer.Earlier, o domain.Output, ensemble *gp.Ensemble) *gp.Model {
 	var all gp.Dataset
+	var failed []domain.Point
 	for _, r := range earlier.Results {
 		if y, side, known := value(r, o.Key); known && math.Abs(y) <= gp.Largest {
 			all.AddDetailed(acquire.Made(r), y, gp.Detail{Run: len(all.Y) + 1, SD: r.SD[o.Key], Side: side})
+		} else if r.Status == optimizer.Failed && direction(o) != 0 {
+			failed = append(failed, acquire.Made(r))
 		}
 	}
 	if !all.Varies() {
@@ -60,11 +72,17 @@ func (b *bayes) modelEarlier(earlier optimizer.Earlier, o domain.Output) *gp.Mod
 	}
 	options := b.assumptions(o, all)
 	options.Pessimism = min(options.Pessimism, 1)
-	space, data := b.space.Having(all.Points[0]), all.Pick(all.Core(maxEarlier, options))
-	if o.Objective != "" {
-		data.Details[bestOf(o, data)].Believed = true // nothing can test it now
+	if o.Objective != "" { // nothing can test it now
+		best := bestOf(o, all)
+		all.Details[best].Believed = plausible(all, best)
 	}
-	model, _ := space.Fit(space.Mode(data, options), data, options, nil) // nil, if its numbers are too extreme
+	worst := o.Worst(all.Y)
+	for _, p := range failed {
+		all.AddDetailed(p, worst, gp.Detail{Run: len(all.Y) + 1, Believed: true})
+	}
+	space, data := b.space.Having(all.Points), all.Pick(all.Core(maxEarlier, options))
+	*ensemble = space.Settle(*ensemble, data, options)
+	model, _ := space.Fit(*ensemble, data, options, nil) // nil, if its numbers are too extreme
 	return model
 }
 

@@ -40,6 +40,38 @@ func (f *fit) believeBest() {
 	}
 }
 
+// believeLoneNames keeps the only run with some name from suspicion: no other can
+// contradict a dead ligand.
+func (f *fit) believeLoneNames() {
+	for j, in := range f.domain.Inputs {
+		if in.Type != domain.Categorical {
+			continue
+		}
+		for _, data := range f.data {
+			runs, last := map[float64]int{}, map[float64]int{}
+			for i, p := range data.Points {
+				runs[p[j]]++
+				last[p[j]] = i
+			}
+			for name, i := range last {
+				if runs[name] == 1 && plausible(data, i) {
+					data.Details[i].Believed = true
+				}
+			}
+		}
+	}
+}
+
+// plausible reports whether measurement i is at most three times the size of any other.
+func plausible(data gp.Dataset, i int) bool {
+	for k, y := range data.Y {
+		if k != i && 3*math.Abs(y) >= math.Abs(data.Y[i]) {
+			return true
+		}
+	}
+	return false
+}
+
 func bestOf(o domain.Output, data gp.Dataset) int {
 	return slices.Index(data.Y, slices.MinFunc(data.Y, func(a, b float64) int { return cmp.Compare(o.Loss(a), o.Loss(b)) }))
 }
@@ -94,11 +126,20 @@ func (f *fit) check(e acquire.Evidence, slot optimizer.Slot) (s optimizer.Sugges
 	return s, false
 }
 
-// suspects returns the runs that the models of some outputs or readings leave out.
+// suspects returns, in order, the runs that the models of some outputs or readings
+// leave out. Where a formula is in use, its own model judges only the runs that lack
+// a measurement.
 func (f *fit) suspects(keys ...string) (runs []int) {
 	for _, key := range keys {
-		if f.models[key] != nil {
-			runs = append(runs, f.state.Ensembles[key].Suspects...)
+		if f.models[key] == nil {
+			continue
+		}
+		parts := f.partsInUse(key)
+		for _, run := range f.state.Ensembles[key].Suspects {
+			r, _ := f.Result(run)
+			if len(parts) == 0 || slices.ContainsFunc(parts, func(part string) bool { _, _, known := value(r, part); return !known }) {
+				runs = append(runs, run)
+			}
 		}
 	}
 	slices.Sort(runs)
@@ -114,7 +155,9 @@ func (f *fit) measurements(key string) []string {
 }
 
 // doubted returns the runs whose value of an output rests on a suspect measurement.
-func (f *fit) doubted(key string) []int { return f.suspects(f.measurements(key)...) }
+func (f *fit) doubted(key string) []int {
+	return f.suspects(append([]string{key}, f.partsInUse(key)...)...)
+}
 
 // inUse returns the outputs and readings whose models any posterior rests on.
 func (f *fit) inUse() (keys []string) {
@@ -123,6 +166,17 @@ func (f *fit) inUse() (keys []string) {
 			if f.posteriors[o.Key] != nil && f.models[key] != nil && !slices.Contains(keys, key) {
 				keys = append(keys, key)
 			}
+		}
+	}
+	return keys
+}
+
+// shown returns the outputs and readings whose suspects are named.
+func (f *fit) shown() []string {
+	keys := f.inUse()
+	for _, o := range f.domain.Outputs {
+		if !slices.Contains(keys, o.Key) {
+			keys = append(keys, o.Key)
 		}
 	}
 	return keys

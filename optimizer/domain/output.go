@@ -46,15 +46,16 @@ func (o Output) Loss(y float64) float64 {
 }
 
 // Worst returns the least wanted of some values: that with the highest loss or,
-// without an objective, the farthest towards a limit.
+// without an objective, one that clearly breaks a limit.
 func (o Output) Worst(values []float64) float64 {
+	lo, hi := slices.Min(values), slices.Max(values)
 	switch {
 	case o.Objective != "":
 		return slices.MaxFunc(values, func(a, b float64) int { return cmp.Compare(o.Loss(a), o.Loss(b)) })
 	case o.Max != nil:
-		return max(slices.Max(values), *o.Max)
+		return max(hi, *o.Max) + hi - lo
 	case o.Min != nil:
-		return min(slices.Min(values), *o.Min)
+		return min(lo, *o.Min) - (hi - lo)
 	}
 	return values[0]
 }

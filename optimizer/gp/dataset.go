@@ -47,12 +47,17 @@ func (d Dataset) detail(i int) Detail {
 	return d.Details[i]
 }
 
-// Without returns the data less the measurements of some runs.
+// Without returns the data less the measurements of some runs, which are in order.
 func (d Dataset) Without(runs []int) Dataset {
 	if len(runs) == 0 {
 		return d
 	}
-	return d.where(func(detail Detail) bool { return !slices.Contains(runs, detail.Run) })
+	return d.where(func(detail Detail) bool { return !has(runs, detail.Run) })
+}
+
+func has(sorted []int, run int) bool {
+	_, found := slices.BinarySearch(sorted, run)
+	return found
 }
 
 func (d Dataset) where(keep func(Detail) bool) Dataset {

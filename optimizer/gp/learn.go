@@ -72,12 +72,6 @@ func (e Ensemble) sized(size int) Ensemble {
 	return e
 }
 
-// Mode returns an ensemble of the one most probable setting.
-func (s *Space) Mode(data Dataset, o Options) Ensemble {
-	l := newLikelihood(s, data.Pick(spread(len(data.Y), maxLearned)), o)
-	return Ensemble{Members: []Hyper{l.mode(make(Hyper, s.hyperSize(data, o)))}}
-}
-
 // Learn brings an ensemble, which may be the zero one, up to date with the data,
 // less its suspects. It returns the same ensemble if the data are unchanged, or
 // have only grown by a small share of a large number.
@@ -118,6 +112,20 @@ func (s *Space) Learn(from Ensemble, data Dataset, o Options, seed uint64) Ensem
 	}
 	chains.Wait()
 	return next
+}
+
+// Settle returns the suspects of data that will not grow, and the most probable setting
+// for the rest. It returns e if that is what e is.
+func (s *Space) Settle(e Ensemble, data Dataset, o Options) Ensemble {
+	const enough = 100
+	n, size := len(data.Y), s.hyperSize(data, o)
+	if e = e.sized(size); e.Results == n && e.precedes(data) {
+		return e
+	}
+	suspects := s.Screen(Ensemble{}, data, o).Suspects
+	clean := data.Without(suspects)
+	mode := newLikelihood(s, clean.Pick(spread(len(clean.Y), enough)), o).mode(make(Hyper, size))
+	return Ensemble{Members: []Hyper{rounded(mode)}, Suspects: suspects, Results: n, Digest: data.digest(n)}
 }
 
 // relearnAfter is how many results may be added to n before learning again.

@@ -72,7 +72,7 @@ func (s *Space) Fit(e Ensemble, data Dataset, o Options, earlier *Model) (*Model
 		mb := &m.members[i]
 		mb.hyper, mb.settings = h, s.settings(h, o)
 		var before member
-		if shared > 0 && i < len(earlier.members) && slices.Equal(h, earlier.members[i].hyper) {
+		if shared > 0 && o.Better == earlier.options.Better && i < len(earlier.members) && slices.Equal(h, earlier.members[i].hyper) {
 			before = earlier.members[i]
 			before.noises = before.noises[:shared]
 		}

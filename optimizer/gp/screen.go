@@ -30,63 +30,62 @@ const (
 // becomes suspect if the data are more probable with it as a spoiled number than
 // with it as a measurement, each under the hyperparameters that suit it best. So a
 // rough or noisy response is not mistaken for a smooth one with bad numbers. A
-// suspect is cleared once the others predict it, or its neighbours agree with it.
+// suspect is cleared once the others predict it, or its neighbours bear it out.
 func (s *Space) Screen(e Ensemble, data Dataset, o Options) Ensemble {
 	e = e.sized(s.hyperSize(data, o))
 	var suspects []int
 	for i := range data.Y {
-		if detail := data.detail(i); slices.Contains(e.Suspects, detail.Run) && detail.doubtable() {
+		if detail := data.detail(i); has(e.Suspects, detail.Run) && detail.doubtable() {
 			suspects = append(suspects, detail.Run)
 		}
 	}
-	clean := data.Without(suspects)
-	if len(clean.Y) < minScreened-1 || len(data.Y) < minScreened || !clean.Varies() {
+	clean, fresh := data.Without(suspects), math.MaxInt // the first run that has not been screened
+	if e.Screened < len(data.Y) {
+		fresh = data.detail(e.Screened).Run
+	}
+	// Bounds would pass for a flat response. The best results would hold all wild ones of a long table.
+	exact := clean.where(func(detail Detail) bool { return detail.Side == 0 })
+	core := exact.Pick(exact.Core(maxScreened, Options{}))
+	if len(core.Y) < minScreened-min(len(suspects), 1) || !core.Varies() {
 		e.Suspects = nil
 		return e
 	}
-	core, due := clean.Pick(clean.Core(maxScreened, o)), true
-	h, warm := make(Hyper, s.hyperSize(data, o)), len(e.Members) > 0 && len(clean.Y)-e.Results <= max(coldStart, relearnAfter(e.Results))
+	h, due := make(Hyper, s.hyperSize(data, o)), true
+	warm := len(e.Members) > 0 && len(clean.Y)-e.Results <= max(coldStart, relearnAfter(e.Results))
+	if !warm || !e.precedes(clean) {
+		fresh = 0
+	}
 	if warm {
 		h = e.Members[0]
-		due = !e.precedes(clean) || len(data.Y)/screenEvery != e.Screened/screenEvery || s.surprises(core, data, e.Screened, o, h)
+		due = fresh == 0 || len(data.Y)/screenEvery != e.Screened/screenEvery || s.surprises(core, fresh, o, h)
 	} else {
 		h = newLikelihood(s, core, o).mode(h)
 	}
 	var found []int
-	screened := e.Screened
 	if e.Screened = len(data.Y); due {
 		found, h = s.findSpoiled(core, o, h, warm)
 	}
-	suspects = append(suspects, found...)
-	if len(suspects) == 0 && len(core.Y) == len(data.Y) {
-		e.Suspects = nil
+	if e.Suspects = nil; len(suspects)+len(found) == 0 && len(core.Y) == len(exact.Y) {
 		return e
 	}
-	model, err := s.Fit(Ensemble{Members: []Hyper{h}, Suspects: suspects}, core, o, nil)
+	model, err := s.Fit(Ensemble{Members: []Hyper{h}, Suspects: found}, core, o, nil)
 	if err != nil {
 		return e
 	}
-	if !warm || len(data.Y)-screened > maxScreened/6 {
-		suspects = append(suspects, model.farOff(clean)...)
-	}
-	e.Suspects = model.uncleared(suspects, data)
-	if slices.ContainsFunc(found, func(run int) bool { return slices.Contains(e.Suspects, run) && e.knew(run, clean) }) {
-		e.Members = []Hyper{rounded(slices.Clone(h))} // the others had made room for it
-		e.Digest = 0
+	found = append(found, model.farOff(exact, fresh)...)
+	e.Suspects = model.uncleared(slices.Sorted(slices.Values(slices.Concat(suspects, found))), found, data)
+	if slices.ContainsFunc(found, func(run int) bool { return has(e.Suspects, run) && e.knew(run, clean) }) {
+		e.Members, e.Digest = []Hyper{rounded(slices.Clone(h))}, 0 // the others had made room for it
 	}
 	return e
 }
 
-// surprises reports whether any of the data from an index on looks odd in the core.
-func (s *Space) surprises(core, data Dataset, from int, o Options, h Hyper) bool {
-	if from >= len(data.Y) {
-		return false
-	}
-	first := data.detail(from).Run
-	if slices.ContainsFunc(core.standingApart(), func(run int) bool { return run >= first }) {
+// surprises reports whether any run from the first on looks odd.
+func (s *Space) surprises(data Dataset, first int, o Options, h Hyper) bool {
+	if slices.ContainsFunc(data.standingApart(), func(run int) bool { return run >= first }) {
 		return true
 	}
-	_, deviations := newLikelihood(s, core, o).oddest(h, first)
+	_, deviations := newLikelihood(s, data, o).oddest(h, first)
 	return deviations > nearlySurprising
 }
 
@@ -124,7 +123,7 @@ func (s *Space) findSpoiled(data Dataset, o Options, h Hyper, warm bool) (runs [
 	}
 	for path := slices.Clone(runs); len(path) <= len(data.Y)/6 && len(data.Y)-len(path) >= minScreened; {
 		run, deviations := newLikelihood(s, data.Without(path), o).oddest(h, 0)
-		if path = append(path, run); deviations < threshold || try(path) < -hopeless {
+		if path = slices.Sorted(slices.Values(append(path, run))); deviations < threshold || try(path) < -hopeless {
 			break
 		}
 	}
@@ -168,7 +167,7 @@ func (s *Space) evidence(data Dataset, spoiled []int, o Options, h Hyper) (Hyper
 	h = l.mode(h)
 	evidence := l.at(h) - 0.5*dot(h, h)
 	for i, y := range data.Y {
-		if slices.Contains(spoiled, data.detail(i).Run) {
+		if has(spoiled, data.detail(i).Run) {
 			evidence += logSpoiledDensity(y, rest.Y)
 		}
 	}
@@ -215,42 +214,76 @@ func (m *Model) deviations(data Dataset, i int) float64 {
 	return (z - b.members[0].Mean) / math.Hypot(b.members[0].SD, slope*detail.SD)
 }
 
-// farOff returns the runs that are too many to have been in the model, and that lie far from it.
-func (m *Model) farOff(data Dataset) (runs []int) {
+// farOff returns those of the runs from the first on that the model had no room for,
+// and that lie far from it.
+func (m *Model) farOff(data Dataset, first int) (runs []int) {
 	const far = 10
-	for _, i := range data.Core(maxResults, m.options) {
-		if detail := data.detail(i); !slices.Contains(m.runs, detail.Run) && detail.doubtable() && math.Abs(m.deviations(data, i)) > far {
+	for i := range data.Y {
+		if detail := data.detail(i); detail.Run >= first && detail.doubtable() && !has(m.runs, detail.Run) && math.Abs(m.deviations(data, i)) > far {
 			runs = append(runs, detail.Run)
 		}
 	}
 	return runs
 }
 
-// uncleared returns, in order, those of the suspects that neither the model nor
-// their neighbours bear out. A neighbour agrees if it is a suspect that lies as far off.
-func (m *Model) uncleared(suspects []int, data Dataset) (left []int) {
-	const near = 0.05        // within this distance all neighbours count about alike
-	off := map[int]float64{} // by index
+// uncleared returns those of the suspects that neither the model nor their neighbours
+// bear out. Of very many, only the latest and those just found are set beside their neighbours.
+func (m *Model) uncleared(suspects, found []int, data Dataset) (left []int) {
+	const latest = 50
+	if len(suspects) == 0 {
+		return nil
+	}
+	indices := data.Core(maxResults, m.options)
 	for i := range data.Y {
-		if slices.Contains(suspects, data.detail(i).Run) {
+		if has(suspects, data.detail(i).Run) {
+			indices = append(indices, i)
+		}
+	}
+	slices.Sort(indices)
+	data = data.Pick(slices.Compact(indices))
+	off, features := make([]float64, len(data.Y)), m.space.encode(data.Points)
+	for i, detail := range data.Details {
+		if has(suspects, detail.Run) {
 			off[i] = m.deviations(data, i)
 		}
 	}
-	for i, deviations := range off {
-		agreement := 0.0
-		for k, gap := range m.space.gapsFrom(data.Points[i], data.Points) {
-			switch ratio, weight := off[k]/deviations, math.Pow(gap+near*near, -2); {
-			case k == i:
-			case ratio > 0.5 && ratio < 2:
-				agreement += weight
-			default:
-				agreement -= weight
+	for i, detail := range data.Details {
+		if math.Abs(off[i]) < surprising {
+			continue
+		}
+		if detail.Run >= suspects[max(0, len(suspects)-latest)] || slices.Contains(found, detail.Run) {
+			gaps := m.space.gapsFrom(data.Points[i], features, len(off))
+			if gaps[i] = math.Inf(1); agreed(i, off, gaps) || onASlope(i, data.Y, off, gaps) {
+				continue
 			}
 		}
-		if math.Abs(deviations) >= surprising && agreement <= 0 {
-			left = append(left, data.detail(i).Run)
+		left = append(left, detail.Run)
+	}
+	return left
+}
+
+// agreed reports whether most neighbours of result i, weighted by nearness, lie as far off as it does.
+func agreed(i int, off, gaps []float64) bool {
+	const near = 0.05 // within this distance all count about alike
+	votes := 0.0
+	for k, gap := range gaps {
+		weight := 1 / ((gap + near*near) * (gap + near*near))
+		if ratio := off[k] / off[i]; ratio < 0.5 || ratio > 2 {
+			weight = -weight
+		}
+		votes += weight
+	}
+	return votes > 0
+}
+
+// onASlope reports whether result i lies between the values of its nearest four that
+// are not suspect, as it does on the step of a titration. It overwrites the gaps.
+func onASlope(i int, y, off, gaps []float64) bool {
+	few, below, above := 4, false, false
+	for k := floats.MinIdx(gaps); few > 0 && !math.IsInf(gaps[k], 1); k = floats.MinIdx(gaps) {
+		if gaps[k] = math.Inf(1); off[k] == 0 {
+			below, above, few = below || y[k] <= y[i], above || y[k] >= y[i], few-1
 		}
 	}
-	slices.Sort(left)
-	return left
+	return below && above
 }

@@ -47,9 +47,11 @@ func NewSpace(inputs []domain.Input) *Space {
 	return s
 }
 
-// Having returns the space of the inputs that p has: those that are not NaN.
-func (s *Space) Having(p domain.Point) *Space {
-	return &Space{slices.DeleteFunc(slices.Clone(s.features), func(f feature) bool { return math.IsNaN(p[f.input]) })}
+// Having returns the space of the inputs that all the points have: those that are not NaN.
+func (s *Space) Having(points []domain.Point) *Space {
+	return &Space{slices.DeleteFunc(slices.Clone(s.features), func(f feature) bool {
+		return slices.ContainsFunc(points, func(p domain.Point) bool { return math.IsNaN(p[f.input]) })
+	})}
 }
 
 // Unit returns the place of x in the range of a numeric input, from 0 to 1, and its derivative.
@@ -199,12 +201,12 @@ func squaredGaps(dst []float64, x float64, others []float64) {
 // Gap returns the squared distance from p to the nearest of the others, with
 // every input's range counting as 1.
 func (s *Space) Gap(p domain.Point, others []domain.Point) float64 {
-	return slices.Min(append(s.gapsFrom(p, others), math.MaxFloat64))
+	return slices.Min(append(s.gapsFrom(p, s.encode(others), len(others)), math.MaxFloat64))
 }
 
-func (s *Space) gapsFrom(p domain.Point, others []domain.Point) []float64 {
-	total, gaps := make([]float64, len(others)), make([]float64, len(others))
-	for j, column := range s.encode(others) {
+func (s *Space) gapsFrom(p domain.Point, others columns, n int) []float64 {
+	total, gaps := make([]float64, n), make([]float64, n)
+	for j, column := range others {
 		x, _ := s.features[j].at(p)
 		s.features[j].gaps(gaps, x, column)
 		floats.Add(total, gaps)
