@@ -67,7 +67,7 @@ func (f *fit) learn(ctx context.Context, o domain.Output) (l learned) {
 	if o.Key != successKey {
 		l.sources, options = f.sourcesOf(ctx, o), f.assumptions(o, data)
 		if options.Guides = l.sources.guides; options.Smooth {
-			options.Better, options.Pessimism = f.better(o.Key), pessimism
+			options.Better, options.Pessimism = f.better(o.Key), 0.8
 		}
 	}
 	// A limit that all results break alike is still worth moving away from, and a
@@ -84,9 +84,6 @@ func (f *fit) learn(ctx context.Context, o domain.Output) (l learned) {
 	return l
 }
 
-// pessimism is that of a model of the sole objective, or of what it rises or falls with.
-const pessimism = 1.4
-
 // assumptions returns what the model of an output or a reading takes for granted.
 // Several objectives need a fair picture of the whole front, not of one peak.
 func (b *bayes) assumptions(o domain.Output, data gp.Dataset) gp.Options {
@@ -94,7 +91,7 @@ func (b *bayes) assumptions(o domain.Output, data gp.Dataset) gp.Options {
 	case better == 0:
 		return gp.Options{Smooth: true, Warp: !slices.ContainsFunc(data.Y, func(y float64) bool { return y <= 0 })}
 	case len(b.domain.Objectives()) == 1:
-		return gp.Options{Better: better, Pessimism: pessimism, Warp: true}
+		return gp.Options{Better: better, Pessimism: 1.4, Warp: true}
 	default:
 		return gp.Options{Better: better, Pessimism: 0.2}
 	}

@@ -105,9 +105,9 @@ func (s *Space) settings(h Hyper, o Options) settings {
 
 // stretch returns the log of the factor that all lengthscales share, with its
 // derivative, and whether they are the long ones of a Smooth output. One that is
-// sought high or low more often has a peak, as an objective does.
+// sought high or low is taken to have a peak, as an objective is, until the data say otherwise.
 func (o Options) stretch(h Hyper) (stretch, slope float64, smooth bool) {
-	const peaked = 0.6 // with a chance of 73%
+	const peaked = 1.5 // with a chance of 93%
 	switch u := h[atShared]; {
 	case !o.Smooth:
 		return sharedSD * u, sharedSD, false
