@@ -36,6 +36,7 @@ func (l *loader) checkProtocol(p *Protocol, d *protocolDraft, used map[string]bo
 	}
 	c.warnOfCandidates()
 	c.warnOfTrialPoints()
+	c.warnOfExpectations()
 	c.warnOfLimits(d.node.Get("outputs"), p, p.Domain, p.Constants)
 	c.warnOfUnusedNames(used)
 }

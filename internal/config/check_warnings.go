@@ -138,6 +138,7 @@ func (l *loader) warnOfCampaign(n spec.Node, p *Plan) {
 	}
 	if len(p.GlobalParameters) > 0 {
 		l.warnOfLimits(n.Get("global_parameters"), p.Protocol, p.Domain, p.Constants)
+		l.warnOfCampaignsExpectations(n.Get("global_parameters"), p)
 	}
 	l.warnOfConcurrency(n, p)
 }
