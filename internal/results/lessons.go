@@ -70,31 +70,51 @@ func ReadSourceTable(plan *config.Plan, name string, data []byte) (Source, error
 	return s, nil
 }
 
+// span is the least and the most that a source has of an input.
+type span struct {
+	lo, hi float64
+	inside bool // some value lies within the plan's range
+}
+
 // learner puts the runs of one source into a plan's terms.
 type learner struct {
 	plan    *config.Plan
 	overlap config.Overlap
 	lesson  journal.Lesson
 
-	taken, empty, impossible int // runs
-	reworked, asStored       map[string]bool
-	otherNames               map[string]bool
+	taken, failed, empty, impossible int             // runs
+	given                            map[string]bool // the results that some run has
+	spans                            map[string]span // by input
+	reworked, asStored               map[string]bool
+	otherNames                       map[string]bool
 }
 
 func newLearner(plan *config.Plan, overlap config.Overlap, name string) *learner {
 	return &learner{plan: plan, overlap: overlap, lesson: journal.Lesson{Name: name},
-		reworked: map[string]bool{}, asStored: map[string]bool{}, otherNames: map[string]bool{}}
+		given: map[string]bool{}, spans: map[string]span{}, reworked: map[string]bool{}, asStored: map[string]bool{}, otherNames: map[string]bool{}}
 }
 
 // add takes a run with the values that its source has for it. Both may have keys that the plan lacks.
 func (l *learner) add(r journal.EarlierRun, values spec.Values) {
 	d := l.plan.Domain
 	r.Inputs, r.Actual = inputsAmong(d, r.Inputs), inputsAmong(d, r.Actual)
-	if !r.Failed && !l.measure(&r, values) {
+	if r.Failed {
+		l.failed++
+	} else if !l.measure(&r, values) {
 		return
 	}
-	for _, in := range d.Inputs {
-		if v, known := r.Inputs[in.Key]; known && in.Type == domain.Categorical && !slices.Contains(in.Names, v.String()) {
+	for j, in := range d.Inputs {
+		switch v, known := r.Inputs[in.Key]; {
+		case !known:
+		case in.Type != domain.Categorical:
+			x := v.Float()
+			lo, hi := d.Range(j)
+			s, seen := l.spans[in.Key]
+			if !seen {
+				s.lo, s.hi = x, x
+			}
+			l.spans[in.Key] = span{min(s.lo, x), max(s.hi, x), s.inside || lo <= x && x <= hi}
+		case !slices.Contains(in.Names, v.String()):
 			l.otherNames[in.Key+" "+v.String()] = true
 		}
 	}
@@ -113,9 +133,13 @@ func (l *learner) measure(r *journal.EarlierRun, given spec.Values) bool {
 		l.impossible++
 		return false
 	}
-	if len(picked(values, l.overlap.Gives)) == 0 {
+	has := picked(values, l.overlap.Gives)
+	if len(has) == 0 {
 		l.empty++
 		return false
+	}
+	for key := range has {
+		l.given[key] = true
 	}
 	result := optimizer.Result{Bounds: bounds}
 	addReadings(&result, l.plan, values)
@@ -190,6 +214,22 @@ func (l *learner) thin() {
 	slices.SortFunc(l.lesson.Runs, func(x, y journal.EarlierRun) int { return x.ID - y.ID })
 }
 
+// outside describes the inputs that the source never has within the plan's range, as happens with another unit.
+func (l *learner) outside() (inputs []string) {
+	between := func(lo, hi float64) string {
+		if lo == hi {
+			return spec.Number(lo).Short()
+		}
+		return spec.Number(lo).Short() + " to " + spec.Number(hi).Short()
+	}
+	for j, in := range l.plan.Domain.Inputs {
+		if s, seen := l.spans[in.Key]; seen && !s.inside {
+			inputs = append(inputs, fmt.Sprintf("%s (%s there, %s here)", in.Key, between(s.lo, s.hi), between(l.plan.Domain.Range(j))))
+		}
+	}
+	return inputs
+}
+
 func (l *learner) source() Source {
 	l.thin()
 	lines := []string{fmt.Sprintf("%s learns from %s of %s:", l.plan.Name, spec.Counted(len(l.lesson.Runs), "run"), l.lesson.Name)}
@@ -208,10 +248,15 @@ func (l *learner) source() Source {
 	list("inputs that it lacks", l.overlap.Lacking)
 	list("its other inputs, which are ignored", l.overlap.Ignored)
 	list("names that are not among this campaign's", slices.Sorted(maps.Keys(l.otherNames)))
-	list("results", l.overlap.Gives)
+	list("inputs with every value outside this campaign's range", l.outside())
+	list("results", slices.DeleteFunc(slices.Clone(l.overlap.Gives), func(key string) bool { return !l.given[key] }))
+	list("results that no run has", slices.DeleteFunc(slices.Clone(l.overlap.Gives), func(key string) bool { return l.given[key] }))
+	if l.failed > 0 {
+		lines = append(lines, fmt.Sprintf("bad conditions: %d of %s", l.failed, spec.Counted(l.taken, "run")))
+	}
 	list("changed by this campaign's formulas", slices.Sorted(maps.Keys(l.reworked)))
 	list("taken as stored, for want of what this campaign's formulas read", slices.Sorted(maps.Keys(l.asStored)))
-	leftOut(l.empty, "no value for any of these results")
+	leftOut(l.empty, "no value for any result")
 	leftOut(l.impossible, "a value is outside this campaign's valid range")
 	leftOut(l.taken-len(l.lesson.Runs), "the best and an even spread of the rest are enough")
 	return Source{Lesson: l.lesson, Account: strings.Join(lines, "\n  ")}

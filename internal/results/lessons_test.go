@@ -146,3 +146,15 @@ func TestOfALongSourceTheBestAndAnEvenSpreadAreKept(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAccountTellsOfInputsOutOfRangeAndOfMissingResults(t *testing.T) {
+	for text, want := range map[string]string{
+		"temp,hours,size\n330,9,1\n316,20,2\n388,20,3\n": "range: temp (316 to 388 there, 20 to 60 here)\n  results: size, miss",
+		"temp,size,failed\n30,,gel\n70,,gel\n":           "rpm\n  results that no run has: size, miss\n  bad conditions: 2 of 2 runs",
+		"temp,size,miss\n30,,4\n":                        "rpm\n  results: miss\n  results that no run has: size\n",
+	} {
+		source, err := results.ReadSourceTable(relatedPlan(t, "now"), "old.csv", []byte(text))
+		labtest.Must(t, err)
+		labtest.Contains(t, source.Account, want)
+	}
+}
