@@ -41,6 +41,9 @@ var ErrBound = errors.New("a number is needed")
 // unbounded is what a formula makes of bounds that leave it no limit, or two.
 var unbounded = Text("?")
 
+// IsUnbounded reports whether a formula read bounds, and made neither a number nor a bound of them.
+func (v Value) IsUnbounded() bool { return v == unbounded }
+
 // Range returns all that a value may be. Text that is no bound may be any number.
 func (v Value) Range() Range {
 	r := anyNumber

@@ -50,7 +50,7 @@ func TestOutputsWithFormulasAreNeverAskedFor(t *testing.T) {
 	mentions(t, l.runs("c")[2].Results().List(nil), "cost = 6,", "miss = 0,")
 	mentions(t, l.campaign("c").Reason, "stop_when")
 	entry(3, "red", spec.Number(0))
-	equal(t, "a formula with no value", l.runs("c")[2].Blame, journal.BlameCondition)
+	equal(t, "a recorded formula with no value", l.runs("c")[2].Results().List(nil), "cost = 6, miss = 120, red = 0")
 	l.replays()
 }
 
@@ -111,4 +111,58 @@ campaigns: [{name: c, protocol: p, max_protocol_runs: 4}]
 	rows, _, err := results.ReadRows(summary.Plan, []results.DataFile{{Name: "export.csv", Data: []byte(export.String())}})
 	must(t, err)
 	equal(t, "exported and read again", fmt.Sprint(rows[1].Readings, rows[1].SD), "map[hplc.area:100] map[hplc.purity:3]")
+}
+
+const ratios = `
+protocols:
+  p:
+    inputs: [{key: x, type: discrete, values: [1, 2, 3, 4]}]
+    outputs:
+      - {key: yield}
+      - {key: dimer}
+      - {key: ratio, formula: =yield / dimer}
+      - {key: size, formula: =log10(yield)}
+      - {key: score, formula: =2 * size, objective: maximize}
+    optimizer: {type: grid}
+campaigns: [{name: c, protocol: p}]
+`
+
+func TestAFormulaWithNoValueFailsARunOnlyIfItIsJudged(t *testing.T) {
+	l := newLab(t, ratios)
+	a := l.serve()
+	a.ask(2)
+	must(t, a.enter(1, map[string]float64{"yield": 100, "dimer": 0}))
+	must(t, a.enter(2, map[string]float64{"yield": 0, "dimer": 5}))
+	summary, err := a.Summary("c")
+	must(t, err)
+	importRows := func() agent.Imported {
+		rows, reading, err := summary.Plan.ReadResults("old.csv", []byte("x,yield,dimer\n3,100,0\n4,0,5\n"))
+		must(t, err)
+		imported, err := a.Import("c", rows, reading, false)
+		must(t, err)
+		mentions(t, reading.String(), "bad condition")
+		return imported
+	}
+	equal(t, "added", importRows().Added, 2)
+	equal(t, "known the second time", importRows().Known, 2)
+	const kept, bad = "COMPLETED  dimer = 0, score = 4, size = 2, yield = 100", "FAILED condition "
+	outcome := func(id int) string {
+		r := l.runs("c")[id-1]
+		return fmt.Sprint(r.Status, " ", r.Blame, " ", r.Results().List(nil))
+	}
+	for i, want := range []string{kept, bad, kept, bad} {
+		equal(t, fmt.Sprint("run ", i+1), outcome(i+1), want)
+	}
+	equal(t, "the row's reason", l.runs("c")[3].Reason, l.runs("c")[1].Reason)
+	for _, id := range []int{2, 4} {
+		must(t, a.enter(id, map[string]float64{"yield": 10}))
+		equal(t, "corrected", outcome(id), "COMPLETED  dimer = 5, ratio = 2, score = 2, size = 1, yield = 10")
+		must(t, a.enter(id, map[string]float64{"yield": -1}))
+		equal(t, "spoilt again", outcome(id), bad)
+	}
+	must(t, a.shutDown())
+
+	l.Text = edit(t, l.Text, "=yield / dimer", "=yield / dimer, min: 1")
+	must(t, l.serve().shutDown())
+	l.replays()
 }

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,9 +29,14 @@ type derivation struct {
 // impossibleOutput is a value outside its output's valid range: the instrument's fault, or a typing error.
 type impossibleOutput struct{ error }
 
+// undefinedOutput is an objective or a limited output whose formula has no value: a bad condition.
+type undefinedOutput struct{ error }
+
+func (u undefinedOutput) Unwrap() error { return u.error }
+
 func derive(plan *config.Plan, r *journal.Run, record *procedure.Record) derivation {
 	d := derivation{Progress: record.Follow(plan.Protocol.Tasks, givenTo(plan, r))}
-	failure := plan.Protocol.Calculate(d.Values)
+	failure := results.Unjudgeable(plan.Domain, plan.Protocol.Calculate(d.Values))
 	var err error
 	if d.outputs, d.bounds, err = results.Outputs(plan.Domain, d.Values); err != nil && (d.Err == nil || procedure.Unfinished(d.Err)) {
 		d.Err = impossibleOutput{err}
@@ -42,7 +46,9 @@ func derive(plan *config.Plan, r *journal.Run, record *procedure.Record) derivat
 		d.Err = procedure.ErrUnanswered
 		d.Prompts = []journal.Prompt{{Text: "The results of this point", Values: slices.DeleteFunc(results.OutputKeys(plan.Domain), plan.Protocol.Calculates)}}
 	}
-	d.Err = cmp.Or(d.Err, failure)
+	if d.Err == nil && failure != nil {
+		d.Err = undefinedOutput{failure}
+	}
 	return d
 }
 
@@ -91,10 +97,11 @@ func deriveFrom(plan *config.Plan, r *journal.Run, events []journal.Event) deriv
 func checkDerived(plan *config.Plan, r *journal.Run, events []journal.Event) error {
 	d := deriveFrom(plan, r, events)
 	_, narrowed := errors.AsType[impossibleOutput](d.Err) // `valid` may have changed since
+	_, undefined := errors.AsType[undefinedOutput](d.Err) // the output may have been only recorded then
 	switch {
 	case d.Differs != nil && len(r.Entered) == 0: // an entry may have been corrected after it was acted on
 		return d.Differs
-	case r.Status != journal.Completed || narrowed:
+	case r.Status != journal.Completed || narrowed || undefined:
 		return nil
 	case d.Err != nil:
 		return fmt.Errorf("it is completed, but its tasks come to: %w", d.Err)

@@ -109,8 +109,11 @@ func (r *run) rederive() {
 		trial := r.Run
 		_ = results.CompleteImported(r.campaign.plan, &trial) // tried out before
 		r.Values, r.Outputs, r.Bounds, r.Blame, r.Reason = trial.Values, trial.Outputs, trial.Bounds, "", ""
-		r.on(reassess)
-		r.on(complete)
+		if r.on(reassess); trial.Status == journal.Failed {
+			r.fail(procedure.BadCondition(errors.New(trial.Reason)))
+		} else {
+			r.on(complete)
+		}
 	case r.abort != nil || r.HoldsDevices():
 		r.refresh()
 	default:
@@ -322,11 +325,11 @@ func fullName(name string, known []string) (string, error) {
 
 // failsWith reports whether a run has no result even with more entries.
 func (r *run) failsWith(values spec.Values) bool {
-	if r.Source == journal.SourceImported {
-		return false
-	}
 	plan, trial := r.campaign.plan, r.Run
 	trial.Entered = results.Merged(r.Entered, values)
+	if r.Source == journal.SourceImported {
+		return results.CompleteImported(plan, &trial) == nil && trial.Status == journal.Failed
+	}
 	err := derive(plan, &trial, &r.record).Err
 	return err != nil && !errors.Is(err, procedure.ErrNotDone)
 }

@@ -36,3 +36,10 @@ Earlier campaigns and expectations:
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
+
+func TestEachDoubtIsToldOnce(t *testing.T) {
+	got := describeDoubts([]report.Expectation{{Key: "r", Verdict: "Early."}, {Key: "g", Verdict: "Poor."}, {Key: "cost", Trusted: true}, {Key: "b", Verdict: "Early."}})
+	if want := "r, b: Early.|g: Poor."; strings.Join(got, "|") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

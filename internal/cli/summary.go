@@ -168,12 +168,29 @@ func (c campaignOutcome) describePredicted() string {
 	}
 	var text strings.Builder
 	text.WriteString(title + ":\n" + aligned("  "+strings.Join(c.keys, "\t"), "  "+cellsOf(row, c.keys)))
-	for _, e := range c.expected {
-		if !e.Trusted {
-			fmt.Fprintf(&text, "\n  %s: %s", e.Key, e.Verdict)
-		}
+	for _, line := range describeDoubts(c.expected) {
+		text.WriteString("\n  " + line)
 	}
 	return text.String()
+}
+
+// describeDoubts gives each reason not to trust the model once, after the outputs that it holds for.
+func describeDoubts(expected []report.Expectation) (lines []string) {
+	var verdicts []string
+	keys := map[string][]string{}
+	for _, e := range expected {
+		if e.Trusted {
+			continue
+		}
+		if keys[e.Verdict] == nil {
+			verdicts = append(verdicts, e.Verdict)
+		}
+		keys[e.Verdict] = append(keys[e.Verdict], e.Key)
+	}
+	for _, verdict := range verdicts {
+		lines = append(lines, strings.Join(keys[verdict], ", ")+": "+verdict)
+	}
+	return lines
 }
 
 // cellsOf gives a row's values, with a tab between them.
@@ -216,7 +233,9 @@ func describeCampaign(c results.Campaign, keys []string) string {
 }
 
 func describeBest(c results.Campaign, keys []string) string {
-	if len(c.Pareto) == 0 {
+	if len(c.Pareto) == 0 && c.Counts.Completed+c.Counts.Imported == 0 {
+		return "No completed runs so far."
+	} else if len(c.Pareto) == 0 {
 		return "No run in the search space has a number for every objective and keeps every limit."
 	}
 	lines := []string{"Best measured:", "  run\t" + strings.Join(keys, "\t")}

@@ -64,6 +64,23 @@ func (p *Protocol) chains(constants spec.Values) map[string]*spec.Formula {
 	return formulas
 }
 
+// CalculatedFrom gives, by output, the values that its formula reads, itself or through other formulas.
+func (p *Protocol) CalculatedFrom() map[string][]string {
+	from := map[string][]string{}
+	for _, o := range p.space.outputs {
+		read := map[string]bool{}
+		for _, f := range slices.Backward(p.terms.Formulas) {
+			if f.Key == o.Key || read[f.Key] {
+				for _, name := range f.From {
+					read[name] = true
+				}
+			}
+		}
+		from[o.Key] = slices.Sorted(maps.Keys(read))
+	}
+	return from
+}
+
 // assignments lists, in order and by full name, the values that one formula gives in every run.
 func (p *Protocol) assignments() (all []procedure.Assignment) {
 	looped := map[*procedure.Task]bool{}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -82,4 +83,31 @@ func TestFaultsInWhatIsKnown(t *testing.T) {
 	if _, err := submit(must(Read(protocolWith(dye), stockParts())), `"global_parameters": {"want": -1}`); err == nil || !strings.Contains(err.Error(), "the sd of red") {
 		t.Errorf("a constant made the sd negative: %v", err)
 	}
+}
+
+func TestAnExpectWithNoValueIsWarnedOf(t *testing.T) {
+	warnings := func(expect, campaigns string) []error {
+		s := rewritten(protocolWith(dye), "=want / ml", expect)
+		s.Text = append(s.Text, campaigns...)
+		return slices.DeleteFunc(must(Read(s, stockParts())).Warnings, func(w error) bool { return strings.Contains(w.Error(), "no task") })
+	}
+	equal(t, "of a sound one", len(warnings("=sqrt(ml - 1)", "")), 0)
+	const campaign = "\ncampaigns: [{name: c, protocol: blend, global_parameters: {want: 9}}]"
+	for _, c := range []struct{ expect, campaigns, says string }{
+		{"=sqrt(ml - 20)", "", "ml = "},
+		{"=sqrt(ml - 20)", campaign, "ml = "},
+		{"=log(ml - 1)", "", "ml = 1)"},
+		{"=1 / (3 - ml)", "", "ml = 3)"},
+		{"=log(want - 9)", campaign, "want = 9)"},
+	} {
+		got := warnings(c.expect, c.campaigns)
+		if len(got) != 1 || position(got[0]).Line == 0 || !strings.Contains(got[0].Error(), "the expect of red") || !strings.Contains(got[0].Error(), c.says) {
+			t.Errorf("%s: want one placed warning with %q, got %q", c.expect, c.says, got)
+		}
+	}
+}
+
+func TestWhatAnOutputIsCalculatedFrom(t *testing.T) {
+	equal(t, "from", planOf(t, protocolWith(dye), "").Protocol.CalculatedFrom(),
+		map[string][]string{"score": {"cost", "miss", "red"}, "miss": {"red"}, "red": nil, "cost": nil})
 }

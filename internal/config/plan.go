@@ -223,8 +223,16 @@ func (p *Plan) listPoints(shared spec.Values, faults *fieldFaults) {
 // ExtraValues names the task values that the optimizer is shown beside the outputs.
 func (p *Plan) ExtraValues() []string { return p.Params.Strings(extraValuesKey) }
 
-// ValuesRead names all the task values that the optimizer's view of a run is made from.
-func (p *Plan) ValuesRead() []string { return distinct(p.ExtraValues(), p.Sources) }
+// ValuesRead names all the values that a run is ranked by, and that the optimizer's view of it is made from.
+func (p *Plan) ValuesRead() []string {
+	var computed []string // only their values tell that a bound has left them with no number
+	for _, o := range p.Domain.Objectives() {
+		if p.Protocol.Computes(o.Key) {
+			computed = append(computed, o.Key)
+		}
+	}
+	return distinct(p.ExtraValues(), p.Sources, computed)
+}
 
 // Forecast works out what is known of a run before it begins, with any values that were entered for it.
 func (p *Plan) Forecast(inputs, entered spec.Values) procedure.Forecast {

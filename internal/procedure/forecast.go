@@ -11,8 +11,9 @@ import (
 // Forecast is as much of a run as is known before its first command. A task
 // that may or may not run reserves supplies, but refuses nothing and gives no values.
 type Forecast struct {
-	Values spec.Values
-	Needs  Needs
+	Values    spec.Values
+	Undefined Undefined
+	Needs     Needs
 	// Refusal is the first value that a device would refuse.
 	Refusal error
 }
@@ -30,8 +31,7 @@ func (p *Procedure) Forecast(g Given) Forecast {
 	in := newInterpreter(&f, g)
 	in.partial = true
 	_ = in.sequence(context.Background(), step{}, p.WithCleanup()) // attempt drops every error
-	_ = p.Calculate(in.values)                                     // the run itself will report that too
-	f.Values = in.values
+	f.Values, f.Undefined = in.values, p.Calculate(in.values)
 	return f
 }
 

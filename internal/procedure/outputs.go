@@ -1,28 +1,34 @@
 package procedure
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"labagent/spec"
 )
 
+// Undefined says, by output, why its formula has no value for a run: it has all
+// that it reads and fails, as 1/0 does, or it reads one that fails.
+type Undefined map[string]error
+
 // Calculate adds the outputs that have a formula to a run's values, as far as
-// those allow. An output that was entered stays. The error is for the first
-// formula that has all it reads, and still no value.
-func (p *Procedure) Calculate(values spec.Values) (err error) {
-	in := interpreter{values: values}
+// those allow. An output that was entered stays.
+func (p *Procedure) Calculate(values spec.Values) Undefined {
+	in, undefined := interpreter{values: values}, Undefined{}
 	lacks := func(name string) bool { _, known := values[name]; return !known }
 	for _, a := range p.Calculated {
-		if !lacks(a.Name) || slices.ContainsFunc(a.Formula.Names(), lacks) {
+		if !lacks(a.Name) {
 			continue
 		}
-		if failure := in.assign(step{}, "", []Assignment{a}); failure != nil {
-			err = cmp.Or(err, fmt.Errorf("%s: %w", a.Name, failure))
+		if names := a.Formula.Names(); slices.ContainsFunc(names, lacks) {
+			if i := slices.IndexFunc(names, func(name string) bool { return undefined[name] != nil }); i >= 0 {
+				undefined[a.Name] = undefined[names[i]]
+			}
+		} else if err := in.assign(step{}, "", []Assignment{a}); err != nil {
+			undefined[a.Name] = fmt.Errorf("%s: %w", a.Name, err)
 		}
 	}
-	return err
+	return undefined
 }
 
 // Computed lists the values of compute tasks, and the outputs that have a formula.

@@ -21,11 +21,12 @@ var Stylesheet string
 // down to Analysis, and no run's Detail.
 type Campaign struct {
 	Domain     *domain.Domain
-	Runs       []journal.Run   // in order of id
-	Best       []int           // the ids of the optimal runs
-	BestNote   string          // names the runs whose bounds show that they beat those
-	PassedOver map[int]string  // by id, why a run cannot be named best
-	Analysis   *bayes.Analysis // nil while there are too few results
+	Runs       []journal.Run       // in order of id
+	Best       []int               // the ids of the optimal runs
+	BestNote   string              // names the runs that, by their bounds, beat those or may do
+	PassedOver map[int]string      // by id, why a run cannot be named best
+	From       map[string][]string // by output, all the values that it is calculated from
+	Analysis   *bayes.Analysis     // nil while there are too few results
 
 	Record  journal.Campaign
 	Events  []journal.Event // in order; at least those of [EventKinds]
@@ -111,6 +112,11 @@ func isValid(r *journal.Run) bool {
 
 func isBadCondition(r *journal.Run) bool {
 	return !r.Excluded && r.Verdict() == journal.Failed && r.Blame == journal.BlameCondition
+}
+
+// rests reports whether an output is a measurement, or is calculated from it.
+func (c Campaign) rests(o domain.Output, on string) bool {
+	return o.Key == on || slices.Contains(c.From[o.Key], on)
 }
 
 func (c Campaign) mayBeBest(r *journal.Run) bool { return c.PassedOver[r.ID] == "" }

@@ -8,6 +8,7 @@ import (
 
 	"labagent/journal"
 	"labagent/optimizer/bayes"
+	"labagent/optimizer/domain"
 	"labagent/spec"
 )
 
@@ -105,11 +106,17 @@ func (c Campaign) suspects() (runs []Suspect) {
 	return runs
 }
 
-// suspicions gives, by id, why each suspect run is suspect.
-func (c Campaign) suspicions() map[int]string {
+// suspicions gives, by id, why each suspect run is suspect. Given outputs, it
+// gives only the runs in which one of those rests on a suspect value.
+func (c Campaign) suspicions(shown ...domain.Output) map[int]string {
 	why := map[int]string{}
 	for _, s := range c.suspects() {
-		why[s.Run] = s.Text
+		matters := func(v SuspectValue) bool {
+			return slices.ContainsFunc(shown, func(o domain.Output) bool { return c.rests(o, v.Key) })
+		}
+		if len(shown) == 0 || slices.ContainsFunc(s.Values, matters) {
+			why[s.Run] = s.Text
+		}
 	}
 	return why
 }
@@ -151,10 +158,10 @@ func basis(a bayes.OutputAnalysis) Basis {
 	return Basis{a.Key, Modelled, nil, "modelled directly"}
 }
 
-// ringSuspects draws a ring around the dots of suspect runs, even among too many
-// to label, and returns the legend's entry if there were any.
-func (c Campaign) ringSuspects(p *plot, dots []dot) []legendEntry {
-	why := c.suspicions()
+// ringSuspects draws a ring around the dots that are suspect in the outputs shown,
+// even among too many to label, and returns the legend's entry if there were any.
+func (c Campaign) ringSuspects(p *plot, dots []dot, shown ...domain.Output) []legendEntry {
+	why := c.suspicions(shown...)
 	var ringed []dot
 	for _, d := range dots {
 		if why[d.run] != "" {

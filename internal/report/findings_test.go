@@ -110,3 +110,21 @@ func TestAPredictionFromEarlierCampaignsAloneIsNotTrusted(t *testing.T) {
 		t.Errorf("there is a range in %s", text)
 	}
 }
+
+func TestARingIsOnlyInChartsOfWhatRestsOnTheSuspectValue(t *testing.T) {
+	c := blend(t, 10, 20, 30)
+	c.From = map[string][]string{"cost": {"grams"}}
+	for key, want := range map[string][]string{"yield": {"progress:yield", "pareto", "recipes:1", "fit:yield"}, "grams": {"progress:cost", "pareto"}, "colour": nil} {
+		c.Analysis.Suspects = []bayes.Suspect{suspect(2, key, 20)}
+		var ringed []string
+		for _, chart := range Charts(c) {
+			if strings.Contains(strings.Join(chart.SVG, ""), `class="suspect"`) {
+				ringed = append(ringed, chart.ID)
+			}
+		}
+		if !slices.Equal(ringed, want) {
+			t.Errorf("a suspect %s is ringed in %v, want %v", key, ringed, want)
+		}
+		wantText(t, pageText(t, c), "2 completed suspect")
+	}
+}

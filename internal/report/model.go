@@ -132,7 +132,7 @@ func (c Campaign) fit(o domain.Output, a bayes.OutputAnalysis) Chart {
 	p.dots(dots, func(d dot) string {
 		return fmt.Sprintf("measured %s, predicted %s", quantity(d.x, o.Unit), quantity(d.y, o.Unit))
 	})
-	p.legend(c.ringSuspects(p, dots))
+	p.legend(c.ringSuspects(p, dots, o))
 	chart.SVG = []string{p.svg(chart.Title + ". " + chart.Caption)}
 	return chart
 }

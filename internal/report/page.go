@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,6 +43,7 @@ func Write(w io.Writer, c Campaign) error {
 		Campaign
 		Tally             []fact
 		BestRuns, AllRuns runTable
+		AnyCompleted      bool
 		Recommended       []fact
 		Findings          Findings
 		Suspects          listing[Suspect]
@@ -49,16 +51,17 @@ func Write(w io.Writer, c Campaign) error {
 		Failures          listing[failure]
 		Changes           listing[change]
 	}{
-		Campaign:    c,
-		Tally:       c.tally(),
-		BestRuns:    c.table(maxBestRows, func(r *journal.Run) bool { return best[r.ID] }),
-		AllRuns:     c.table(maxRunRows, func(*journal.Run) bool { return true }),
-		Recommended: c.recommended(),
-		Findings:    findings,
-		Suspects:    list(findings.Suspects, maxListed),
-		Charts:      Charts(c),
-		Failures:    list(c.failures(), maxListed),
-		Changes:     list(c.changes(), maxListed),
+		Campaign:     c,
+		Tally:        c.tally(),
+		BestRuns:     c.table(maxBestRows, func(r *journal.Run) bool { return best[r.ID] }),
+		AllRuns:      c.table(maxRunRows, func(*journal.Run) bool { return true }),
+		AnyCompleted: slices.ContainsFunc(c.Runs, func(r journal.Run) bool { return r.Verdict() == journal.Completed }),
+		Recommended:  c.recommended(),
+		Findings:     findings,
+		Suspects:     list(findings.Suspects, maxListed),
+		Charts:       Charts(c),
+		Failures:     list(c.failures(), maxListed),
+		Changes:      list(c.changes(), maxListed),
 	})
 }
 

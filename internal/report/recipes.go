@@ -92,7 +92,7 @@ func (c Campaign) recipes(n int, members []int) Chart {
 	p.width, p.height = wide, p.bottom+40
 	p.drawXAxis()
 	p.text(wide, 12, "end name", shorten(withUnit(o.Key, o.Unit), 50))
-	suspicions, anySuspect := c.suspicions(), false
+	suspicions, anySuspect := c.suspicions(o), false
 	for row, r := range runs {
 		y := p.top + float64(row)*pitch
 		p.text(0, y+13, "", fmt.Sprint("run ", r.ID))

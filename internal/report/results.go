@@ -50,12 +50,15 @@ func (c Campaign) progress(o domain.Output) Chart {
 		if better := c.passedOver(o, runs, best); better != "" {
 			chart.Caption = fmt.Sprintf("The %s that counts is %s, from run %d.%s", superlative(o), quantity(best.Outputs[o.Key], o.Unit), best.ID, better)
 		}
-		if why := c.suspicions()[best.ID]; why != "" {
+		if why := c.suspicions(o)[best.ID]; why != "" {
 			chart.Caption += " " + why
 		}
 	}
 	if n := c.bounds(o); n > 0 {
 		chart.Caption += fmt.Sprintf(" Not shown: %s known only as a bound.", spec.Counted(n, "result"))
+	}
+	if n := c.unbounded(o); n > 0 {
+		chart.Caption += fmt.Sprintf(" Not shown: %s with no number, since %s is calculated from a bound.", spec.Counted(n, "result"), o.Key)
 	}
 	if o.Objective == domain.Target {
 		p.line(p.left, p.y(o.Target), p.right, p.y(o.Target), "guide")
@@ -64,7 +67,7 @@ func (c Campaign) progress(o domain.Output) Chart {
 	if c.markBadConditions(p) {
 		legend.entries = append(legend.entries, legendEntry{"bad condition", "bad"})
 	}
-	p.legend(append(legend.entries, c.ringSuspects(p, dots)...))
+	p.legend(append(legend.entries, c.ringSuspects(p, dots, o)...))
 	chart.SVG = []string{p.svg(chart.Title + ". " + chart.Caption)}
 	return chart
 }
@@ -83,6 +86,16 @@ func (c Campaign) passedOver(o domain.Output, runs []*journal.Run, named *journa
 func (c Campaign) bounds(o domain.Output) (n int) {
 	for i := range c.Runs {
 		if _, bound := c.Runs[i].Bounds[o.Key]; bound && isValid(&c.Runs[i]) {
+			n++
+		}
+	}
+	return n
+}
+
+// unbounded counts the runs whose bounds leave an objective with no number and no limit.
+func (c Campaign) unbounded(o domain.Output) (n int) {
+	for i := range c.Runs {
+		if c.Runs[i].Values[o.Key].IsUnbounded() && isValid(&c.Runs[i]) {
 			n++
 		}
 	}
@@ -199,7 +212,7 @@ func (c Campaign) tradeOff(a, b domain.Output, runs []*journal.Run, onlyPair boo
 		p.path("best", staircase(front, a))
 	}
 	p.dots(front, label)
-	p.legend(append([]legendEntry{{"on the front", series(0)}, {"other runs", "faint"}}, c.ringSuspects(p, append(others, front...))...))
+	p.legend(append([]legendEntry{{"on the front", series(0)}, {"other runs", "faint"}}, c.ringSuspects(p, append(others, front...), a, b)...))
 	return p.svg(fmt.Sprintf("%s against %s, with %s on the front.", b.Key, a.Key, spec.Counted(len(front), "run")))
 }
 

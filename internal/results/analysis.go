@@ -18,7 +18,7 @@ import (
 // Analyze returns a campaign's runs, its best and, with model, what a model makes of them.
 func Analyze(ctx context.Context, r *journal.Reader, name string, plan *config.Plan, model bool) (report.Campaign, error) {
 	runs, err := journal.Collect(r.Results(name, plan.ValuesRead()...))
-	c, ranking := report.Campaign{Domain: plan.Domain, Runs: runs, PassedOver: map[int]string{}}, NewRanking(plan.Domain)
+	c, ranking := report.Campaign{Domain: plan.Domain, Runs: runs, PassedOver: map[int]string{}, From: plan.Protocol.CalculatedFrom()}, NewRanking(plan.Domain)
 	if err != nil {
 		return c, err
 	}

@@ -24,7 +24,7 @@ type Ranking struct {
 
 	mu    sync.Mutex
 	front *domain.Front
-	// bounded holds the runs that would compete, if an objective were not a bound.
+	// bounded holds the runs that would compete, if an objective were not a bound, or calculated from one.
 	bounded map[int]candidate
 }
 
@@ -32,7 +32,8 @@ type Ranking struct {
 type candidate struct {
 	id      int
 	atWorst map[string]float64 // nil if it cannot compete
-	bounds  spec.Values        // set only if an objective is among them
+	bounds  spec.Values        // set only if an objective is among them, or is calculated from them
+	open    bool               // an objective has no number and no limit, so the run may be better or worse than any
 }
 
 // NewRanking returns a ranking of no runs.
@@ -54,8 +55,13 @@ func (k *Ranking) Offer(r *journal.Run, result optimizer.Result) (whyNot string)
 	default:
 		whyNot = "it has no result that counts"
 	}
-	for _, o := range k.domain.Outputs {
-		if _, bound := r.Bounds[o.Key]; bound && o.Objective != "" && whyNot == "" {
+	competes := whyNot == ""
+	for _, o := range k.domain.Objectives() {
+		switch _, bound := r.Bounds[o.Key]; {
+		case !competes:
+		case r.Values[o.Key].IsUnbounded():
+			c.bounds, c.open, whyNot = result.Bounds, true, o.Key+" is calculated from a bound, and has no number"
+		case bound && whyNot == "":
 			c.bounds, whyNot = r.Bounds, o.Key+" is known only as a bound"
 		}
 	}
@@ -77,7 +83,7 @@ func (k *Ranking) rankQueued() {
 	k.queueMu.Unlock()
 	for _, c := range queued {
 		delete(k.bounded, c.id)
-		if c.bounds != nil {
+		if c.bounds != nil || c.open {
 			k.bounded[c.id] = c
 			c.atWorst = nil
 		}
@@ -86,11 +92,12 @@ func (k *Ranking) rankQueued() {
 }
 
 // atWorst returns a run's outputs, with each bound as the worst value that it
-// allows, if they give every objective and keep every limit.
+// allows, if they give every objective and keep every limit. It passes over an
+// objective that bounds have left with no number.
 func (k *Ranking) atWorst(r *journal.Run) (outputs map[string]float64, whyNot string) {
 	outputs = r.Outputs
 	for _, o := range k.domain.Outputs {
-		if !o.Judged() {
+		if !o.Judged() || o.Objective != "" && r.Values[o.Key].IsUnbounded() {
 			continue
 		}
 		if bound, ok := r.Bounds[o.Key]; ok {
@@ -127,7 +134,7 @@ func worstWithin(o domain.Output, bound spec.Value) (y float64, ok bool) {
 }
 
 // Best lists the tied best runs, or the Pareto front. The note names any runs
-// whose bounds show that they beat those.
+// that, by their bounds, beat those or may do.
 func (k *Ranking) Best() (ids []int, note string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -136,31 +143,45 @@ func (k *Ranking) Best() (ids []int, note string) {
 	return ids, k.note(len(ids) > 0)
 }
 
-// note names the runs whose bounds show that they beat the best, if any do.
+// note names the runs whose bounds show that they beat the best, and those whose bounds leave that open.
 func (k *Ranking) note(anyBest bool) string {
-	const mostNamed = 5
-	var named []string
-	more := 0
+	var better, open []candidate
 	for _, id := range slices.Sorted(maps.Keys(k.bounded)) {
-		switch run := k.bounded[id]; {
-		case k.front.Matches(run.atWorst):
-		case len(named) == mostNamed:
-			more++
-		default:
-			named = append(named, fmt.Sprintf("run %d (%s)", id, strings.ReplaceAll(run.bounds.List(nil), " = ", " ")))
+		if run := k.bounded[id]; run.open {
+			open = append(open, run)
+		} else if !k.front.Matches(run.atWorst) {
+			better = append(better, run)
 		}
 	}
-	runs := strings.Join(named, ", ")
-	if more > 0 {
-		runs += fmt.Sprintf(" and %d more", more)
-	}
+	var sentences []string
 	switch {
-	case runs == "":
-		return ""
+	case better == nil:
 	case !anyBest:
-		return "Known only as a bound, and so not named best: " + runs + "."
+		sentences = append(sentences, "Known only as a bound, and so not named best: "+named(better))
 	case len(k.domain.Objectives()) > 1:
-		return "Better in some objective than each run on the front, but known only as a bound: " + runs + "."
+		sentences = append(sentences, "Better in some objective than each run on the front, but known only as a bound: "+named(better))
+	default:
+		sentences = append(sentences, "Better than the best measured, but known only as a bound: "+named(better))
 	}
-	return "Better than the best measured, but known only as a bound: " + runs + "."
+	if open != nil {
+		sentences = append(sentences, "Possibly the best, but not ranked, since an objective is calculated from a bound and has no number: "+named(open))
+	}
+	return strings.Join(sentences, " ")
+}
+
+// named ends a sentence with the first few of some runs, and their bounds.
+func named(runs []candidate) string {
+	const mostNamed = 5
+	var names []string
+	for _, run := range runs[:min(len(runs), mostNamed)] {
+		name := fmt.Sprint("run ", run.id)
+		if len(run.bounds) > 0 {
+			name += " (" + strings.ReplaceAll(run.bounds.List(nil), " = ", " ") + ")"
+		}
+		names = append(names, name)
+	}
+	if more := len(runs) - len(names); more > 0 {
+		return fmt.Sprintf("%s and %d more.", strings.Join(names, ", "), more)
+	}
+	return strings.Join(names, ", ") + "."
 }

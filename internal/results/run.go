@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
@@ -85,6 +86,17 @@ func Outputs(d *domain.Domain, values spec.Values) (outputs map[string]float64, 
 		}
 	}
 	return outputs, bounds, err
+}
+
+// Unjudgeable returns why a formula leaves an objective or a limited output with
+// no value, which makes a run a bad condition. Other outputs just stay empty.
+func Unjudgeable(d *domain.Domain, undefined procedure.Undefined) error {
+	for _, o := range d.Outputs {
+		if err := undefined[o.Key]; err != nil && o.Judged() {
+			return err
+		}
+	}
+	return nil
 }
 
 // OutputKeys returns the keys of the outputs, in order.

@@ -16,7 +16,7 @@ type Summary struct {
 	Params optimizer.Params // with the changes made while it ran
 	Counts Counts
 	Best   []int // ids of the tied best runs, or of the Pareto front
-	// BestNote names the runs whose bounds show that they beat the best.
+	// BestNote names the runs that, by their bounds, beat the best or may do.
 	BestNote string
 	LastRun  int
 	// TimeLeft is an estimate from the runs so far; 0 if there is none.
@@ -43,7 +43,7 @@ type Campaign struct {
 	ErrorMessage *string       `json:"error_message" doc:"Why it is suspended; otherwise null."`
 	Pareto       []spec.Values `json:"pareto_solutions" doc:"Inputs and outputs of the tied best runs, or of the Pareto front."`
 	BestRuns     []int         `json:"best_runs" doc:"The ids of those runs."`
-	BestNote     string        `json:"best_note,omitempty" doc:"Names the runs that beat those, but are known only as a bound such as >99."`
+	BestNote     string        `json:"best_note,omitempty" doc:"Names the runs that beat those or may do, but whose objective is a bound such as >99, or is calculated from one."`
 }
 
 // Progress is how far a campaign has come.

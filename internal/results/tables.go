@@ -45,6 +45,8 @@ func EachRun(plan *config.Plan, rows iter.Seq[table.Result], reading *table.Read
 		if r.Status == journal.Completed {
 			remarkOnMissing(plan.Domain, r, row.Line, reading)
 			remarkOnOverrides(plan, r, row.Line, reading)
+		} else if r.Status == journal.Failed && row.Failed == "" {
+			reading.Remark(row.Line, "learned from as a bad condition, since a formula for an objective or a limit has no value")
 		}
 		if why := plan.Domain.Outside(point); why != "" && r.Status != journal.Waiting {
 			reading.Remark(row.Line, "learned from, but never named best: "+why)
@@ -63,7 +65,7 @@ func RunOf(plan *config.Plan, row table.Result) (*journal.Run, error) {
 	case row.Failed != "":
 		r.State = journal.State{Status: journal.Failed, Blame: journal.BlameCondition, Reason: row.Failed, Actual: row.Actual, Outputs: map[string]float64{}}
 	case row.Pending || onlyErrors(plan, row.Values):
-		r.Status = journal.Waiting
+		r.Status, r.Blame, r.Reason = journal.Waiting, "", ""
 	}
 	return r, err
 }
@@ -107,15 +109,20 @@ func remarkOnOverrides(plan *config.Plan, r *journal.Run, line int, reading *tab
 }
 
 // CompleteImported gives an imported run the outputs that were entered for it, or are computed from those.
+// If it is [Unjudgeable], it becomes a bad condition, as a run of the campaign's own would.
 func CompleteImported(plan *config.Plan, r *journal.Run) (err error) {
+	var failure error
 	r.Status, r.Blame, r.Reason, r.Values = journal.Completed, "", "", r.Entered
 	if len(plan.Protocol.Tasks)+len(plan.Protocol.Calculated) > 0 {
-		known := plan.Forecast(r.Inputs, r.Entered).Values
-		outputs := OutputKeys(plan.Domain)
+		forecast := plan.Forecast(r.Inputs, r.Entered)
+		known, outputs := forecast.Values, OutputKeys(plan.Domain)
 		maps.DeleteFunc(known, func(name string, _ spec.Value) bool { return !slices.Contains(outputs, name) })
-		r.Values = Merged(known, r.Entered)
+		r.Values, failure = Merged(known, r.Entered), Unjudgeable(plan.Domain, forecast.Undefined)
 	}
 	r.Outputs, r.Bounds, err = Outputs(plan.Domain, r.Values)
+	if failure != nil {
+		r.Status, r.Blame, r.Reason, r.Outputs, r.Bounds = journal.Failed, journal.BlameCondition, failure.Error(), map[string]float64{}, nil
+	}
 	return err
 }
 

@@ -42,3 +42,34 @@ campaigns: [{name: c, protocol: p, max_protocol_runs: 4, max_concurrent_protocol
 	must(t, err)
 	contains(t, fmt.Sprint(rows), " >99 ", " yes air in the line ")
 }
+
+func TestEveryViewTellsOfAnObjectiveCalculatedFromABound(t *testing.T) {
+	t.Parallel()
+	p := newFolder(t, `
+protocols:
+  p:
+    inputs: [{key: temp, type: continuous, bounds: [20, 120], step: 5}]
+    tasks: [{name: m, manual: Measure, values: [prod, imp]}]
+    outputs: [{key: m.prod, min: 10}, {key: purity, formula: =100 * m.prod / (m.prod + m.imp), objective: maximize}]
+campaigns: [{name: c, protocol: p, max_protocol_runs: 4, max_concurrent_protocol_runs: 4}]
+`).Serve()
+	eventually(t, "four runs wait", func() bool { return len(labtest.Get[api.Overview](p, "/overview").Needs) == 4 })
+	contains(t, p.Steer("status", "c"), "No completed runs so far.")
+	contains(t, p.Steer("report", "c"), "No completed runs so far.")
+	enter := func(id int, values string) {
+		p.Send(200, fmt.Sprintf("POST /api/campaigns/c/runs/%d/result", id), `{"outputs": {`+values+`}}`)
+	}
+	enter(1, `"prod": 40, "imp": 10`)
+	enter(2, `"prod": 90, "imp": "<0.1"`)
+	enter(3, `"prod": 5, "imp": "<0.1"`) // it breaks the limit, so it cannot be the best
+
+	const note = "an objective is calculated from a bound and has no number: run 2 (m.imp "
+	contains(t, p.Steer("status", "c"), note+"<0.1).")
+	contains(t, p.Steer("report", "c"), note+"&lt;0.1).")
+	contains(t, labtest.Get[api.Charts](p, "/campaigns/c/charts").Charts[0].Caption, "is 80, from run 1", "purity is calculated from a bound")
+
+	enter(2, `"imp": 10`)
+	if status := p.Steer("status", "c"); strings.Contains(status, "from a bound") {
+		t.Errorf("after a correction: %s", status)
+	}
+}
