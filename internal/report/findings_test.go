@@ -65,7 +65,7 @@ func TestASourcesTrustIsTheMeanOverItsKeys(t *testing.T) {
 		{Name: markup, Key: "yield", Trust: 0.03125}, {Name: "first", Key: "yield", Trust: 0.75}, {Name: bayes.ExpectName, Key: "yield", Trust: 0.125},
 		{Name: markup, Key: "cost", Trust: 0.03125}, {Name: "first", Key: "cost", Trust: 0.25},
 	}
-	want := []SourceTrust{{"first", 0.5, "trusted much"}, {"expect", 0.125, "trusted a little"}, {markup, 0.03125, "ignored"}}
+	want := []SourceTrust{{"first", 0.5, "trusted much"}, {"your expectations", 0.125, "trusted a little"}, {markup, 0.03125, "ignored"}}
 	if got := c.Findings().Sources; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
