@@ -155,7 +155,7 @@ func (c *campaign) learn(plan *config.Plan) error {
 			return err
 		}
 		lessons, accounts = append(lessons, source.Lesson), append(accounts, source.Account)
-		if len(source.Lesson.Runs) == 0 {
+		if len(source.Runs) == 0 {
 			a.log.Warn(fmt.Sprintf("%s learns nothing from %s, which has no results. To have it read again, change the learn_from list.", plan.Name, name))
 		}
 		if source.Reading != nil {

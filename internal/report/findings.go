@@ -36,7 +36,7 @@ type SuspectValue struct {
 
 // SourceTrust is how far the model follows an earlier campaign, or the bench file's expectations.
 type SourceTrust struct {
-	Name  string  `json:"name" doc:"A campaign, a table, or expect."`
+	Name  string  `json:"name" doc:"A campaign, a table, or your expectations."`
 	Trust float64 `json:"trust" doc:"From 0 to 1: the mean over the measurements that it predicts."`
 	Text  string  `json:"text" enum:"ignored,trusted a little,trusted much"`
 }
