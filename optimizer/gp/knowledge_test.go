@@ -82,7 +82,7 @@ func TestAFormulaCarriesTheMomentsOfItsMeasurements(t *testing.T) {
 		means, variances = append(means, mean), append(variances, sd*sd)
 	}
 	near(t, "mean", stat.Mean(means, nil), uMean*vMean-3.6, 1e-3)
-	near(t, "share of the variance", stat.Mean(variances, nil)/(math.Pow(uSD*vSD, 2)+math.Pow(uSD*vMean, 2)+math.Pow(vSD*uMean, 2)), 1, 0.03)
+	near(t, "share of the variance", stat.Mean(variances, nil)/(uSD*uSD*(vSD*vSD+vMean*vMean)+vSD*vSD*uMean*uMean), 1, 0.03)
 
 	exact, sd := Predict(NewCalculated(domain.Output{}, formula(t, "a / b"), plane, nil, nil, rng), p)
 	near(t, "an exact value", exact+sd, 9, 1e-12)
