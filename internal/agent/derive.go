@@ -44,7 +44,7 @@ func derive(plan *config.Plan, r *journal.Run, record *procedure.Record) derivat
 	missing := func(o domain.Output) bool { _, known := d.Values[o.Key]; return o.Judged() && !known }
 	if len(plan.Protocol.Tasks) == 0 && d.Err == nil && (len(r.Entered) == 0 || failure == nil && slices.ContainsFunc(plan.Domain.Outputs, missing)) {
 		d.Err = procedure.ErrUnanswered
-		d.Prompts = []journal.Prompt{{Text: "The results of this point", Values: slices.DeleteFunc(results.OutputKeys(plan.Domain), plan.Protocol.Calculates)}}
+		d.Prompts = []journal.Prompt{{Text: "The results of this point", Values: slices.DeleteFunc(plan.Domain.OutputKeys(), plan.Protocol.Calculates)}}
 	}
 	if d.Err == nil && failure != nil {
 		d.Err = undefinedOutput{failure}

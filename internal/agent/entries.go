@@ -302,7 +302,7 @@ func alike(a, b spec.Value) bool {
 // Enterable lists the names that people may give values for: first those of
 // manual steps and of what a table gave, then the other outputs.
 func Enterable(plan *config.Plan, r *journal.Run) []string {
-	names, outputs := plan.Protocol.ManualValues(), results.OutputKeys(plan.Domain)
+	names, outputs := plan.Protocol.ManualValues(), plan.Domain.OutputKeys()
 	given := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Entered)), func(name string) bool { return slices.Contains(outputs, name) })
 	for _, name := range slices.Concat(given, outputs) {
 		if !slices.Contains(names, name) {

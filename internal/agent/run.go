@@ -6,7 +6,6 @@ import (
 	"log/slog"
 
 	"labagent/internal/procedure"
-	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -73,7 +72,7 @@ func (r *run) logEnd(log *slog.Logger) {
 	switch r.logged = r.Status; {
 	case r.is(completed) && log.Enabled(context.Background(), slog.LevelInfo):
 		d := r.campaign.plan.Domain
-		log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, r.Inputs.ShortList(d.InputKeys()), r.Results().ShortList(results.OutputKeys(d))))
+		log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, r.Inputs.ShortList(d.InputKeys()), r.Results().ShortList(d.OutputKeys())))
 	case r.is(failed):
 		log.Warn(fmt.Sprintf("run %d failed (%s): %s", r.ID, r.Blame, r.Reason))
 	}

@@ -135,7 +135,7 @@ func (s *session) outcomeOf(ctx context.Context, name string, predict bool) (c c
 		return c, err
 	}
 	c.domain = summary.Plan.Domain
-	c.keys = append(c.domain.InputKeys(), results.OutputKeys(c.domain)...)
+	c.keys = append(c.domain.InputKeys(), c.domain.OutputKeys()...)
 	if c.Campaign, err = summary.InFull(s.journal); err != nil || !predict {
 		return c, err
 	}

@@ -104,12 +104,7 @@ func (p *Plan) matchValues(o *Overlap, has []string) {
 }
 
 // resultKeys lists the plan's outputs and readings.
-func (p *Plan) resultKeys() (keys []string) {
-	for _, o := range p.Domain.Outputs {
-		keys = append(keys, o.Key)
-	}
-	return append(keys, p.Readings...)
-}
+func (p *Plan) resultKeys() []string { return append(p.Domain.OutputKeys(), p.Readings...) }
 
 // following returns some values, with all that formulas give from them, the inputs and the constants.
 func (p *Protocol) following(values []string) map[string]bool {

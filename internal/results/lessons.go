@@ -147,7 +147,7 @@ func (l *learner) measure(r *journal.EarlierRun, given spec.Values) bool {
 	for _, key := range asStored {
 		l.asStored[key] = true
 	}
-	for _, key := range OutputKeys(l.plan.Domain) {
+	for _, key := range l.plan.Domain.OutputKeys() {
 		switch was, had := stored[key]; {
 		case had && was != values[key]:
 			l.reworked[key] = true

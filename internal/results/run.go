@@ -99,15 +99,6 @@ func Unjudgeable(d *domain.Domain, undefined procedure.Undefined) error {
 	return nil
 }
 
-// OutputKeys returns the keys of the outputs, in order.
-func OutputKeys(d *domain.Domain) []string {
-	keys := make([]string, len(d.Outputs))
-	for i, o := range d.Outputs {
-		keys[i] = o.Key
-	}
-	return keys
-}
-
 // Merged returns a new map, since the old one may be shared with a reader.
 func Merged[M ~map[string]V, V any](old, more M) M {
 	all := make(M, len(old)+len(more))

@@ -115,7 +115,7 @@ func CompleteImported(plan *config.Plan, r *journal.Run) (err error) {
 	r.Status, r.Blame, r.Reason, r.Values = journal.Completed, "", "", r.Entered
 	if len(plan.Protocol.Tasks)+len(plan.Protocol.Calculated) > 0 {
 		forecast := plan.Forecast(r.Inputs, r.Entered)
-		known, outputs := forecast.Values, OutputKeys(plan.Domain)
+		known, outputs := forecast.Values, plan.Domain.OutputKeys()
 		maps.DeleteFunc(known, func(name string, _ spec.Value) bool { return !slices.Contains(outputs, name) })
 		r.Values, failure = Merged(known, r.Entered), Unjudgeable(plan.Domain, forecast.Undefined)
 	}

@@ -99,7 +99,7 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 		}
 	}
 	e := f.searchEvidence()
-	start := e.Models
+	start, suspects := e.Models, f.suspects(f.shown()...)
 	return b.Batch(ctx, n, func(slot optimizer.Slot) (s optimizer.Suggestion, err error) {
 		if len(slot.Earlier) > 0 {
 			e = withPending(e, slot.Earlier[len(slot.Earlier)-1].Point)
@@ -131,7 +131,7 @@ func (b *bayes) Sample(ctx context.Context, n int) ([]optimizer.Suggestion, erro
 			s.Note += fmt.Sprintf(" A result of run %d is too large to learn from, and is passed over.", rec.tooLarge)
 		}
 		if s.Note = strings.TrimSpace(s.Note); err == nil {
-			s.Predicted, s.Suspects = f.predict(s.Point), f.suspects(f.shown()...)
+			s.Predicted, s.Suspects = f.predict(s.Point), suspects
 		}
 		return s, err
 	})

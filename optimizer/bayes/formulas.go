@@ -137,11 +137,8 @@ func (f *fit) directIsBetter(o domain.Output, direct *gp.Model, calculated *gp.C
 	}
 	miss := func(posterior gp.Posterior) (sum float64) {
 		for _, i := range data.Core(most, gp.Options{Better: direction(o)}) {
-			if detail := data.Details[i]; detail.Side == 0 {
-				b := posterior.HeldOut(detail.Run, data.Points[i])
-				mean, _ := b.Moments()
-				b.Release()
-				sum += math.Abs(mean - data.Y[i])
+			if data.Details[i].Side == 0 {
+				sum += math.Abs(heldOut(posterior, data, i).Mean - data.Y[i])
 			}
 		}
 		return sum

@@ -124,6 +124,15 @@ func (d *Domain) InputKeys() []string {
 	return keys
 }
 
+// OutputKeys returns the keys of the outputs, in order.
+func (d *Domain) OutputKeys() []string {
+	keys := make([]string, len(d.Outputs))
+	for i, o := range d.Outputs {
+		keys[i] = o.Key
+	}
+	return keys
+}
+
 // Objectives returns the outputs that have an objective.
 func (d *Domain) Objectives() []Output {
 	return slices.DeleteFunc(slices.Clone(d.Outputs), func(o Output) bool { return o.Objective == "" })
