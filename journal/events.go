@@ -34,6 +34,8 @@ const (
 	Identified       EventKind = "identified"        // Task: the device; Text: who answered; Values: the port
 	Tripped          EventKind = "trip"              // Text: the cause
 	LatchReset       EventKind = "reset"
+	JobBegan         EventKind = "job_began" // Job
+	JobEnded         EventKind = "job_ended" // Job
 )
 
 // Event is one line of the journal's history. Seq gives the order: the time
@@ -57,6 +59,7 @@ type Data struct {
 	Sample    *Sample                    `json:"sample,omitempty"`
 	Upload    *Upload                    `json:"upload,omitempty"`
 	State     *State                     `json:"state,omitempty"`
+	Job       *Job                       `json:"job,omitempty"`
 	Values    spec.Values                `json:"values,omitempty"`
 	Exchanges []Exchange                 `json:"exchanges,omitempty"`
 	Omitted   int                        `json:"exchanges_omitted,omitempty"`

@@ -44,12 +44,22 @@ type Campaign struct {
 	Paused   string                     `json:"paused,omitempty"` // why it waits for a resume
 	// Halted says that nobody has resumed it since a stop was reset. Not even a cleanup runs.
 	Halted    bool      `json:"halted,omitempty"`
+	After     After     `json:"after,omitempty"`
 	Failures  int       `json:"failures_in_a_row,omitempty"`
 	Exhausted bool      `json:"exhausted,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	StartTime time.Time `json:"start_time,omitzero"`
 	EndTime   time.Time `json:"end_time,omitzero"`
 }
+
+// After says whether a campaign still has its `after` routine to run. Empty means that it has not.
+type After string
+
+// It is due from the campaign's first use of the bench. Once failed, it waits for a resume.
+const (
+	AfterDue    After = "due"
+	AfterFailed After = "failed"
+)
 
 // Terms is what a campaign is run with.
 type Terms struct {
@@ -108,6 +118,7 @@ const (
 	SourcePerson   = "person"   // queued by hand
 	SourceRetry    = "retry"    // the point of a run that was interrupted or met a fault
 	SourceImported = "imported" // earlier data
+	SourceControl  = "control"  // a blank or a standard
 )
 
 // Run is the present state of one experiment.
@@ -144,6 +155,14 @@ type State struct {
 	// Entered holds values from people, which replace any of the same name.
 	Entered   spec.Values `json:"entered,omitempty"`
 	Confirmed []string    `json:"confirmed,omitempty"` // manual tasks that ask for no values
+	// Control is the name of the control that it is, if it is one.
+	Control string `json:"control,omitempty"`
+	// Controls holds, by name, the run of each control that was the latest when it began.
+	Controls map[string]int `json:"controls,omitempty"`
+	// FromControls holds the outputs of those that its formulas read, as blank.signal.
+	FromControls spec.Values `json:"from_controls,omitempty"`
+	// Hours is the campaign's age when it was completed, if stop_when reads that.
+	Hours float64 `json:"hours,omitempty"`
 }
 
 // Standing is the part of a run's state that marking it replaces.

@@ -64,6 +64,9 @@ func (v Value) Range() Range {
 	return r
 }
 
+// huge is less than what arithmetic leaves of a range's open end.
+const huge = 1e100
+
 // ValueOrBound is Value, but carries bounds through: half of <5 is ≤2.5.
 func (f *Formula) ValueOrBound(values Values) (Value, error) {
 	value, err := f.Value(values)
@@ -71,7 +74,6 @@ func (f *Formula) ValueOrBound(values Values) (Value, error) {
 	if ranges == nil || f.root.kind != KindNumber {
 		return value, err
 	}
-	const huge = 1e100 // what arithmetic leaves of an open end
 	round := func(x float64) float64 {
 		x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 12, 64), 64) // undoes Nextafter
 		return x + 0

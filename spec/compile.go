@@ -271,6 +271,9 @@ func (c *compiler) choice(node *ast.ConditionalNode) (*term, error) {
 }
 
 func (c *compiler) function(name string, nodes []ast.Node) (*term, error) {
+	if c.Turns != nil && (name == Previous || name == Sum) {
+		return c.turns(name, nodes)
+	}
 	known := slices.Concat(symbols[opMin:opAdd], slices.Collect(maps.Keys(maths)), slices.Collect(maps.Keys(c.Funcs)))
 	if !slices.Contains(known, name) {
 		return nil, errors.New(Unknown("function", name, known))

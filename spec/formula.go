@@ -38,6 +38,10 @@ type Scope struct {
 	// Resolve, if set, sees each name as written. It returns the name to look
 	// up in its stead, or the reason why it cannot be used.
 	Resolve func(written string) (string, error)
+	// Turns, if set, allows previous(x) and sum(x), which read a loop's other turns.
+	Turns func(TurnsCall) (TurnsNames, error)
+	// Lookups holds the fields of categories, by names such as solvent.port.
+	Lookups map[string]Lookup
 }
 
 // Formula is a checked expression, safe for concurrent use.

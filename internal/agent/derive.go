@@ -14,10 +14,6 @@ import (
 	"labagent/spec"
 )
 
-func givenTo(plan *config.Plan, r *journal.Run) procedure.Given {
-	return procedure.Given{Constants: plan.Constants, Inputs: r.Inputs, Entered: r.Entered, Confirmed: r.Confirmed}
-}
-
 // derivation is all that follows from a run's inputs, its record and what people
 // entered. Its Err is nil if every task is done and every output is possible.
 type derivation struct {

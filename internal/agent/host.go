@@ -33,7 +33,7 @@ func (r *run) label(events []journal.Event) []journal.Event {
 type host struct{ *run }
 
 func (h host) Take(task string, s *procedure.Supply, amount float64, done func(spec.Values) []journal.Event) (spec.Values, error) {
-	return h.agent.stock.take(h.run, s, amount, func(values spec.Values, left journal.Supply) error {
+	return h.agent.stock.take(&h.reserved, s, amount, func(values spec.Values, left journal.Supply) error {
 		if s.Numbered { // the number comes round again after a refill, and the name never
 			values["name"] = spec.Text(fmt.Sprintf("%s_%d_%s%v", h.campaign.Name, h.ID, task, values["number"]))
 		}

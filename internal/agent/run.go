@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 
+	"labagent/internal/config"
 	"labagent/internal/procedure"
 	"labagent/journal"
 	"labagent/spec"
@@ -18,6 +19,7 @@ type run struct {
 	saved    *journal.State // as last committed; nil before that
 	unsaved  []journal.Event
 	record   procedure.Record
+	reserved reservation
 	live     *procedure.Live // once a stage has been launched
 
 	abort   context.CancelCauseFunc // set while a stage runs
@@ -76,4 +78,7 @@ func (r *run) logEnd(log *slog.Logger) {
 	case r.is(failed):
 		log.Warn(fmt.Sprintf("run %d failed (%s): %s", r.ID, r.Blame, r.Reason))
 	}
+}
+func givenTo(plan *config.Plan, r *journal.Run) procedure.Given {
+	return procedure.Given{Constants: plan.Constants, Inputs: r.Inputs, Entered: r.Entered, Confirmed: r.Confirmed}
 }

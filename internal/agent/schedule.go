@@ -103,7 +103,7 @@ func (r *run) advance() error {
 			return r.save()
 		}
 	case r.Stage == journal.OffBench && r.hasWork && !c.protocolChanged:
-		if a.stock.hasReserved(r) {
+		if a.stock.hasReserved(&r.reserved) {
 			if c.taking != nil {
 				return nil
 			}

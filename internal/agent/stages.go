@@ -26,7 +26,7 @@ func (r *run) begin() error {
 	r.log(journal.RunBegan, journal.Data{})
 	r.Reason, r.StartTime = "", a.now()
 	forecast := c.plan.Forecast(r.Inputs, nil)
-	a.stock.reserve(r, forecast.Needs)
+	a.stock.reserve(&r.reserved, forecast.Needs)
 	switch {
 	case forecast.Refusal != nil:
 		r.fail(forecast.Refusal)

@@ -126,13 +126,13 @@ func (r *run) on(e event) {
 	case e == startOver:
 		r.State = journal.State{Status: r.Status, Stage: r.Stage, Reason: r.Reason, Excluded: r.Excluded, Outputs: map[string]float64{}}
 		r.Values = nil
-		r.agent.stock.reserve(r, nil)
+		r.agent.stock.reserve(&r.reserved, nil)
 	case to == interrupted:
 		r.Prompts = nil
-		r.agent.stock.reserve(r, nil)
+		r.agent.stock.reserve(&r.reserved, nil)
 	case to.stage == "":
 		r.Prompts, r.hasWork = nil, false
-		r.agent.stock.reserve(r, nil)
+		r.agent.stock.reserve(&r.reserved, nil)
 		if to != completed {
 			r.dropOutputs()
 		}

@@ -33,11 +33,14 @@ type stock struct {
 
 	mu       sync.Mutex
 	levels   map[string]journal.Supply
-	reserved map[*run]procedure.Needs // what runs under way have yet to take
+	reserved map[*reservation]bool
 }
 
+// reservation is what a run or a job under way has yet to take. The stock's lock guards it.
+type reservation struct{ needs procedure.Needs }
+
 func newStock(supplies []*procedure.Supply, saved []journal.Supply) *stock {
-	st := &stock{supplies: supplies, levels: map[string]journal.Supply{}, reserved: map[*run]procedure.Needs{}}
+	st := &stock{supplies: supplies, levels: map[string]journal.Supply{}, reserved: map[*reservation]bool{}}
 	for _, level := range saved {
 		st.levels[level.Name] = level
 	}
@@ -53,23 +56,23 @@ func (st *stock) left(s *procedure.Supply) float64 {
 	return max(0, roundSum(filled-level.Used))
 }
 
-// reserve sets amounts aside for a run, in place of any earlier ones.
-func (st *stock) reserve(r *run, needs procedure.Needs) {
+// reserve sets amounts aside in place of any earlier ones.
+func (st *stock) reserve(r *reservation, needs procedure.Needs) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	if st.reserved[r] = needs; len(needs) == 0 {
+	if r.needs, st.reserved[r] = needs, true; len(needs) == 0 {
 		delete(st.reserved, r)
 	}
 }
 
-func (st *stock) hasReserved(r *run) bool {
+func (st *stock) hasReserved(r *reservation) bool {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	return st.reserved[r] != nil
+	return st.reserved[r]
 }
 
 // take draws on a supply, and has commit journal the task's values and the new level.
-func (st *stock) take(r *run, s *procedure.Supply, amount float64, commit func(spec.Values, journal.Supply) error) (spec.Values, error) {
+func (st *stock) take(r *reservation, s *procedure.Supply, amount float64, commit func(spec.Values, journal.Supply) error) (spec.Values, error) {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	if left := st.left(s); amount > left+tolerance {
@@ -82,8 +85,8 @@ func (st *stock) take(r *run, s *procedure.Supply, amount float64, commit func(s
 	level.Name, level.Used = s.Name, level.Used+amount
 	st.levels[s.Name] = level
 	values["left"] = spec.Number(st.left(s))
-	if needs := st.reserved[r]; needs != nil {
-		needs[s] = max(0, needs[s]-amount)
+	if st.reserved[r] {
+		r.needs[s] = max(0, r.needs[s]-amount)
 	}
 	return values, commit(values, level)
 }
@@ -142,8 +145,8 @@ func (st *stock) shortOf(n procedure.Needs) (first *shortage) {
 		if short.overCapacity() {
 			return short
 		}
-		for _, needs := range st.reserved {
-			short.reserved += needs[s]
+		for r := range st.reserved {
+			short.reserved += r.needs[s]
 		}
 		if first == nil && short.needed > short.left-short.reserved+tolerance {
 			first = short

@@ -11,7 +11,6 @@ import (
 
 	"labagent/devices"
 	"labagent/hal"
-	"labagent/internal/procedure"
 	"labagent/internal/safety"
 	"labagent/sim"
 	"labagent/spec"
@@ -102,27 +101,6 @@ func (l *loader) safeOrder(names []spec.Node) {
 			l.bench.SafeOrder = append(l.bench.SafeOrder, device)
 		}
 	}
-}
-
-func (l *loader) supply(entry spec.Entry[spec.Node]) *procedure.Supply {
-	var file supplyFile
-	if !l.ok(entry.At, checkWord("a supply", entry.Key)) || !l.decode(entry.Value, &file) {
-		return nil
-	}
-	from := *cmp.Or(file.From, new(1))
-	switch {
-	case (file.To == nil) == (file.Amount == nil), file.Amount != nil && file.From != nil:
-		l.fail(entry.At, "a supply is either numbered, as {from: 1, to: 24}, or a stock, as {amount: 50}")
-	case file.Amount != nil && *file.Amount <= 0:
-		l.fail(entry.Value.Get("amount"), "the amount must be above 0")
-	case file.Amount != nil:
-		return &procedure.Supply{Name: entry.Key, Amount: *file.Amount, Unit: file.Unit}
-	case from < 0 || *file.To < from:
-		l.fail(entry.Value.Get("to"), "numbers count up from 0 or more, not from %d to %d", from, *file.To)
-	default:
-		return &procedure.Supply{Name: entry.Key, Numbered: true, From: from, To: *file.To, Unit: file.Unit}
-	}
-	return nil
 }
 
 func (l *loader) interlocks(nodes []spec.Node) {

@@ -57,6 +57,7 @@ func (p *Plan) Meaning() Meaning {
 	for _, a := range p.Protocol.Calculated {
 		m["outputs."+a.Name+".formula"] = canonical(a.Formula)
 	}
+	m.lookups(p)
 	actions := map[*hal.Named][]hal.Action{}
 	for call := range procedure.Verbs[*procedure.Call](p.Protocol.WithCleanup()...) {
 		actions[call.Device] = append(actions[call.Device], call.Action)

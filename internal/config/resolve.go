@@ -36,7 +36,7 @@ func (l *loader) resolveProtocol(d *protocolDraft, clean func() bool) (p *Protoc
 
 	r.space(s, clean)
 	r.optimizer()
-	p.results = spec.Scope{Names: s.readable(), Choices: s.choices, Resolve: func(name string) (string, error) { return name, s.whyUnreadable(name) }}
+	p.results = spec.Scope{Names: s.readable(), Choices: s.choices, Lookups: s.lookups, Resolve: func(name string) (string, error) { return name, s.whyUnreadable(name) }}
 	p.kinds = map[string]spec.Kind{}
 	for name, v := range s.values {
 		p.kinds[name] = v.kind

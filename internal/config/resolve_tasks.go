@@ -157,25 +157,3 @@ func (r resolver) wait(d *taskDraft, s *scope) procedure.Verb {
 	}
 	return wait
 }
-
-func (r resolver) take(d *taskDraft, s *scope) procedure.Verb {
-	supply, err := r.supplies.find(d.Take.Text())
-	if !r.ok(d.Take, err) {
-		return nil
-	}
-	amount, supplied := r.argument(d.Name+".amount", d.Amount, s, spec.KindNumber)
-	if !supplied && supply.Numbered {
-		amount = spec.Literal(spec.Number(1))
-	} else if !supplied && d.whole && !s.incomplete {
-		r.fail(d.Take, "say how much of %s is taken, with amount", supply.Name)
-	}
-	if s.given(d.Name+".amount") == "" {
-		r.ok(d.Take, s.define(d.Name+".amount", spec.KindNumber))
-	}
-	r.ok(d.Take, s.define(d.Name+".left", spec.KindNumber))
-	if supply.Numbered {
-		r.ok(d.Take, s.define(d.Name+".number", spec.KindNumber))
-		r.ok(d.Take, s.define(d.Name+".name", spec.KindText))
-	}
-	return &procedure.Take{Supply: supply, Amount: amount}
-}

@@ -43,9 +43,10 @@ func (v value) hidden(why error) value { return value{kind: v.kind, err: cmp.Or(
 
 // protocolNames is what all scopes of a protocol share.
 type protocolNames struct {
-	choices map[string][]string // of categorical inputs
-	used    map[string]bool     // the names that something reads
-	pending map[string]bool     // the tasks that are still to come
+	choices map[string][]string    // of categorical inputs
+	lookups map[string]spec.Lookup // their fields
+	used    map[string]bool        // the names that something reads
+	pending map[string]bool        // the tasks that are still to come
 	// Faults hide names. Nothing is said of the values of a faulty task, nor,
 	// if the names are incomplete, of any name that cannot be read.
 	faulty     map[string]bool
@@ -55,7 +56,7 @@ type protocolNames struct {
 // protocolScope returns the outermost scope, which begins with the inputs and constants.
 func protocolScope(d *protocolDraft) *scope {
 	s := &scope{values: map[string]value{}, protocolNames: &protocolNames{
-		choices: map[string][]string{}, used: map[string]bool{}, pending: map[string]bool{}, faulty: map[string]bool{}, incomplete: d.incomplete,
+		choices: map[string][]string{}, lookups: d.lookups(), used: map[string]bool{}, pending: map[string]bool{}, faulty: map[string]bool{}, incomplete: d.incomplete,
 	}}
 	for name := range d.byName {
 		s.pending[name] = true
@@ -244,7 +245,7 @@ func (s *scope) resolve(written string) (string, error) {
 // filled in as they are read, since listing all for each formula takes quadratic time.
 func (s *scope) formulas() spec.Scope {
 	kinds := map[string]spec.Kind{}
-	return spec.Scope{Names: kinds, Choices: s.choices, Resolve: func(written string) (string, error) {
+	return spec.Scope{Names: kinds, Choices: s.choices, Lookups: s.lookups, Resolve: func(written string) (string, error) {
 		name, err := s.resolve(written)
 		if kind, ok := s.kind(name); ok {
 			kinds[name] = kind

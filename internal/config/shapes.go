@@ -48,13 +48,6 @@ type deviceFile struct {
 	Derive spec.Node `yaml:"derive" doc:"Further results, as formulas over the device's own."`
 }
 
-type supplyFile struct {
-	From   *int     `yaml:"from" doc:"The first numbered item; 1 unless given."`
-	To     *int     `yaml:"to" doc:"The last numbered item."`
-	Amount *float64 `yaml:"amount" doc:"How much a full stock holds."`
-	Unit   string   `yaml:"unit" doc:"The unit of the amount."`
-}
-
 type interlockFile struct {
 	Name    string              `yaml:"name,required" doc:"Names the interlock in messages."`
 	Read    spec.Node           `yaml:"read,required" doc:"The reading, as DEVICE.ACTION."`
