@@ -14,6 +14,7 @@ type EventKind string
 const (
 	AgentStarted     EventKind = "agent_started"     // Text: the version
 	CampaignTerms    EventKind = "campaign_terms"    // Terms: started, or resumed on other terms
+	ChangeAccepted   EventKind = "accepted"          // Accepted; the terms that have the changes follow
 	SourcesRead      EventKind = "learned"           // Terms, now with Learned; Text: what was read and matched
 	CampaignChanged  EventKind = "campaign_status"   // Status, Text: the reason
 	ParamsChanged    EventKind = "params"            // Params: the changes
@@ -55,6 +56,7 @@ type Data struct {
 	Text      string                     `json:"text,omitempty"`
 	Status    CampaignStatus             `json:"status,omitempty"`
 	Terms     *Terms                     `json:"terms,omitempty"`
+	Accepted  *Acceptance                `json:"accepted,omitempty"`
 	Params    map[string]json.RawMessage `json:"params,omitempty"`
 	Sample    *Sample                    `json:"sample,omitempty"`
 	Upload    *Upload                    `json:"upload,omitempty"`

@@ -34,8 +34,9 @@ type Campaign struct {
 	Status   CampaignStatus `json:"-"`
 	Reason   string         `json:"-"` // why it is suspended, or why it ended
 	Terms    Terms          `json:"terms"`
-	// Meaning is all that decides what the results mean, as it was at the start.
-	Meaning map[string]string `json:"meaning"`
+	// Meaning is all that decides what the results mean, as it was at the start or was last accepted.
+	Meaning  map[string]string `json:"meaning"`
+	Accepted []Acceptance      `json:"accepted,omitempty"` // oldest first
 	// FromFile is the bench file's submission when last read; empty for a campaign of the API.
 	FromFile json.RawMessage `json:"from_file,omitempty"`
 	// Tuned holds the optimizer parameters that were changed while it ran.

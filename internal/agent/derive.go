@@ -50,7 +50,7 @@ func derive(plan *config.Plan, r *journal.Run, record *procedure.Record) derivat
 
 // refresh brings the run's values and outputs up to date with its record.
 func (r *run) refresh() derivation {
-	plan := r.campaign.plan
+	plan := r.plan()
 	d := derive(plan, &r.Run, &r.record)
 	r.Values, r.Outputs, r.Bounds, r.Actual = d.Values, d.outputs, d.bounds, actualInputs(plan, r.Inputs, d.Values)
 	if r.deferred() != "" {
@@ -61,7 +61,7 @@ func (r *run) refresh() derivation {
 
 // benchLeftUndone reports whether the entries of a trial of the run call for a task that the bench has not done.
 func (r *run) benchLeftUndone(trial *journal.Run) bool {
-	plan := r.campaign.plan
+	plan := r.plan()
 	return errors.Is(r.record.Follow(plan.Protocol.OnBench.Tasks, givenTo(plan, trial)).Err, procedure.ErrNotDone)
 }
 
@@ -82,11 +82,7 @@ func actualInputs(plan *config.Plan, inputs, values spec.Values) spec.Values {
 
 // deriveFrom is derive for a run that only the journal holds.
 func deriveFrom(plan *config.Plan, r *journal.Run, events []journal.Event) derivation {
-	var record procedure.Record
-	for _, e := range events {
-		record.Add(e)
-	}
-	return derive(plan, r, &record)
+	return derive(plan, r, recordOf(events))
 }
 
 // checkDerived fails if a run is not what its events come to.

@@ -107,7 +107,7 @@ func (r *run) rederive() {
 	switch {
 	case r.Source == journal.SourceImported:
 		trial := r.Run
-		_ = results.CompleteImported(r.campaign.plan, &trial) // tried out before
+		_ = results.CompleteImported(r.plan(), &trial) // tried out before
 		r.Values, r.Outputs, r.Bounds, r.Blame, r.Reason = trial.Values, trial.Outputs, trial.Bounds, "", ""
 		if r.on(reassess); trial.Status == journal.Failed {
 			r.fail(procedure.BadCondition(errors.New(trial.Reason)))
@@ -185,7 +185,7 @@ func (r *run) condition() string {
 
 // tryOut refuses entries that the run could not be finished with.
 func (r *run) tryOut(trial *journal.Run) error {
-	plan := r.campaign.plan
+	plan := r.plan()
 	if r.Source == journal.SourceImported {
 		if err := results.CompleteImported(plan, trial); err != nil {
 			return refuse(ErrInvalid, "run %d: %w", r.ID, err)
@@ -204,9 +204,9 @@ func (r *run) tryOut(trial *journal.Run) error {
 
 // entered returns the run's entries with some more, and the values that give way to them.
 func (r *run) entered(values spec.Values) (all, replaced spec.Values, err error) {
-	more, err := Measurements(r.campaign.plan, &r.Run, values)
+	more, err := Measurements(r.plan(), &r.Run, values)
 	if err == nil {
-		_, _, err = results.Outputs(r.campaign.plan.Domain, more)
+		_, _, err = results.Outputs(r.plan().Domain, more)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -228,7 +228,7 @@ func (r *run) entered(values spec.Values) (all, replaced spec.Values, err error)
 // formulas come to something else with more entries. The later entry decides.
 func (r *run) outdated(more spec.Values) (names []string) {
 	without := maps.Clone(r.Entered)
-	for _, name := range r.campaign.plan.Protocol.Computed() {
+	for _, name := range r.plan().Protocol.Computed() {
 		_, anew := more[name]
 		if _, before := without[name]; before && !anew {
 			names = append(names, name)
@@ -248,7 +248,7 @@ func (r *run) outdated(more spec.Values) (names []string) {
 
 // valuesWith returns the values that the run would have with other entries.
 func (r *run) valuesWith(entered spec.Values) spec.Values {
-	plan, trial := r.campaign.plan, r.Run
+	plan, trial := r.plan(), r.Run
 	if trial.Entered = entered; r.Source == journal.SourceImported {
 		return plan.Forecast(r.Inputs, entered).Values
 	}
@@ -301,7 +301,7 @@ func alike(a, b spec.Value) bool {
 
 // failsWith reports whether a run has no result even with more entries.
 func (r *run) failsWith(values spec.Values) bool {
-	plan, trial := r.campaign.plan, r.Run
+	plan, trial := r.plan(), r.Run
 	trial.Entered = results.Merged(r.Entered, values)
 	if r.Source == journal.SourceImported {
 		return results.CompleteImported(plan, &trial) == nil && trial.Status == journal.Failed

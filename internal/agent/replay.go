@@ -34,7 +34,7 @@ func Replay(ctx context.Context, r *journal.Reader, restore results.Restorer, na
 	}
 	p := replayer{journal: r, restore: restore, name: name, runs: map[int]*journal.Run{}}
 	defer p.advisor.closeBeacon()
-	for e, err := range r.Events(name, journal.CampaignTerms, journal.SourcesRead, journal.ParamsChanged, journal.Sampled, journal.RunChanged) {
+	for e, err := range r.Events(name, journal.ChangeAccepted, journal.CampaignTerms, journal.SourcesRead, journal.ParamsChanged, journal.Sampled, journal.RunChanged) {
 		if err == nil {
 			err = p.follow(ctx, e)
 		}
@@ -59,6 +59,7 @@ type replayer struct {
 	tuned   map[string]json.RawMessage
 	advisor advisor
 	next    briefing
+	former  []config.Former
 	version string // of the program that took the current terms
 }
 
@@ -88,11 +89,14 @@ func (p *replayer) follow(ctx context.Context, e journal.Event) error {
 func (p *replayer) readUpTo(seq int64) error {
 	for ; len(p.unread) > 0 && p.unread[0].Seq <= seq; p.unread = p.unread[1:] {
 		switch e := p.unread[0]; e.Kind {
+		case journal.ChangeAccepted:
+			p.former = append(p.former, config.Former{Plan: p.next.plan, Until: *e.Accepted})
 		case journal.CampaignTerms, journal.SourcesRead:
 			plan, _, err := results.PlanOf(p.journal, p.restore, *e.Terms)
 			if err != nil {
 				return err
 			}
+			plan.Succeed(p.former)
 			p.next.plan, p.next.seed, p.next.afresh = plan, e.Terms.Seed, true
 			p.next.lessons, p.version = lessonsIn(p.journal, *e.Terms), e.Terms.Version
 		case journal.ParamsChanged:
@@ -122,7 +126,7 @@ func (p *replayer) change(e journal.Event) error {
 		if err != nil {
 			return err
 		}
-		r.Values = deriveFrom(p.next.plan, r, events).Values
+		r.Values = deriveFrom(p.next.plan.OfRun(r.ID), r, events).Values
 	}
 	p.report(r)
 	return nil
@@ -177,7 +181,7 @@ func (p *replayer) checkAll() error {
 		if err != nil {
 			return err
 		}
-		if err := p.check(p.next.plan, &r); err != nil {
+		if err := p.check(p.next.plan.OfRun(r.ID), &r); err != nil {
 			return fmt.Errorf("run %d: %w", r.ID, err)
 		}
 		p.Runs++

@@ -3,9 +3,7 @@ package agent
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"math/rand/v2"
-	"strings"
 
 	"labagent/internal/config"
 	"labagent/internal/results"
@@ -81,32 +79,6 @@ func (a *Agent) newCampaign(plan *config.Plan) *campaign {
 	return c
 }
 
-// sameMeaning refuses a plan under which the campaign's results would mean something else.
-func (c *campaign) sameMeaning(plan *config.Plan) error {
-	now := plan.Meaning()
-	changes := config.Meaning(c.Meaning).Differences(now)
-	if len(changes) > 0 {
-		saved, err := c.agent.journal.Spare.Campaign(c.Name) // with its submission whole
-		if err != nil {
-			return err
-		}
-		if earlier, _, err := results.PlanOf(c.agent.journal.Spare, c.agent.options.Restore, saved.Terms); err == nil {
-			changes = config.Meaning(c.Meaning).Updated(earlier).Differences(now)
-		} else {
-			changes = results.Merged(plan.Defaults(), c.Meaning).Differences(now)
-		}
-	}
-	if plan.Protocol.Name != c.Protocol {
-		changes = []string{fmt.Sprintf("its protocol was %s, and is now %s", c.Protocol, plan.Protocol.Name)}
-	}
-	if len(changes) == 0 {
-		return nil
-	}
-	return fmt.Errorf("campaign %s cannot go on, because new results would not mean what its earlier ones do:\n  %s\n"+
-		"Undo the change, or give the campaign a new name. If the earlier results still hold, "+
-		"`labagent export %s > earlier.csv` and `data: earlier.csv` carry them over", c.Name, strings.Join(changes, "\n  "), c.Name)
-}
-
 // reopen has the status of an ended campaign derived afresh.
 func (c *campaign) reopen() {
 	if c.Status.Ended() {
@@ -168,6 +140,11 @@ func (a *Agent) detach(submission *json.RawMessage) error {
 
 // preparePlan is readRuns, with a function that also makes the plan the campaign's.
 func (c *campaign) preparePlan(plan *config.Plan, protocolChanged, ended bool) (install func() error, err error) {
+	if len(plan.Domain.Inputs) > 0 { // else nothing is known of its protocol
+		if err := results.RecallFormer(c.agent.journal.Spare, c.agent.options.Restore, &c.Campaign, plan); err != nil {
+			return nil, err
+		}
+	}
 	choosesBest := false
 	if trial, err := beacon.New(plan.Protocol.Optimizer, plan.Setup); err == nil {
 		_, choosesBest = trial.Optimal()

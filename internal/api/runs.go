@@ -86,7 +86,7 @@ func (s *server) runRoutes() {
 				return h, err
 			}
 			if h.Run, err = s.Journal.Run(in.Name, in.ID); err == nil {
-				h.Enterable, h.Place = agent.Enterable(plan, &h.Run), s.agent.Place(in.Name, in.ID)
+				h.Enterable, h.Place = agent.Enterable(plan.OfRun(in.ID), &h.Run), s.agent.Place(in.Name, in.ID)
 				h.Events, err = s.Journal.RunEvents(in.Name, in.ID)
 			}
 			return h, err

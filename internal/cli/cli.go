@@ -164,7 +164,7 @@ func (p *program) root(args []string) *cobra.Command {
 		}
 	}
 	group("Set up", p.demoCommand(), p.initCommand(), p.checkCommand(), p.driversCommand(), p.portsCommand(), p.callCommand(), p.emulateCommand(), p.schemaCommand())
-	group("Run", p.runCommand(), p.serveCommand(), p.suggestCommand(), p.safeCommand())
+	group("Run", p.runCommand(), p.serveCommand(), p.acceptCommand(), p.suggestCommand(), p.safeCommand())
 	group("Steer a running agent", p.statusCommand(), p.paramsCommand(), p.insightCommand(), p.resultCommand(), p.resolveCommand(),
 		p.queueCommand(), p.withdrawCommand(), p.excludeCommand(), p.refillCommand(), p.stopCommand(), p.resetCommand(),
 		p.campaignVerb("pause", "Let the current run finish, and begin no other"),

@@ -9,6 +9,9 @@ import (
 	"labagent/spec"
 )
 
+// emulatedMark follows the driver of a device that is emulated.
+const emulatedMark = ", emulated"
+
 // Updated returns a recorded meaning as this program would have recorded it, given
 // the plan that the journal kept: with anything that is not on record, and with
 // the options that the drivers now declare to matter.
@@ -53,7 +56,7 @@ func (m Meaning) device(d *Device, used []hal.Action) {
 	}
 	m[place+".driver"] = d.Driver
 	if d.Emulated() {
-		m[place+".driver"] += ", emulated"
+		m[place+".driver"] += emulatedMark
 	}
 }
 

@@ -63,6 +63,9 @@ func Report(ctx context.Context, r *journal.Reader, restore Restorer, name, vers
 		return report.Campaign{}, err
 	}
 	plan, bench, err := PlanOf(r, restore, record.Terms)
+	if err == nil {
+		err = RecallFormer(r, restore, &record, plan)
+	}
 	if err != nil {
 		return report.Campaign{}, err
 	}

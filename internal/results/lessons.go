@@ -43,7 +43,7 @@ func ReadSourceCampaign(r *journal.Reader, plan, source *config.Plan) (Source, e
 		}
 		switch own := ForOptimizer(source, &run); own.Status {
 		case optimizer.Measured, optimizer.Failed:
-			given := Merged(Merged(run.Values, source.Constants), run.Inputs)
+			given := Merged(Merged(run.Values, source.OfRun(run.ID).Constants), run.Inputs)
 			l.add(journal.EarlierRun{ID: run.ID, Inputs: given, Actual: run.Actual, SD: own.SD, Failed: own.Status == optimizer.Failed, Reason: own.Reason},
 				Merged(run.Values, run.Results()))
 		}

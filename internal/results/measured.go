@@ -1,6 +1,7 @@
 package results
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -26,9 +27,22 @@ func addReadings(result *optimizer.Result, plan *config.Plan, values spec.Values
 	}
 }
 
-// taskValues returns at least those of a run's values that the plan wants. An
-// imported run does not keep what is calculated on the way to its outputs.
+// taskValues returns at least those of a run's values that the plan wants. It leaves out
+// readings from before their formula was changed, which would now come to another result.
 func taskValues(plan *config.Plan, r *journal.Run) spec.Values {
+	had := plan.OfRun(r.ID)
+	values := valuesUnder(had, r)
+	if had != plan {
+		values = maps.Clone(values)
+		for _, name := range plan.Recalibrated(had) {
+			delete(values, name)
+		}
+	}
+	return values
+}
+
+// valuesUnder returns a run's values. An imported run does not keep what is calculated on the way to its outputs.
+func valuesUnder(plan *config.Plan, r *journal.Run) spec.Values {
 	switch {
 	case r.Source != journal.SourceImported:
 		return r.Values
@@ -39,8 +53,11 @@ func taskValues(plan *config.Plan, r *journal.Run) spec.Values {
 }
 
 // addErrors gives a result the known errors of its outputs. One that was given
-// with the result comes before the bench file's.
+// with the result comes before that of the bench file which the run had.
 func addErrors(result *optimizer.Result, plan *config.Plan, r *journal.Run, values spec.Values) {
+	if had := plan.OfRun(r.ID); had != plan {
+		plan, values = had, valuesUnder(had, r)
+	}
 	if len(plan.SD) > 0 {
 		values = Merged(Merged(values, r.Inputs), r.Results())
 	}

@@ -1,5 +1,6 @@
 // A campaign's best results and its charts, which the agent draws.
 
+import { acceptedCard } from "./accepted.js";
 import { path, use } from "./api.js";
 import { h } from "./dom.js";
 import { goalOf, measured, plural, prediction, quantity, withUnit } from "./format.js";
@@ -17,7 +18,7 @@ export function overview(c) {
   return [
     h(".cards", bestMeasured(c, url, modelled), modelled?.best_predicted && bestPredicted(c, modelled.best_predicted)),
     modelled && suspectsCard(c, modelled),
-    loaded(use(url, c.revision), (campaign) => [campaign.best_note && h("p.card", campaign.best_note), setUp(c, campaign)]),
+    loaded(use(url, c.revision), (campaign) => [campaign.best_note && h("p.card", campaign.best_note), setUp(c, campaign), acceptedCard(campaign)]),
     loaded(plain, ({ charts }) => h(".figures", together(charts, modelled).map((chart) => figure(c, chart)))),
     modelled && basisCard(modelled),
   ];
