@@ -201,3 +201,9 @@ func TestTheOptimizerHearsOfEachRunAsItWas(t *testing.T) {
 	}
 	l.replays()
 }
+
+func TestAChangeInASubmissionCannotBeAccepted(t *testing.T) {
+	a := assayedLab(t).serve()
+	s := config.Submission{Name: "c", Protocol: "assay", Resume: true, GlobalParameters: config.Parameters{"k": spec.Number(5)}}
+	refused(t, a.Submit(s), agent.ErrConflict, `constants.k was "3", is now "5"`, "it comes from the submission")
+}
