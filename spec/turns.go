@@ -43,6 +43,9 @@ func (c *compiler) turns(function string, nodes []ast.Node) (*term, error) {
 	return &term{op: opChoose, args: []*term{later, value, first[0]}}, nil
 }
 
+// Unbounded returns the value of which nothing is known: see [Value.IsUnbounded].
+func Unbounded() Value { return unbounded }
+
 // HoldsWithout is Holds where some numbers may have no value yet. The condition
 // then holds only if it does whatever they are.
 func (f *Formula) HoldsWithout(values Values, mayLack func(name string) bool) (bool, error) {
@@ -83,4 +86,14 @@ func (f *Formula) Span(values Values, ranges map[string]Range) (span Range, boun
 	}
 	span = f.root.span(read)
 	return span, math.Abs(span.Hi) < huge
+}
+
+// Rename returns the formula with each of its names replaced.
+func (f *Formula) Rename(rename func(string) string) *Formula {
+	root := f.root.rewrite(func(t *term) {
+		if t.op == opName {
+			t.name = rename(t.name)
+		}
+	})
+	return &Formula{source: root.String(), root: root}
 }

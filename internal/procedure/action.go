@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"sync"
 	"time"
@@ -89,16 +88,18 @@ func average(ctx context.Context, clock hal.Clock, s step, c *Call, read func() 
 // until reads until the condition has held, at every reading, for c.For.
 func until(ctx context.Context, clock hal.Clock, s step, c *Call, read func() (spec.Values, error), values spec.Values) (spec.Values, error) {
 	var since time.Time
+	for _, result := range c.Action.Results { // of a loop around it
+		delete(values, Tally(spec.Previous, s.Name+"."+result.Name))
+	}
 	for {
 		results, err := read()
 		if err != nil {
 			return nil, fmt.Errorf("waiting for %s: %w", c.Until, err)
 		}
-		maps.Copy(values, results)
 		for name, value := range results {
 			values[s.Name+"."+name] = value
 		}
-		holds, err := c.Until.Holds(values)
+		holds, err := c.Until.HoldsWithout(values, isPrevious)
 		switch {
 		case err != nil:
 			return nil, noValue(c.Until, values, err)
@@ -109,6 +110,9 @@ func until(ctx context.Context, clock hal.Clock, s step, c *Call, read func() (s
 		}
 		if holds && clock.Now().Sub(since) >= c.For {
 			return results, nil
+		}
+		for name, value := range results {
+			values[Tally(spec.Previous, s.Name+"."+name)] = value
 		}
 		if err := s.timing.pause(ctx, clock, c.Every); err != nil {
 			return nil, fmt.Errorf("waiting for %s (last %s): %w", c.Until, results.List(nil), err)

@@ -10,11 +10,12 @@ import (
 
 // Forecast is as much of a run as is known before its first command. A task
 // that may or may not run reserves supplies, but refuses nothing and gives no values.
+// A loop that may end sooner reserves for all the turns that it may take.
 type Forecast struct {
 	Values    spec.Values
 	Undefined Undefined
 	Needs     Needs
-	// Refusal is the first value that a device would refuse.
+	// Refusal is the first value that a device or a routine would refuse.
 	Refusal error
 }
 
@@ -29,7 +30,7 @@ const UnknownAmount = 2e-9
 func (p *Procedure) Forecast(g Given) Forecast {
 	f := Forecast{Needs: Needs{}}
 	in := newInterpreter(&f, g)
-	in.partial = true
+	in.partial, in.ranges = true, map[string]spec.Range{}
 	_ = in.sequence(context.Background(), step{}, p.WithCleanup()) // attempt drops every error
 	f.Values, f.Undefined = in.values, p.Calculate(in.values)
 	return f
@@ -53,13 +54,21 @@ func (f *Forecast) call(_ context.Context, s step, c *Call, with spec.Values, _ 
 		}
 		var err error
 		if with[p.Name], err = p.Prepare(value); err != nil {
-			if delete(with, p.Name); f.Refusal == nil && !s.uncertain {
-				f.Refusal = BadCondition(fmt.Errorf("%s: %w", s.key(), err))
-			}
+			delete(with, p.Name)
+			_ = f.refuse(s, err) // it goes on
 		}
 	}
 	return with, nil
 }
+
+func (f *Forecast) refuse(s step, cause error) error {
+	if f.Refusal == nil && !s.uncertain {
+		f.Refusal = BadCondition(fmt.Errorf("%s: %w", s.key(), cause))
+	}
+	return nil
+}
+
+func (*Forecast) afterTurn(step, int, bool) verdict { return undecided }
 
 func (*Forecast) wait(context.Context, step, time.Duration) error { return nil }
 

@@ -5,29 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"sync"
 	"time"
 
+	"labagent/hal"
 	"labagent/spec"
 )
 
 // Given is what a run has from outside its tasks.
 type Given struct {
 	Constants, Inputs spec.Values
+	Campaign          spec.Values // the run's number, and the outputs of the latest controls
 	Entered           spec.Values // from people: they replace what a task gives
 	Confirmed         []string    // the manual steps that a person has confirmed
+	// Control marks a blank or a standard. What is computed for samples may make
+	// no sense for it, as 0/0 does not, so such a value is just left out.
+	Control bool
 }
 
 // step is one turn of a task.
 type step struct {
 	*Task
-	turn      string  // of each loop around it, as "[2][1]"
+	turn      *turn   // of the innermost loop around it, if there is one
 	timing    *timing // nil unless it is on the bench
-	uncertain bool    // in a forecast: an `if` around it cannot be decided yet
+	uncertain bool    // in a forecast: it may or may not run
 }
 
 // key names the step in the record and in the journal.
-func (s step) key() string { return s.Name + s.turn }
+func (s step) key() string { return s.Name + s.turn.String() }
 
 // effects is all that the interpreter does not compute itself. There are three:
 // [Live] uses the bench, recorded reads a [Record], and [Forecast] looks ahead.
@@ -41,6 +45,11 @@ type effects interface {
 	wait(ctx context.Context, s step, d time.Duration) error
 	take(ctx context.Context, s step, supply *Supply, amount float64) (spec.Values, error)
 	ask(ctx context.Context, s step, m *Manual, known func() spec.Values) (spec.Values, error)
+	// refuse hears that a routine does not take a value, and returns what that ends the run with.
+	refuse(s step, cause error) error
+	// afterTurn hears whether a loop's formulas end it after n turns. What was
+	// done stays done, so a record that knows the number of turns decides.
+	afterTurn(s step, n int, over bool) verdict
 }
 
 // maxWait keeps a formula's seconds from overflowing a Duration.
@@ -48,21 +57,17 @@ const maxWait = 365 * 24 * time.Hour
 
 // interpreter goes through tasks and gathers their values.
 type interpreter struct {
+	table
 	effects effects
-	entered spec.Values
-	// partial has it go on without the values that it cannot compute.
-	partial bool
-
-	mu     sync.Mutex // parallel branches share the values
-	values spec.Values
+	turns   int // of all loops so far; the table's lock guards it
 }
 
 func newInterpreter(e effects, g Given) *interpreter {
 	values := make(spec.Values, 2*len(g.Inputs)+len(g.Constants))
-	maps.Copy(values, g.Constants)
-	maps.Copy(values, g.Inputs)
-	maps.Copy(values, g.Entered)
-	return &interpreter{effects: e, entered: g.Entered, values: values}
+	for _, given := range []spec.Values{g.Constants, g.Inputs, g.Campaign, g.Entered} {
+		maps.Copy(values, given)
+	}
+	return &interpreter{effects: e, table: table{given: g, entered: g.Entered, values: values}}
 }
 
 // sequence runs tasks in order, as members of the step s.
@@ -84,9 +89,11 @@ func (in *interpreter) step(ctx context.Context, s step) error {
 		switch {
 		case err != nil && in.partial:
 			s.uncertain = true
+			defer in.forget(len(in.found))
 		case err != nil:
 			return err
 		case !holds:
+			in.skipLoops(s)
 			return in.assign(s, "", s.Else)
 		}
 		return in.verb(ctx, s)
@@ -126,7 +133,9 @@ func (in *interpreter) call(ctx context.Context, s step, c *Call) (spec.Values, 
 	for _, a := range c.With {
 		if value, err := evaluate(in, a.Formula, a.Formula.Value); err == nil {
 			with[a.Name] = value
-		} else if !in.partial {
+		} else if in.partial {
+			in.setRange(s, s.Name+"."+a.Name, a.Formula)
+		} else {
 			return nil, err
 		}
 	}
@@ -146,6 +155,9 @@ func (in *interpreter) wait(ctx context.Context, s step, v *Wait) error {
 
 func (in *interpreter) check(c *Check) error {
 	holds, err := evaluate(in, c.Condition, c.Condition.Holds)
+	if err != nil && in.given.Control {
+		return nil
+	}
 	if err == nil && !holds {
 		err = fmt.Errorf("%s does not hold (%s)", c.Condition, in.known().List(c.Condition.Names()))
 	}
@@ -161,7 +173,11 @@ func (in *interpreter) check(c *Check) error {
 func (in *interpreter) take(ctx context.Context, s step, v *Take) (spec.Values, error) {
 	amount, err := evaluate(in, v.Amount, v.Amount.Number)
 	if err != nil && in.partial {
-		return in.effects.take(ctx, s, v.Supply, UnknownAmount)
+		amount = UnknownAmount
+		if span, bounded := v.Amount.Span(in.values, in.ranges); bounded && s.turn != nil {
+			amount = max(amount, span.Hi)
+		}
+		return in.effects.take(ctx, s, v.Supply, amount)
 	}
 	if err != nil {
 		return nil, err
@@ -172,18 +188,41 @@ func (in *interpreter) take(ctx context.Context, s step, v *Take) (spec.Values, 
 	return in.effects.take(ctx, s, v.Supply, amount)
 }
 
-func (in *interpreter) group(ctx context.Context, s step, g *Group) (err error) {
-	outer := s.turn
-	for turn := 1; turn <= max(1, g.Times) && err == nil; turn++ {
-		if g.Times > 0 {
-			s.turn = fmt.Sprintf("%s[%d]", outer, turn)
-		}
-		if g.Parallel {
-			err = in.effects.parallel(ctx, s, g, in.step)
-		} else {
-			err = in.sequence(ctx, s, g.Tasks)
+func (in *interpreter) group(ctx context.Context, s step, g *Group) error {
+	if g.Loop != nil {
+		return in.loop(ctx, s, g)
+	}
+	return in.members(ctx, s, g)
+}
+
+// members runs the tasks of a group once.
+func (in *interpreter) members(ctx context.Context, s step, g *Group) error {
+	for _, a := range g.With {
+		if err := in.argument(s, g.Routine.parameter(a.Name), a.Formula); err != nil {
+			return groupFailure{s.key(), err}
 		}
 	}
+	if g.Parallel {
+		return in.effects.parallel(ctx, s, g, in.step)
+	}
+	return in.sequence(ctx, s, g.Tasks)
+}
+
+// argument gives a routine's parameter its value.
+func (in *interpreter) argument(s step, p hal.Parameter, f *spec.Formula) error {
+	value, err := evaluate(in, f, f.Value)
+	switch {
+	case err != nil && in.partial:
+		in.setRange(s, s.Name+"."+p.Name, f)
+		return nil
+	case err != nil:
+		return err
+	}
+	prepared, err := p.Prepare(value)
+	if err != nil {
+		prepared, err = value, in.effects.refuse(s, err)
+	}
+	in.set(s, s.Name+"."+p.Name, prepared)
 	return err
 }
 
@@ -191,37 +230,11 @@ func (in *interpreter) assign(s step, prefix string, assignments []Assignment) e
 	for _, a := range assignments {
 		if value, err := evaluate(in, a.Formula, a.Formula.ValueOrBound); err == nil {
 			in.set(s, prefix+a.Name, value)
-		} else if !in.partial {
+		} else if in.partial {
+			in.setRange(s, prefix+a.Name, a.Formula)
+		} else if !in.given.Control {
 			return err
 		}
 	}
 	return nil
-}
-
-// evaluate calls one of f's methods on the values so far.
-func evaluate[T any](in *interpreter, f *spec.Formula, method func(spec.Values) (T, error)) (T, error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	value, err := method(in.values)
-	if err != nil && !in.partial && !errors.Is(err, spec.ErrBound) { // a bound is not the point's fault
-		err = noValue(f, in.values, err)
-	}
-	return value, err
-}
-
-func (in *interpreter) set(s step, name string, value spec.Value) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if was, ok := in.values[name]; ok && value.IsText() && value == spec.Text(was.String()) {
-		return // a number that went out as text stays a number to formulas
-	}
-	if _, replaced := in.entered[name]; !replaced && !s.uncertain {
-		in.values[name] = value
-	}
-}
-
-func (in *interpreter) known() spec.Values {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return maps.Clone(in.values)
 }

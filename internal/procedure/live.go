@@ -40,6 +40,8 @@ type Live struct {
 	Record *Record
 	Host   Host               // nil if no task takes or asks
 	Trace  func(hal.Exchange) // nil, or it hears each exchange with a device
+	// Restores has it make the settings of its Record again, and pass over the doses and takes.
+	Restores bool
 
 	stage  journal.Stage
 	traces traces
@@ -55,7 +57,9 @@ type Live struct {
 // its setpoints; a `never` action that was done is passed over.
 func (l *Live) Run(ctx context.Context, p *Procedure, stage journal.Stage, g Given) (unsaved []journal.Event, err error) {
 	l.stage = stage
-	in := newInterpreter(l, Given{Constants: g.Constants, Inputs: g.Inputs})
+	asBegun := g
+	asBegun.Entered = nil
+	in := newInterpreter(l, asBegun)
 	switch stage {
 	case journal.OnBench:
 		forgetSettings(p.OnBench.Devices)
@@ -69,16 +73,6 @@ func (l *Live) Run(ctx context.Context, p *Procedure, stage journal.Stage, g Giv
 		err = in.sequence(ctx, step{}, p.OffBench.Tasks)
 	}
 	return l.drain(), err
-}
-
-// Do does one action by itself, once, and commits its intent and its result under a name.
-func (l *Live) Do(ctx context.Context, name string, c *Call, sent spec.Values) (results spec.Values, err error) {
-	s := step{Task: &Task{Name: name, Retries: new(0), Verb: c}}
-	err = l.attempt(ctx, s, func(ctx context.Context) error {
-		results, err = l.perform(ctx, s, c, sent, nil)
-		return err
-	})
-	return results, errors.Join(err, l.flush(context.Background()))
 }
 
 // log notes an event, to be written with the next commit.
@@ -138,7 +132,8 @@ func (l *Live) attempt(ctx context.Context, s step, work func(context.Context) e
 		if err == nil || Unfinished(err) {
 			return err
 		}
-		if _, isGroup := s.Verb.(*Group); !isGroup {
+		_, isGroup := s.Verb.(*Group)
+		if own, _ := errors.AsType[groupFailure](err); !isGroup || own.key == s.key() {
 			if l.excused(s, err) {
 				return nil
 			}
@@ -174,7 +169,8 @@ var errSentBefore = fmt.Errorf("it was begun once and never confirmed, and is no
 // that cannot be tried again, once a person has been told and has resolved the run.
 func (l *Live) excused(s step, err error) bool {
 	_, noValue := errors.AsType[formulaError](err)
-	return l.stage == journal.Cleanup && l.Record.of(s).excused && (noValue || errors.Is(err, errSentBefore))
+	_, ofGroup := errors.AsType[groupFailure](err)
+	return l.stage == journal.Cleanup && l.Record.of(s).excused && (noValue || ofGroup || errors.Is(err, errSentBefore))
 }
 
 // parallel ends all branches when one fails. The timing goes on from the one that ended last.
@@ -214,8 +210,8 @@ func (l *Live) call(ctx context.Context, s step, c *Call, with spec.Values, know
 	}
 	defer s.timing.restart(l.Clock)
 	switch earlier := l.Record.of(s); {
-	case c.Action.Repeat != hal.Never || !earlier.sent:
-		_, err = l.perform(ctx, s, c, sent, known)
+	case !c.Doses() || !earlier.sent, l.Restores && c.Sets() && earlier.done:
+		err = l.perform(ctx, s, c, sent, known)
 	case !earlier.done:
 		err = errSentBefore
 	}
@@ -226,27 +222,39 @@ func (l *Live) call(ctx context.Context, s step, c *Call, with spec.Values, know
 }
 
 // perform commits an action's intent, sends it, and logs its results beside what was sent.
-func (l *Live) perform(ctx context.Context, s step, c *Call, sent spec.Values, known func() spec.Values) (results spec.Values, err error) {
-	if c.Action.Repeat == hal.Reading {
+func (l *Live) perform(ctx context.Context, s step, c *Call, sent spec.Values, known func() spec.Values) (err error) {
+	if !c.Acts() {
 		err = l.flush(ctx)
 	} else {
 		err = l.intend(ctx, s, journal.Data{Text: c.Device.Name + "." + c.Action.Name, Values: sent})
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	results, late, err := l.send(ctx, s, c, sent, known)
 	if err != nil && !errors.As(err, new(hal.Unconfirmed)) {
 		l.Record.refuse(s)
 	}
 	if err := cmp.Or(err, late); err != nil {
-		return nil, err
+		return err
 	}
 	values := spec.Values{}
 	maps.Copy(values, results)
 	maps.Copy(values, sent)
 	l.done(s, values)
-	return results, nil
+	return nil
+}
+
+func (*Live) refuse(_ step, cause error) error { return BadCondition(cause) }
+
+func (l *Live) afterTurn(s step, n int, over bool) verdict {
+	if l.doneBefore(s) || l.Restores && l.Record.of(s).done && len(Devices([]*Task{s.Task}, (*Call).Doses)) > 0 {
+		return l.Record.turnsOf(s, n)
+	}
+	if over {
+		l.done(s, spec.Values{"turns": spec.Number(float64(n))})
+	}
+	return undecided
 }
 
 // Off the bench, a run goes on from where it was, so it passes over the waits and takes that it has done.
@@ -275,7 +283,7 @@ func (l *Live) wait(ctx context.Context, s step, d time.Duration) error {
 }
 
 func (l *Live) take(ctx context.Context, s step, supply *Supply, amount float64) (spec.Values, error) {
-	if l.doneBefore(s) {
+	if l.doneBefore(s) || l.Restores && l.Record.of(s).done {
 		return l.Record.of(s).values, nil
 	}
 	l.mu.Lock()

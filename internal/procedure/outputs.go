@@ -14,7 +14,7 @@ type Undefined map[string]error
 // Calculate adds the outputs that have a formula to a run's values, as far as
 // those allow. An output that was entered stays.
 func (p *Procedure) Calculate(values spec.Values) Undefined {
-	in, undefined := interpreter{values: values}, Undefined{}
+	in, undefined := interpreter{table: table{values: values}}, Undefined{}
 	lacks := func(name string) bool { _, known := values[name]; return !known }
 	for _, a := range p.Calculated {
 		if !lacks(a.Name) {

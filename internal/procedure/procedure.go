@@ -32,17 +32,13 @@ func Compile(tasks, cleanup []*Task) Procedure {
 		if t.If != nil {
 			t.Conditions = append(slices.Clip(t.Conditions), t.If)
 		}
-		switch v := t.Verb.(type) {
-		case *Group:
-			for _, member := range v.Tasks {
-				member.Depth, member.Conditions = t.Depth+1, t.Conditions
-			}
-		case *Call:
-			if !slices.Contains(p.OnBench.Devices, v.Device) {
-				p.OnBench.Devices = append(p.OnBench.Devices, v.Device)
+		if g, ok := t.Verb.(*Group); ok {
+			for _, member := range g.Tasks {
+				member.Depth, member.Conditions, member.InLoop = t.Depth+1, t.Conditions, t.InLoop || g.Loop != nil
 			}
 		}
 	}
+	p.OnBench.Devices = Devices(p.WithCleanup(), nil)
 	flat := flatten(tasks)
 	end := benchEnd(flat)
 	if end == 0 && p.UsesBench() { // only the cleanup has devices
@@ -79,7 +75,7 @@ func benchEnd(tasks []*Task) int {
 func leavesRunning(tasks []*Task) bool {
 	running, measured := false, false
 	for call := range Verbs[*Call](tasks...) {
-		running, measured = running || call.Action.Repeat == hal.Safe || call.Action.Starts, call.Action.Repeat == hal.Reading
+		running, measured = running || call.Sets(), !call.Acts()
 	}
 	return running && !measured
 }
@@ -87,7 +83,7 @@ func leavesRunning(tasks []*Task) bool {
 // flatten replaces each group that adds nothing to its members by them.
 func flatten(tasks []*Task) (flat []*Task) {
 	for _, t := range tasks {
-		if g, ok := t.Verb.(*Group); ok && !g.Parallel && g.Times == 0 && t.If == nil && t.Timeout == 0 && t.Retries == nil {
+		if g, ok := t.Verb.(*Group); ok && !g.Parallel && g.Loop == nil && g.Routine == nil && t.If == nil && t.Timeout == 0 && t.Retries == nil {
 			flat = append(flat, flatten(g.Tasks)...)
 		} else {
 			flat = append(flat, t)

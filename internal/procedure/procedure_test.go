@@ -103,7 +103,14 @@ func doseOf(name string, d *hal.Named, ml *spec.Formula) *Task {
 }
 
 func loop(name string, times int, tasks ...*Task) *Task {
-	return &Task{Name: name, Verb: &Group{Times: times, Tasks: tasks}}
+	return &Task{Name: name, Verb: &Group{Loop: repeat(times), Tasks: tasks}}
+}
+
+func repeat(times int) *Loop {
+	if times == 0 {
+		return nil
+	}
+	return &Loop{Times: formula(fmt.Sprint(times))}
 }
 
 func input(x float64) Given { return Given{Inputs: spec.Values{"x": spec.Number(x)}} }
@@ -195,9 +202,10 @@ func TestTheBenchTheRecordAndTheForecastAgree(t *testing.T) {
 			case 3:
 				task.Verb = &Wait{amount}
 			default:
-				g := &Group{Parallel: rng.IntN(2) == 0, Times: rng.IntN(3)}
+				times := rng.IntN(3)
+				g := &Group{Parallel: rng.IntN(2) == 0, Loop: repeat(times)}
 				for range 3 {
-					g.Tasks = append(g.Tasks, random(depth-1, turns*float64(max(1, g.Times))))
+					g.Tasks = append(g.Tasks, random(depth-1, turns*float64(max(1, times))))
 				}
 				task.Verb = g
 			}

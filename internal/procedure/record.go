@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"labagent/hal"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -74,6 +73,17 @@ func (r *Record) of(s step) stepRecord {
 	return r.steps[s.key()]
 }
 
+// turnsOf says what became of a loop after n turns.
+func (r *Record) turnsOf(s step, n int) verdict {
+	switch known := r.of(s); {
+	case !known.done:
+		return undecided
+	case float64(n) < known.values["turns"].Float():
+		return goesOn
+	}
+	return ends
+}
+
 func (r *Record) refuse(s step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -99,7 +109,7 @@ func (r *Record) Acted() bool {
 func (r *Record) Dosed(tasks []*Task) bool {
 	never := map[string]bool{}
 	for call, t := range Verbs[*Call](tasks...) {
-		never[t.Name] = call.Action.Repeat == hal.Never
+		never[t.Name] = call.Doses()
 	}
 	return r.anyStep(func(name string, s stepRecord) bool { return never[name] && s.sent && !s.refused })
 }
@@ -180,6 +190,17 @@ func (r *recorded) call(_ context.Context, s step, c *Call, with spec.Values, _ 
 		}
 	}
 	return values, nil
+}
+
+// refuse lets it pass: the routine's limits may have been narrowed since.
+func (*recorded) refuse(step, error) error { return nil }
+
+func (r *recorded) afterTurn(s step, n int, over bool) verdict {
+	v := r.record.turnsOf(s, n)
+	if v != undecided && over != (v == ends) && r.Differs == nil {
+		r.Differs = fmt.Errorf("the loop %s comes to another number of turns than the journal has", s.key())
+	}
+	return v
 }
 
 func (r *recorded) wait(_ context.Context, s step, _ time.Duration) error {

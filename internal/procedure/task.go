@@ -2,6 +2,7 @@ package procedure
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"labagent/hal"
@@ -21,6 +22,7 @@ type Task struct {
 	// Set by [Compile].
 	Depth      int             // how many groups it is in
 	Conditions []*spec.Formula // the If of each of them, and its own
+	InLoop     bool            // one of them is a loop
 }
 
 // Assignment gives a name the value of a formula.
@@ -65,16 +67,36 @@ type Take struct {
 
 // Manual waits for a person to confirm, or to enter Values.
 type Manual struct {
-	Text   string // as written
-	Prompt func(spec.Values) string
-	Values []string // without the task's name
+	Text     string // as written
+	Template spec.Template
+	Values   []string // without the task's name
+}
+
+// Prompt returns the text that the person is shown.
+func (m *Manual) Prompt(values spec.Values) string {
+	return m.Template.Render(func(p spec.Place) string {
+		v, known := values[p.Value.Canonical()]
+		if !known {
+			var err error
+			if v, err = p.Value.Value(values); err != nil {
+				return "?"
+			}
+		}
+		if p.Verb == "" && !v.IsText() {
+			v = spec.Number(hal.Tidy(v.Float()))
+		}
+		return p.Format(v)
+	})
 }
 
 // Group runs tasks in order, or all at once.
 type Group struct {
 	Tasks    []*Task
 	Parallel bool
-	Times    int // above 0 it is a loop, in each turn of which its tasks are new steps
+	Loop     *Loop // nil for once
+	// If it calls a routine: which, and the value of each parameter. These are values of the group.
+	Routine *Routine
+	With    []Assignment
 }
 
 func (*Call) verb()    {}
@@ -113,6 +135,25 @@ func Verbs[V Verb](tasks ...*Task) iter.Seq2[V, *Task] {
 		}
 	}
 }
+
+// Devices lists the devices of the calls among tasks that pass a test, or of all if that is nil.
+func Devices(tasks []*Task, test func(*Call) bool) (devices []*hal.Named) {
+	for call := range Verbs[*Call](tasks...) {
+		if (test == nil || test(call)) && !slices.Contains(devices, call.Device) {
+			devices = append(devices, call.Device)
+		}
+	}
+	return devices
+}
+
+// Acts reports whether a call changes anything.
+func (c *Call) Acts() bool { return c.Action.Repeat != hal.Reading }
+
+// Doses reports whether a call must never go out twice.
+func (c *Call) Doses() bool { return c.Action.Repeat == hal.Never }
+
+// Sets reports whether a call leaves something set or running, until the device goes to its safe state.
+func (c *Call) Sets() bool { return c.Action.Repeat == hal.Safe || c.Action.Starts }
 
 // First returns the first task of a verb, or nil.
 func First[V Verb](tasks ...*Task) *Task {

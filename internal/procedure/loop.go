@@ -1,0 +1,224 @@
+package procedure
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"strconv"
+	"strings"
+
+	"labagent/spec"
+)
+
+// The most turns of one loop, and of all the loops of a run.
+const (
+	MaxTurns    = 100_000
+	MaxAllTurns = 1_000_000
+)
+
+// Loop repeats a group. In each turn its tasks are new steps, and its value
+// "turns" is the number of that turn.
+type Loop struct {
+	Times  *spec.Formula // or else Until, which is tested after each turn
+	Until  *spec.Formula
+	AtMost int // 0 if only MaxTurns limits Times
+	// The values of its turns that formulas read with previous and with sum. The
+	// sum over an outer loop is that of the inner one's sums: sum(sum(add.ml)).
+	Previous, Sums []string
+}
+
+// Tally is the name under which a loop keeps previous(name) or sum(name).
+func Tally(function, name string) string { return function + "(" + name + ")" }
+
+func isPrevious(name string) bool { return strings.HasPrefix(name, spec.Previous+"(") }
+
+// turn is one turn of a loop, under way.
+type turn struct {
+	outer   *turn
+	key     string             // with those of the loops around it, as "[2][1]"
+	earlier map[string]float64 // by name: its sum over the turns before
+}
+
+func (t *turn) String() string {
+	if t == nil {
+		return ""
+	}
+	return t.key
+}
+
+// verdict is what a record says of a loop after some turn.
+type verdict int
+
+const (
+	undecided verdict = iota // its formulas decide
+	goesOn
+	ends
+)
+
+// groupFailure is a failure of a group itself, and not of a task in it.
+type groupFailure struct {
+	key string
+	error
+}
+
+func (g groupFailure) Error() string { return g.key + ": " + g.error.Error() }
+func (g groupFailure) Unwrap() error { return g.error }
+
+func (in *interpreter) loop(ctx context.Context, s step, g *Group) error {
+	if s.turn == nil {
+		defer in.setEnteredAside(s.Task)()
+	}
+	l, mark := g.Loop, len(in.found)
+	times, certain, err := in.times(s, l)
+	if err != nil {
+		return groupFailure{s.key(), err}
+	}
+	in.beginLoop(s, l)
+	for n := 0; ; n++ {
+		over := n >= times
+		if l.Until != nil {
+			if over, err = in.met(l, n); err != nil && !in.partial {
+				return groupFailure{s.key(), err}
+			}
+			certain = certain && err == nil
+		}
+		switch recorded := in.effects.afterTurn(s, n, over); {
+		case !certain && (over || n == times || n > 0 && First[*Take](g.Tasks...) == nil): // only supplies depend on the rest
+			in.forget(mark)
+			return nil
+		case recorded == ends, recorded == undecided && over:
+			return nil
+		case recorded == undecided && n == times:
+			last := in.known().List(l.Until.Names())
+			return groupFailure{s.key(), BadCondition(fmt.Errorf("%s still does not hold after %d turns (%s)", l.Until, n, last))}
+		}
+		inside := s
+		inside.uncertain = s.uncertain || !certain
+		if inside.turn, err = in.beginTurn(s, l, n+1, mark); err != nil {
+			return groupFailure{s.key(), err}
+		}
+		if err := in.members(ctx, inside, g); err != nil {
+			return err
+		}
+	}
+}
+
+// times returns how many turns a loop may take. A forecast may know only the most.
+func (in *interpreter) times(s step, l *Loop) (times int, certain bool, err error) {
+	if l.Times == nil {
+		return l.AtMost, true, nil
+	}
+	x, err := evaluate(in, l.Times, l.Times.Number)
+	if err != nil && in.partial {
+		return l.AtMost, false, nil
+	}
+	if err != nil {
+		return 0, true, err
+	}
+	if err := l.CheckTimes(x); err != nil {
+		return 0, true, in.effects.refuse(s, err)
+	}
+	return int(math.Round(x)), true, nil
+}
+
+// CheckTimes refuses a value of Times that is no number of turns.
+func (l *Loop) CheckTimes(x float64) error {
+	most := MaxTurns
+	if l.AtMost > 0 {
+		most = l.AtMost
+	}
+	if whole := math.Round(x); math.Abs(x-whole) > 1e-9 || whole < 0 || whole > float64(most) {
+		return fmt.Errorf("times must be a whole number up to %d, and is %v", most, spec.Number(x))
+	}
+	return nil
+}
+
+// met tests a loop's condition after n turns. In the first there is nothing previous to compare with.
+func (in *interpreter) met(l *Loop, n int) (bool, error) {
+	if n == 0 {
+		return false, nil
+	}
+	return evaluate(in, l.Until, func(values spec.Values) (bool, error) {
+		return l.Until.HoldsWithout(values, func(name string) bool { return n == 1 && isPrevious(name) })
+	})
+}
+
+func (in *interpreter) beginLoop(s step, l *Loop) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.put(s.turn, s.Name+".turns", spec.Number(0))
+	in.zeroSums(s.turn, l)
+}
+
+func (in *interpreter) zeroSums(outer *turn, l *Loop) {
+	for _, name := range l.Sums {
+		in.put(outer, Tally(spec.Sum, name), spec.Number(0))
+	}
+}
+
+// skipLoops gives the loops of a skipped task sums of 0.
+func (in *interpreter) skipLoops(s step) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for g := range Verbs[*Group](s.Task) {
+		if g.Loop != nil {
+			in.zeroSums(s.turn, g.Loop)
+		}
+	}
+}
+
+// beginTurn keeps what turn n reads of those before it.
+func (in *interpreter) beginTurn(s step, l *Loop, n, mark int) (*turn, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.turns++; in.turns > MaxAllTurns {
+		return nil, BadCondition(fmt.Errorf("the loops of one run may take %d turns in all", MaxAllTurns))
+	}
+	t := &turn{outer: s.turn, key: s.turn.String() + "[" + strconv.Itoa(n) + "]", earlier: make(map[string]float64, len(l.Sums))}
+	for _, name := range l.Sums {
+		if sum, known := in.values[Tally(spec.Sum, name)]; known {
+			t.earlier[name] = sum.Float()
+		}
+	}
+	previous := spec.Values{}
+	for _, name := range l.Previous {
+		if value, known := in.values[name]; known && n > 1 {
+			previous[Tally(spec.Previous, name)] = value
+		}
+		delete(in.values, Tally(spec.Previous, name))
+	}
+	in.forgetLocked(mark) // or a forecast would take the last turn's values for those that it cannot work out
+	for name, value := range previous {
+		in.put(nil, name, value)
+	}
+	in.put(s.turn, s.Name+".turns", spec.Number(float64(n)))
+	return t, nil
+}
+
+// setEnteredAside keeps what people have entered for a loop's values out of its
+// turns. They are the values after it, which the returned function puts back.
+func (in *interpreter) setEnteredAside(loop *Task) (restore func()) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	aside := spec.Values{}
+	for name, value := range in.entered {
+		for t := range All(loop) {
+			if t.Name == TaskOf(name) {
+				aside[name] = value
+				delete(in.values, name)
+			}
+		}
+	}
+	return func() {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		maps.Copy(in.values, aside)
+	}
+}
+
+// TaskOf returns the name of the task that a value, or a tally of it, is of.
+func TaskOf(value string) string {
+	name := value[strings.LastIndexByte(value, '(')+1:]
+	return name[:max(0, strings.LastIndexByte(name, '.'))]
+}
