@@ -50,13 +50,15 @@ func Unbounded() Value { return unbounded }
 // then holds only if it does whatever they are.
 func (f *Formula) HoldsWithout(values Values, mayLack func(name string) bool) (bool, error) {
 	read, lacks := Values{}, false
-	for _, name := range f.Names() {
-		if v, known := values[name]; known {
-			read[name] = v
-		} else if mayLack(name) {
-			read[name], lacks = unbounded, true
+	f.root.walk(func(t *term) {
+		switch v, known := values[t.name]; {
+		case t.op != opName:
+		case known:
+			read[t.name] = v
+		case t.kind == KindNumber && mayLack(t.name):
+			read[t.name], lacks = unbounded, true
 		}
-	}
+	})
 	holds, err := f.Holds(read)
 	if lacks && errors.Is(err, ErrBound) {
 		return false, nil

@@ -13,20 +13,28 @@ import (
 	"labagent/spec"
 )
 
-// argument is the formula that a task gives to a parameter of a device's action.
+// argument is the formula that a task gives to a parameter of a device's action, or of a routine.
 type argument struct {
 	formula   *spec.Formula
 	parameter hal.Parameter
-	target    string // DEVICE.ACTION
+	target    string // DEVICE.ACTION, or the routine
 	task      *procedure.Task
 }
 
 func (p *Protocol) arguments() iter.Seq[argument] {
 	return func(yield func(argument) bool) {
-		for call, task := range procedure.Verbs[*procedure.Call](p.WithCleanup()...) {
-			for _, a := range call.With {
-				declared, _ := parameter(call.Action, a.Name) // it has been resolved
-				if !yield(argument{a.Formula, declared, call.Device.Name + "." + call.Action.Name, task}) {
+		for task := range procedure.All(p.WithCleanup()...) {
+			var taker hal.Action
+			switch verb := task.Verb.(type) {
+			case *procedure.Call:
+				taker = hal.Action{Name: verb.Device.Name + "." + verb.Action.Name, Parameters: verb.Action.Parameters}
+			case *procedure.Group:
+				if verb.Routine != nil {
+					taker = hal.Action{Name: verb.Routine.Name, Parameters: verb.Routine.Parameters}
+				}
+			}
+			for _, a := range task.Assignments() {
+				if declared, err := parameter(taker, a.Name); err == nil && !yield(argument{a.Formula, declared, taker.Name, task}) {
 					return
 				}
 			}

@@ -9,6 +9,7 @@ import (
 	"labagent/internal/procedure"
 	"labagent/internal/safety"
 	"labagent/internal/table"
+	"labagent/journal"
 	"labagent/optimizer"
 	"labagent/optimizer/domain"
 	"labagent/spec"
@@ -22,6 +23,7 @@ type Bench struct {
 	SafeOrder  []*Device // made safe one after another, in this order; all others at once
 	Supplies   []*procedure.Supply
 	Interlocks []*safety.Interlock
+	Routines   []*procedure.Routine
 	Protocols  []*Protocol
 	Campaigns  []Campaign
 	Alerts     Alerts
@@ -68,15 +70,19 @@ type Protocol struct {
 	Domain      *domain.Domain
 	Optimizer   optimizer.Type
 	Params      optimizer.Params
+	// OfCampaign lists what its formulas read of the campaign: [RunNumber], and outputs of controls.
+	OfCampaign []string
 
-	description string
-	instruments []*Device // those of its stages
-	space       space
-	terms       table.Terms
-	sd, rough   map[string]*spec.Formula      // by output
-	expected    map[string]optimizer.Expected // by input
-	results     spec.Scope                    // the values of a finished run
-	kinds       map[string]spec.Kind          // of all values, also those that some runs lack
+	description   string
+	instruments   []*Device // those of its stages
+	space         space
+	terms         table.Terms
+	sd, rough     map[string]*spec.Formula      // by output
+	expected      map[string]optimizer.Expected // by input
+	results       spec.Scope                    // the values of a finished run
+	kinds         map[string]spec.Kind          // of all values, also those that some runs lack
+	taskNames     map[string]bool
+	controlPoints []Parameters // of the file's campaigns
 }
 
 // Submission asks for a campaign, through the API or in the file.
@@ -97,6 +103,11 @@ type Submission struct {
 	LearnFrom         []string       `json:"learn_from,omitempty" yaml:"learn_from" doc:"Related campaigns to learn from and, in the bench file only, tables."`
 	MaxFailuresInARow int            `json:"max_failures_in_a_row" yaml:"max_failures_in_a_row" doc:"Suspends the campaign after this many; 3 unless given."`
 	OnInterrupt       string         `json:"on_interrupt" yaml:"on_interrupt" enum:"ask,retry" doc:"Whether an interrupted run waits for a person, or is tried again."`
+
+	Before   *RoutineCall `json:"before,omitempty" yaml:"before" doc:"A routine that runs before the first run, and again after a restart."`
+	After    *RoutineCall `json:"after,omitempty" yaml:"after" doc:"A routine that runs after the last run."`
+	Standby  *RoutineCall `json:"standby,omitempty" yaml:"standby" doc:"A routine that runs while the campaign is paused or waits, as {do: ROUTINE, for: 2h}."`
+	Controls []Control    `json:"controls,omitempty" yaml:"controls" doc:"Blanks and standards, run between the other runs."`
 }
 
 // Campaign is a campaign of the file.
@@ -116,9 +127,16 @@ type Plan struct {
 	Params     optimizer.Params         // after optimizer_overrides
 	First      []domain.Point           // protocol_run_parameters
 	Repeat     bool                     // First holds the one fixed point, to be run until the budget ends
-	Stop       *spec.Formula            // over one run's values, and runs (completed so far); nil for never
+	Stop       *spec.Formula            // over one run's values, runs (completed so far) and hours; nil for never
 	Readings   []string                 // the task values that Setup's formulas read, and that are no outputs
 	SD         map[string]*spec.Formula // by output: its known error, with the constants bound
 	Sources    []string                 // Readings, and the task values that SD reads
 	Setup      optimizer.Setup          // all but Seed, with the protocol in words and exact limits as constraints
+	former     []Former                 // oldest first
+
+	Timed bool                      // Stop reads the campaign's hours
+	Jobs  map[journal.Occasion]*Job // before, after and standby
+	// Prepared is the devices on which before leaves a setting that the runs do not make themselves.
+	Prepared []*hal.Named
+	Devices  []*hal.Named // that each run holds: those, and the protocol's
 }

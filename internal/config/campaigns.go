@@ -35,7 +35,7 @@ func (l *loader) campaigns(nodes []spec.Node) {
 // campaign adds a campaign to the bench, and returns its plan if it has one.
 func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) *Plan {
 	protocol, err := l.protocols.find(file.Protocol)
-	if !l.ok(n.Get("protocol"), err) || !whole {
+	if routinesSound := l.keepRoutineTexts(n, &file.Submission); !l.ok(n.Get("protocol"), err) || !whole || !routinesSound {
 		l.submissionFaults(n, errors.Join(file.complete()...))
 		return nil
 	}
@@ -43,10 +43,16 @@ func (l *loader) campaign(n spec.Node, file campaignFile, whole bool) *Plan {
 	for i, run := range n.Get("protocol_run_parameters").Items() {
 		protocol.keepText(file.RunParameters[i], run)
 	}
+	for i, control := range n.Get("controls").Items() {
+		protocol.keepText(file.Controls[i].Inputs, control.Get("inputs"))
+	}
 	plan, err := l.bench.Plan(file.Submission)
 	if err != nil {
 		l.submissionFaults(n, err)
 		return nil
+	}
+	for _, control := range plan.Controls {
+		protocol.controlPoints = append(protocol.controlPoints, control.Inputs)
 	}
 	campaign := Campaign{Submission: file.Submission, DataName: file.Data.Text()}
 	if file.Data.Exists() {
@@ -69,7 +75,12 @@ func (b *Bench) certainActions(d *Device) (actions []string) {
 		}
 	}
 	for _, campaign := range b.Campaigns {
-		for call, task := range procedure.Verbs[*procedure.Call](b.Protocol(campaign.Protocol).WithCleanup()...) {
+		tasks := b.Protocol(campaign.Protocol).WithCleanup()
+		for _, call := range campaign.routineCalls() {
+			r, _ := b.Routine(call.Value.Do) // the campaign has been checked
+			tasks = append(tasks, r.Tasks...)
+		}
+		for call, task := range procedure.Verbs[*procedure.Call](tasks...) {
 			if call.Device == d.Named && len(task.Conditions) == 0 {
 				actions = append(actions, call.Action.Name)
 			}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"math"
+	"strings"
 
 	"labagent/hal"
 	"labagent/internal/procedure"
@@ -20,9 +21,8 @@ type checker struct {
 // checkProtocol tries the optimizer, and warns, only while clean holds.
 func (l *loader) checkProtocol(p *Protocol, d *protocolDraft, used map[string]bool, clean func() bool) {
 	c := checker{l, d, p}
-	for task := range procedure.All(p.WithCleanup()...) {
-		c.task(task, d.byName[task.Name])
-	}
+	c.tasks()
+	c.cleanup()
 	for a := range p.arguments() {
 		c.argument(a)
 	}
@@ -39,6 +39,42 @@ func (l *loader) checkProtocol(p *Protocol, d *protocolDraft, used map[string]bo
 	c.warnOfExpectations()
 	c.warnOfLimits(d.node.Get("outputs"), p, p.Domain, p.Constants)
 	c.warnOfUnusedNames(used)
+}
+
+// tasks checks those that are written here. The tasks of a routine were checked with it.
+func (c checker) tasks() {
+	for task := range procedure.All(c.protocol.WithCleanup()...) {
+		if d := c.draft.byName[task.Name]; d != nil {
+			c.task(task, d)
+		}
+	}
+	c.loops(c.protocol.WithCleanup(), 1, c.foreseen())
+}
+
+// written returns the first of some keys that a task has. Of a routine's task, it is the do that calls it.
+func (c checker) written(task *procedure.Task, keys ...string) spec.Node {
+	name, _, inRoutine := strings.Cut(task.Name, ".")
+	n := c.draft.byName[name].node
+	if inRoutine {
+		return n.Get("do")
+	}
+	for _, key := range keys {
+		if n.Get(key).Exists() {
+			return n.Get(key)
+		}
+	}
+	return n
+}
+
+func (c checker) cleanup() {
+	for task := range procedure.All(c.protocol.OnBench.Cleanup...) {
+		switch task.Verb.(type) {
+		case *procedure.Take:
+			c.fail(c.written(task, "take"), "cleanup must always be able to run, so it cannot depend on a supply; take the amount in the tasks")
+		case *procedure.Manual:
+			c.fail(c.written(task, "manual"), "cleanup runs unattended, so it cannot wait for a person")
+		}
+	}
 }
 
 func (c checker) task(task *procedure.Task, d *taskDraft) {
@@ -84,8 +120,6 @@ func (c checker) repeatedReading(call *procedure.Call, d *taskDraft) {
 	switch until := d.Until.Exists(); {
 	case call.Samples < 1 || call.Samples > maxSamples:
 		c.fail(at("samples"), "samples must be from 1 to %d", maxSamples)
-	case until && d.Samples != nil:
-		c.fail(at("samples"), "until and samples do not go together; wait in one task and take the samples in the next")
 	case (until || d.Samples != nil) && call.Action.Repeat != hal.Reading:
 		c.fail(d.Run, "%s is not a reading, so until and samples cannot repeat it", d.Run.Text())
 	case !d.whole:
@@ -97,7 +131,7 @@ func (c checker) repeatedReading(call *procedure.Call, d *taskDraft) {
 		c.fail(d.node, "until needs a timeout, so that the run cannot wait for ever")
 	case until && at("every").Exists() && d.Every == 0:
 		c.fail(at("every"), "every must be above 0")
-	case d.Timeout > 0 && max(d.For.Seconds(), float64(call.Samples-1)*d.Every.Seconds()) >= d.Timeout.Seconds():
+	case d.Timeout > 0 && max(d.For.Seconds(), float64(call.Samples-1)*call.Every.Seconds()) >= d.Timeout.Seconds():
 		c.fail(at("timeout"), "the readings cannot be finished within this timeout")
 	}
 }
@@ -153,7 +187,7 @@ func (c checker) branches(branches []*procedure.Task) {
 			case other == nil:
 				actors[call.Device] = branch
 			case other != branch:
-				c.fail(c.draft.byName[task.Name].Run, "%s and %s would both act on %s at the same time", other.Name, branch.Name, call.Device.Name)
+				c.fail(c.written(task, "run"), "%s and %s would both act on %s at the same time", other.Name, branch.Name, call.Device.Name)
 			}
 		}
 	}
@@ -171,8 +205,11 @@ func (c checker) argument(a argument) {
 
 // place returns where an argument is written: in its task, or as an input or constant.
 func (c checker) place(a argument) spec.Node {
-	if n := c.draft.byName[a.task.Name].node.Get("with").Get(a.parameter.Name); n.Exists() {
-		return n
+	if d := c.draft.byName[a.task.Name]; d != nil && d.node.Get("with").Get(a.parameter.Name).Exists() {
+		return d.node.Get("with").Get(a.parameter.Name)
 	}
-	return c.draft.given[a.task.Name+"."+a.parameter.Name].node
+	if declared, given := c.draft.given[a.task.Name+"."+a.parameter.Name]; given {
+		return declared.node
+	}
+	return c.written(a.task, "do")
 }

@@ -23,13 +23,18 @@ func (l *loader) warnOfUnusedParts(file benchFile) {
 	for _, lock := range l.bench.Interlocks {
 		used[lock.Device] = true
 	}
+	var tasks []*procedure.Task
 	for _, p := range l.bench.Protocols {
-		for _, device := range p.OnBench.Devices {
-			used[device] = true
-		}
-		for take := range procedure.Verbs[*procedure.Take](p.Tasks...) {
-			drawn[take.Supply.Name] = true
-		}
+		tasks = append(tasks, p.WithCleanup()...)
+	}
+	for _, r := range l.bench.Routines {
+		tasks = append(tasks, r.Tasks...)
+	}
+	for _, device := range procedure.Devices(tasks, nil) {
+		used[device] = true
+	}
+	for take := range procedure.Verbs[*procedure.Take](tasks...) {
+		drawn[take.Supply.Name] = true
 	}
 	for _, entry := range file.Devices {
 		if !used[l.devices.parts[entry.Key].Named] {
@@ -141,6 +146,12 @@ func (l *loader) warnOfCampaign(n spec.Node, p *Plan) {
 		l.warnOfCampaignsExpectations(n.Get("global_parameters"), p)
 	}
 	l.warnOfConcurrency(n, p)
+	needs := p.Forecast(nil, nil).Needs
+	for _, s := range l.bench.Supplies {
+		if needs[s] > s.Capacity()*(1+1e-9) {
+			l.warn(n.Get("protocol"), "no run can begin: each may need %v of %s, which holds only %v", spec.Number(hal.Tidy(needs[s])), s.Name, s.Capacity())
+		}
+	}
 }
 
 func (l *loader) warnOfConcurrency(n spec.Node, p *Plan) {

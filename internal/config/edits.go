@@ -62,5 +62,5 @@ func (p *Plan) Incomparable(earlier *Plan, edits []journal.Edit) string {
 func ChangesSteps(e journal.Edit) bool {
 	words := strings.Split(e.Place, ".")
 	return (words[0] == "tasks" || words[0] == "cleanup") &&
-		(len(words) == 1 || slices.Contains([]string{"tasks", "parallel", "run", "take", "values"}, words[len(words)-1]))
+		(len(words) == 1 || slices.Contains([]string{"tasks", "parallel", "run", "take", "values", "do", "times", "until"}, words[len(words)-1]))
 }

@@ -14,7 +14,7 @@ type Former struct {
 
 // Succeed has a plan that is not yet in use follow others, oldest first.
 func (p *Plan) Succeed(former []Former) {
-	p.setFormer(former)
+	p.former = former
 	for _, f := range former {
 		p.Sources = distinct(p.Sources, f.Plan.Sources)
 	}
@@ -23,7 +23,7 @@ func (p *Plan) Succeed(former []Former) {
 // OfRun returns the plan by which a run's values are derived: the one that it began with.
 func (p *Plan) OfRun(id int) *Plan {
 	had := p
-	for _, f := range slices.Backward(p.former()) {
+	for _, f := range slices.Backward(p.former) {
 		if !f.Until.Follows(id) {
 			break
 		}

@@ -48,6 +48,10 @@ func (p *Protocol) chains(constants spec.Values) map[string]*spec.Formula {
 		if slices.ContainsFunc(from, func(name string) bool { return p.kinds[name] == spec.KindText }) {
 			continue
 		}
+		// A blank takes out a drift that its own model, as noise about a constant, would put back.
+		if slices.ContainsFunc(from, func(name string) bool { return slices.Contains(p.OfCampaign, name) }) {
+			continue
+		}
 		stops := isOutput(a.Name) && len(from) > 0 && !slices.ContainsFunc(from, isOutput)
 		if !stops {
 			known[a.Name] = f
@@ -83,17 +87,18 @@ func (p *Protocol) CalculatedFrom() map[string][]string {
 
 // assignments lists, in order and by full name, the values that one formula gives in every run.
 func (p *Protocol) assignments() (all []procedure.Assignment) {
-	looped := map[*procedure.Task]bool{}
 	for t := range procedure.All(p.Tasks...) {
 		add := func(name string, f *spec.Formula) {
-			if len(t.Conditions) == 0 && !looped[t] {
+			if len(t.Conditions) == 0 && !t.InLoop {
 				all = append(all, procedure.Assignment{Name: t.Name + "." + name, Formula: f})
 			}
 		}
 		switch verb := t.Verb.(type) {
 		case *procedure.Group:
-			for _, member := range verb.Tasks {
-				looped[member] = looped[t] || verb.Times > 0
+			for _, a := range verb.With {
+				if verb.Loop == nil {
+					add(a.Name, a.Formula)
+				}
 			}
 		case *procedure.Compute:
 			for _, a := range verb.Values {

@@ -81,8 +81,10 @@ type loader struct {
 	bench     *Bench
 	devices   catalog[Device]
 	supplies  catalog[procedure.Supply]
+	routines  routines
 	protocols catalog[Protocol]
-	restored  bool // from a journal
+	controls  map[string][]string // their names, by protocol
+	restored  bool                // from a journal
 
 	faults    []error
 	faulted   map[spec.Pos]bool
@@ -113,6 +115,8 @@ func load(source Source, parts Parts, fetch func(string) ([]byte, error), restor
 	l.interlocks(file.Interlocks)
 	l.alerts(file.Alerts)
 	l.simulation(file.Sim)
+	l.readRoutines(capped(l, root.Get("routines"), file.Routines, maxRoutines, "routines"), !whole && file.Routines == nil)
+	l.controls = controlNames(file.Campaigns)
 	l.bench.Protocols = l.protocols.fill(capped(l, root.Get("protocols"), file.Protocols, maxProtocols, "protocols"), l.protocol)
 	l.campaigns(capped(l, root.Get("campaigns"), file.Campaigns, maxCampaigns, "campaigns"))
 

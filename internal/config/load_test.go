@@ -227,7 +227,7 @@ func TestOneMistakeGivesOneFault(t *testing.T) {
 		{"timeout: 20m", "timeout: 20s", "cannot be finished", ""},
 		{"wait: 90s", "wait: 90", "with its unit", ""},
 		{"wait: 90s", "wait: =probe.bar", "cleanup cannot read", ""},
-		{"wait: 90s", "manual: 'Wash {vial.number}'", "unattended", ""},
+		{"wait: 90s", "manual: Wash the vial", "unattended", ""},
 		{"wait: 90s}\n    outputs:", "compute: {v: 1}}\n    outputs:\n      - {key: drain.v}", "a value of the cleanup", "key: drain.v"},
 		{"wait: 90s", "take: vials", "cannot depend on a supply", ""},
 		{"{vial.number}", "{vial.numbr}", `did you mean "vial.number"`, ""},

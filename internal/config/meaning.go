@@ -2,13 +2,13 @@ package config
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"labagent/hal"
 	"labagent/internal/procedure"
+	"labagent/journal"
 	"labagent/spec"
 )
 
@@ -19,20 +19,9 @@ type Meaning map[string]string
 
 // Differences names each place where now is not the same as m.
 func (m Meaning) Differences(now Meaning) []string {
-	places := slices.AppendSeq(slices.Collect(maps.Keys(m)), maps.Keys(now))
-	slices.Sort(places)
 	var differences []string
-	for _, place := range slices.Compact(places) {
-		before, was := m[place]
-		after, is := now[place]
-		switch {
-		case !was:
-			differences = append(differences, fmt.Sprintf("%s is new: %q", place, after))
-		case !is:
-			differences = append(differences, fmt.Sprintf("%s was %q, and is gone", place, before))
-		case before != after:
-			differences = append(differences, fmt.Sprintf("%s was %q, is now %q", place, before, after))
-		}
+	for _, e := range m.Edits(now) {
+		differences = append(differences, DescribeEdit(e))
 	}
 	return differences
 }
@@ -58,6 +47,7 @@ func (p *Plan) Meaning() Meaning {
 		m["outputs."+a.Name+".formula"] = canonical(a.Formula)
 	}
 	m.lookups(p)
+	m.surroundings(p)
 	actions := map[*hal.Named][]hal.Action{}
 	for call := range procedure.Verbs[*procedure.Call](p.Protocol.WithCleanup()...) {
 		actions[call.Device] = append(actions[call.Device], call.Action)
@@ -66,6 +56,28 @@ func (p *Plan) Meaning() Meaning {
 		m.device(device, actions[device.Named])
 	}
 	return m
+}
+
+// surroundings records what a campaign adds to its protocol's results: the
+// controls that formulas read, and a before that leaves settings for the runs.
+func (m Meaning) surroundings(p *Plan) {
+	for _, c := range p.Controls {
+		for key, v := range c.Inputs {
+			if len(p.Protocol.Reads(c.Name)) > 0 {
+				m["controls."+c.Name+".inputs."+key] = v.String()
+			}
+		}
+	}
+	if before := p.Jobs[journal.BeforeCampaign]; len(p.Prepared) > 0 {
+		for call, task := range procedure.Verbs[*procedure.Call](before.Tasks...) {
+			if call.Sets() && !p.Protocol.calls(call) {
+				m["before."+task.Name+".run"] = call.Device.Name + "." + call.Action.Name
+				for _, a := range call.With {
+					m["before."+task.Name+".with."+a.Name] = canonical(a.Formula.Bind(before.With))
+				}
+			}
+		}
+	}
 }
 
 // Defaults returns the part of the meaning that the tasks leave to their devices.
@@ -121,7 +133,7 @@ func canonical(f *spec.Formula) string {
 // fact is one key of a task, with its value in canonical form.
 type fact struct{ key, text string }
 
-// facts lists what a task does, less its timeout and retries.
+// facts lists what a task does, less its timeout, retries and at_most.
 func facts(task *procedure.Task) []fact {
 	var all []fact
 	assign := func(prefix string, assignments []procedure.Assignment) {
@@ -138,6 +150,16 @@ func facts(task *procedure.Task) []fact {
 		}
 		if verb.Until != nil {
 			all = append(all, fact{"until", verb.Until.Canonical()}, fact{"for", verb.For.String()})
+		}
+	case *procedure.Group:
+		if verb.Routine != nil {
+			all = append(all, fact{"do", verb.Routine.Name})
+			assign("with.", verb.With)
+		}
+		if l := verb.Loop; l != nil && l.Until != nil {
+			all = append(all, fact{"until", l.Until.Canonical()})
+		} else if l != nil {
+			all = append(all, fact{"times", canonical(l.Times)})
 		}
 	case *procedure.Compute:
 		assign("compute.", verb.Values)

@@ -30,24 +30,27 @@ type protocolDraft struct {
 	incomplete bool
 }
 
-// declaration is where an input or a constant is written.
+// declaration is where an input, a constant or a routine's parameter is written.
 type declaration struct {
-	what string // "input" or "constant"
+	what string // "input", "constant" or "parameter"
 	node spec.Node
 }
 
 // parser is the first pass. It needs nothing but the protocol's own text and tables.
 type parser struct {
 	*loader
-	draft     *protocolDraft
-	inCleanup bool
+	draft *protocolDraft
+}
+
+func newDraft(entry spec.Entry[spec.Node]) *protocolDraft {
+	return &protocolDraft{name: entry.Key, node: entry.Value, given: map[string]declaration{}, constants: spec.Values{}, byName: map[string]*taskDraft{}}
 }
 
 func (l *loader) parseProtocol(entry spec.Entry[spec.Node]) *protocolDraft {
-	d := &protocolDraft{name: entry.Key, node: entry.Value, given: map[string]declaration{}, constants: spec.Values{}, byName: map[string]*taskDraft{}}
+	d := newDraft(entry)
 	l.ok(entry.At, checkPortableName("a protocol", d.name))
 	if l.misplaced(d.node, benchFile{}, "at the top of the file, beside protocols") {
-		l.supplies.unreadable, l.devices.unreadable = true, true
+		l.supplies.unreadable, l.devices.unreadable, l.routines.unreadable = true, true, true
 	}
 	whole := l.decode(d.node, &d.file)
 	d.incomplete = !whole && slices.ContainsFunc([]string{"tasks", "inputs", "constants"}, d.unreadable)

@@ -17,7 +17,7 @@ type taskDraft struct {
 	whole   bool // all its keys were understood
 }
 
-// verbs lists each verb's key, and the keys that go only with it.
+// verbs lists each verb's key, and those of its keys that not every task can have.
 var verbs = []struct {
 	key     string
 	options []string
@@ -28,14 +28,14 @@ var verbs = []struct {
 	{"check", []string{"blame"}},
 	{"take", []string{"amount"}},
 	{"manual", []string{"values"}},
-	{"tasks", nil},
-	{"parallel", nil},
+	{"tasks", []string{"times", "until", "at_most"}},
+	{"parallel", []string{"times", "until", "at_most"}},
+	{"do", []string{"with", "times", "until", "at_most"}},
 }
 
 func (p parser) tasksAndCleanup() {
 	d := p.draft
 	d.tasks = p.tasks(d.file.Tasks, nil)
-	p.inCleanup = true
 	d.cleanup = p.tasks(d.file.Cleanup, nil)
 	if p.tooLarge() {
 		p.fail(d.node.Get("tasks"), "with each written out, the file is past its limit of %d tasks or %d MB", maxTasks, maxExpandedBytes>>20)
@@ -111,17 +111,20 @@ func (p parser) verb(d *taskDraft) string {
 	}
 	key := written[0]
 	for _, entry := range d.node.Entries() {
-		for _, other := range verbs {
-			if other.key != key && slices.Contains(other.options, entry.Key) {
-				p.fail(entry.At, "%s goes with %s, not with %s", entry.Key, other.key, key)
+		var goesWith []string
+		for _, verb := range verbs {
+			if slices.Contains(verb.options, entry.Key) {
+				goesWith = append(goesWith, verb.key)
 			}
 		}
+		if len(goesWith) > 0 && !slices.Contains(goesWith, key) {
+			p.fail(entry.At, "%s goes with %s, not with %s", entry.Key, strings.Join(goesWith, " or "), key)
+		}
+	}
+	if key == "tasks" || key == "parallel" || key == "do" {
+		p.loopKeys(d)
 	}
 	switch n := d.node.Get(key); {
-	case p.inCleanup && key == "take":
-		p.fail(n, "cleanup must always be able to run, so it cannot depend on a supply; take the amount in the tasks")
-	case p.inCleanup && key == "manual":
-		p.fail(n, "cleanup runs unattended, so it cannot wait for a person")
 	case d.whole && key == "compute" && len(d.Compute) == 0:
 		p.fail(n, "compute needs at least one name: =formula")
 	case d.whole && (key == "tasks" || key == "parallel") && len(n.Items()) == 0:

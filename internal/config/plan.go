@@ -57,8 +57,10 @@ func (b *Bench) Plan(s Submission) (*Plan, error) {
 	tuned := faults.add("meta", 0, p.override())
 	faults.add("stop_when", 0, p.compileStop())
 	p.checkLearnFrom(&faults)
+	p.planJobs(b, &faults)
 	if shared, err := p.bind(); faults.add("global_parameters", 0, err) {
 		p.listPoints(shared, &faults)
+		p.planControls(shared, &faults)
 		if p.Stop != nil {
 			p.Stop = p.Stop.Bind(p.Constants)
 		}
@@ -114,7 +116,15 @@ func (p *Plan) compileStop() (err error) {
 	scope := p.Protocol.results
 	scope.Names = maps.Clone(scope.Names)
 	scope.Names["runs"] = spec.KindNumber
-	p.Stop, err = spec.CompileCondition(strings.TrimPrefix(p.StopWhen, "="), scope)
+	_, ownHours := p.Protocol.kinds["hours"] // such as a reaction time
+	for _, name := range []string{"hours", RunNumber} {
+		if _, own := p.Protocol.kinds[name]; !own {
+			scope.Names[name] = spec.KindNumber
+		}
+	}
+	if p.Stop, err = spec.CompileCondition(strings.TrimPrefix(p.StopWhen, "="), scope); err == nil {
+		p.Timed = !ownHours && slices.Contains(p.Stop.Names(), "hours")
+	}
 	return err
 }
 

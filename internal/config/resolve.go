@@ -27,6 +27,7 @@ func (l *loader) resolveProtocol(d *protocolDraft, clean func() bool) (p *Protoc
 		sd: map[string]*spec.Formula{}, rough: map[string]*spec.Formula{}, expected: map[string]optimizer.Expected{}}
 	r, s := resolver{l, d, p}, protocolScope(d)
 
+	settleCampaignValues := r.campaignValues(s)
 	tasks, cleanupScope := r.tasks(d.tasks, s), s.cleanup()
 	p.Procedure = procedure.Compile(tasks, r.tasks(d.cleanup, cleanupScope))
 	cleanupScope.end()
@@ -36,6 +37,11 @@ func (l *loader) resolveProtocol(d *protocolDraft, clean func() bool) (p *Protoc
 
 	r.space(s, clean)
 	r.optimizer()
+	settleCampaignValues()
+	for name := range s.sums {
+		s.values[name] = value{}
+	}
+	p.taskNames = s.pending
 	p.results = spec.Scope{Names: s.readable(), Choices: s.choices, Lookups: s.lookups, Resolve: func(name string) (string, error) { return name, s.whyUnreadable(name) }}
 	p.kinds = map[string]spec.Kind{}
 	for name, v := range s.values {

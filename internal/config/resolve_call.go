@@ -67,7 +67,7 @@ func (r resolver) arguments(d *taskDraft, s *scope, action hal.Action) (with []p
 			missing = append(missing, r.missingArgument(d, s, action, p))
 		}
 	}
-	r.ok(d.Run, errors.Join(missing...))
+	r.ok(d.node.Get(d.verb), errors.Join(missing...))
 	return with
 }
 
@@ -103,7 +103,10 @@ func (r resolver) missingArgument(d *taskDraft, s *scope, action hal.Action, p h
 	if near := spec.Nearest(key, spare); near != "" {
 		hint = fmt.Sprintf(" (the %s %s is close)", s.given(near), near)
 	}
-	return fmt.Errorf("%s needs a value for %s: give it in with, or as an input or constant called %s%s", d.Run.Text(), p.Name, key, hint)
+	if len(r.routines.open) == 0 { // a routine has neither
+		hint = ", or as an input or constant called " + key + hint
+	}
+	return fmt.Errorf("%s needs a value for %s: give it in with%s", d.node.Get(d.verb).Text(), p.Name, hint)
 }
 
 // until resolves a condition that may read an action's results by their bare names.
@@ -111,7 +114,9 @@ func (r resolver) until(d *taskDraft, s *scope, action hal.Action) *spec.Formula
 	scope := s.formulas()
 	resolve := scope.Resolve
 	scope.Resolve = func(written string) (string, error) {
-		if !slices.ContainsFunc(action.Results, func(result hal.Result) bool { return result.Name == written }) {
+		if !slices.ContainsFunc(action.Results, func(result hal.Result) bool {
+			return result.Name == written || d.Samples != nil && result.Name+"_sd" == written
+		}) {
 			return resolve(written)
 		}
 		if what := s.given(written); what != "" {
@@ -119,5 +124,6 @@ func (r resolver) until(d *taskDraft, s *scope, action hal.Action) *spec.Formula
 		}
 		return resolve(d.Name + "." + written)
 	}
+	scope.Turns = previousReading(d, scope)
 	return r.condition(d.Until, scope)
 }

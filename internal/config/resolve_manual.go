@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"labagent/hal"
 	"labagent/internal/procedure"
 	"labagent/spec"
 )
@@ -13,7 +12,11 @@ func (r resolver) manual(d *taskDraft, s *scope) procedure.Verb {
 	var text string
 	r.decode(d.Manual, &text)
 	prompt, err := spec.TemplateSyntax{Compile: func(name string) (*spec.Formula, error) {
-		return find(s.formulas(), strings.TrimSpace(name))
+		name = strings.TrimSpace(name)
+		if _, isField := s.lookups[name]; isField || strings.HasPrefix(name, spec.Sum+"(") || strings.HasPrefix(name, spec.Previous+"(") {
+			return spec.Compile(name, s.formulas())
+		}
+		return find(s.formulas(), name)
 	}}.Parse(text)
 	r.ok(d.Manual, err)
 	for i, value := range d.Values {
@@ -24,15 +27,5 @@ func (r resolver) manual(d *taskDraft, s *scope) procedure.Verb {
 			r.ok(at, s.define(d.Name+"."+value, spec.KindNumber))
 		}
 	}
-	return &procedure.Manual{Text: text, Values: d.Values, Prompt: func(values spec.Values) string {
-		return prompt.Render(func(p spec.Place) string {
-			v, ok := values[p.Value.String()]
-			if !ok {
-				return "?"
-			} else if p.Verb == "" && !v.IsText() {
-				v = spec.Number(hal.Tidy(v.Float()))
-			}
-			return p.Format(v)
-		})
-	}}
+	return &procedure.Manual{Text: text, Template: prompt, Values: d.Values}
 }

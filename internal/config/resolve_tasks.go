@@ -28,7 +28,8 @@ func (r resolver) task(d *taskDraft, s *scope) *procedure.Task {
 	}
 	s.incomplete = s.incomplete || r.failures > manyFaults
 	task := &procedure.Task{Name: d.Name, Timeout: d.Timeout}
-	if d.verb == "run" || len(d.members) > 0 {
+	s.current, s.around[d.Name] = d.node, s.openLoops()
+	if d.verb == "run" || d.verb == "do" || len(d.members) > 0 {
 		task.Retries = d.Retries // no other task can meet an instrument fault
 	}
 	inside := s
@@ -66,10 +67,8 @@ func (r resolver) verb(d *taskDraft, s *scope) procedure.Verb {
 		return r.take(d, s)
 	case "manual":
 		return r.manual(d, s)
-	case "tasks":
-		return &procedure.Group{Tasks: r.tasks(d.members, s)}
-	case "parallel":
-		return r.parallel(d, s)
+	case "tasks", "parallel", "do":
+		return r.group(d, s)
 	}
 	return nil
 }
@@ -82,7 +81,7 @@ func (r resolver) otherwise(d *taskDraft, s *scope, inside map[string]value) (as
 	understood := r.ok(d.Else, err) && d.whole
 	for _, entry := range entries {
 		name := s.fullName(entry.Key)
-		if d.members == nil && !strings.HasPrefix(name, d.Name+".") {
+		if _, isMember := inside[name]; (d.members == nil || !isMember && entry.Key == "turns") && !strings.HasPrefix(name, d.Name+".") {
 			name = d.Name + "." + entry.Key
 		}
 		v, defined := inside[name]
@@ -111,7 +110,7 @@ func (r resolver) otherwise(d *taskDraft, s *scope, inside map[string]value) (as
 	return assignments
 }
 
-func (r resolver) parallel(d *taskDraft, s *scope) procedure.Verb {
+func (r resolver) parallel(d *taskDraft, s *scope) *procedure.Group {
 	group, groupScope := &procedure.Group{Parallel: true}, s.open(scope{})
 	for _, member := range d.members {
 		branch := groupScope.branch(d.Name)

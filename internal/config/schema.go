@@ -26,6 +26,8 @@ func Schema(parts Parts) ([]byte, error) {
 		"interlock":  spec.SchemaOf(defaultInterlock()),
 		"alerts":     spec.SchemaOf(defaultAlerts()),
 		"sim":        spec.SchemaOf(sim.Description()),
+		"routine":    spec.SchemaOf(routineFile{}),
+		"parameter":  spec.SchemaOf(parameterFile{}),
 		"protocol":   spec.SchemaOf(protocolFile{}),
 		"task":       withPlaceholders(spec.SchemaOf(taskFile{})),
 		"input":      withPlaceholders(spec.SchemaOf(inputFile{})),
@@ -33,6 +35,9 @@ func Schema(parts Parts) ([]byte, error) {
 		"constraint": {AnyOf: []*spec.Schema{{Type: []string{"string"}}, spec.SchemaOf(constraintFile{})}},
 		"optimizer":  optimizers,
 		"campaign":   spec.SchemaOf(campaignFile{}),
+	}
+	for _, key := range []string{"before", "after", "standby"} {
+		root.Definitions["campaign"].Properties[key].AnyOf = []*spec.Schema{{Type: []string{"string"}}, spec.SchemaOf(routineKeys{})}
 	}
 	return json.MarshalIndent(root, "", "  ")
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,8 +28,13 @@ func TestSchemaDescribesTheParts(t *testing.T) {
 	equal(t, "a grid's parameter", schema.Definitions["optimizer"].AllOf[1].Then.Properties["descending"].Type, []string{"boolean"})
 }
 
+// reference is the pages that describe the bench file.
+func reference() []byte {
+	return slices.Concat(must(readFile("../../docs/bench-file.md", spec.MaxBytes)), must(readFile("../../docs/routines.md", spec.MaxBytes)))
+}
+
 func TestTheReferenceNamesEveryKey(t *testing.T) {
-	page := string(must(readFile("../../docs/bench-file.md", spec.MaxBytes)))
+	page := string(reference())
 	for _, shape := range fileShapes() {
 		for _, field := range spec.Fields(shape) {
 			if !strings.Contains(page, "`"+field.Name+"`") {
@@ -39,11 +45,12 @@ func TestTheReferenceNamesEveryKey(t *testing.T) {
 }
 
 func fileShapes() []any {
-	return []any{benchFile{}, deviceFile{}, supplyFile{}, interlockFile{}, Alerts{}, protocolFile{}, inputFile{}, outputFile{}, constraintFile{}, taskFile{}, campaignFile{}}
+	return []any{benchFile{}, deviceFile{}, supplyFile{}, interlockFile{}, Alerts{}, protocolFile{}, inputFile{}, outputFile{}, constraintFile{}, taskFile{}, campaignFile{},
+		routineFile{}, parameterFile{}, routineKeys{}, Control{}, Limit{}}
 }
 
 func TestTheReferenceExamplesLoad(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(must(readFile("../../docs/bench-file.md", spec.MaxBytes)), -1)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(reference(), -1)
 	equal(t, "there are examples", len(examples) > 0, true)
 	for _, example := range examples {
 		equal(t, "warnings", must(Read(Source{Path: "example", Text: example[1]}, stockParts())).Warnings, nil)

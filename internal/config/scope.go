@@ -26,6 +26,10 @@ type scope struct {
 	fields     map[string]string // of each
 	condition  string            // an if that holds here, in canonical form
 
+	loop      *loop   // set in the scope of a loop's turn
+	ahead     []tally // what its tasks have read of later ones
+	turnEnded bool    // its until is being resolved
+
 	hide func(name string) error          // why a value of a task outside cannot be read here, if so
 	pass func(name string, v value) value // what becomes of one of its values when it ends
 }
@@ -33,9 +37,12 @@ type scope struct {
 // value is what a scope knows of a name.
 type value struct {
 	kind  spec.Kind
-	given string // "input" or "constant"; empty if a task gives it
+	given string // "input", "constant" or "parameter"; empty if a task gives it
 	err   error  // why it cannot be read; nil if it can
 	under string // a condition under which it can be read all the same
+	// skipped says that it cannot be read only because an if may skip its task.
+	skipped    bool
+	ofCampaign bool // the run's number, or a control's output
 }
 
 // hidden returns v as one that cannot be read at all. It keeps an earlier reason.
@@ -47,6 +54,9 @@ type protocolNames struct {
 	lookups map[string]spec.Lookup // their fields
 	used    map[string]bool        // the names that something reads
 	pending map[string]bool        // the tasks that are still to come
+	current spec.Node              // the task that is being resolved
+	around  map[string][]loop      // by task: the loops that it is in, or is, outermost first
+	sums    map[string]bool        // the names of the sums that something reads
 	// Faults hide names. Nothing is said of the values of a faulty task, nor,
 	// if the names are incomplete, of any name that cannot be read.
 	faulty     map[string]bool
@@ -56,7 +66,8 @@ type protocolNames struct {
 // protocolScope returns the outermost scope, which begins with the inputs and constants.
 func protocolScope(d *protocolDraft) *scope {
 	s := &scope{values: map[string]value{}, protocolNames: &protocolNames{
-		choices: map[string][]string{}, lookups: d.lookups(), used: map[string]bool{}, pending: map[string]bool{}, faulty: map[string]bool{}, incomplete: d.incomplete,
+		choices: map[string][]string{}, lookups: d.lookups(), used: map[string]bool{}, pending: map[string]bool{}, faulty: map[string]bool{},
+		around: map[string][]loop{}, sums: map[string]bool{}, incomplete: d.incomplete,
 	}}
 	for name := range d.byName {
 		s.pending[name] = true
@@ -109,10 +120,11 @@ func (s *scope) insideIf(task string, condition *spec.Formula) *scope {
 	}
 	inner.pass = func(name string, v value) value {
 		if v.err != nil {
-			return v.hidden(nil)
+			v.under = ""
+			return v
 		}
 		err := fmt.Errorf("%s has no value when %s is skipped; give it one in that task's else, or read it under the same if", name, task)
-		return value{kind: v.kind, err: err, under: inner.condition}
+		return value{kind: v.kind, err: err, under: inner.condition, skipped: true}
 	}
 	return inner
 }
@@ -132,6 +144,9 @@ func (s *scope) branch(group string) *scope {
 func (s *scope) cleanup() *scope {
 	return s.open(scope{
 		hide: func(name string) error {
+			if s.values[name].ofCampaign {
+				return nil
+			}
 			return fmt.Errorf("cleanup cannot read %s, since it also follows a run that failed before that; use inputs and constants", name)
 		},
 		pass: func(name string, v value) value {
@@ -245,7 +260,7 @@ func (s *scope) resolve(written string) (string, error) {
 // filled in as they are read, since listing all for each formula takes quadratic time.
 func (s *scope) formulas() spec.Scope {
 	kinds := map[string]spec.Kind{}
-	return spec.Scope{Names: kinds, Choices: s.choices, Lookups: s.lookups, Resolve: func(written string) (string, error) {
+	return spec.Scope{Names: kinds, Choices: s.choices, Lookups: s.lookups, Turns: s.turns, Resolve: func(written string) (string, error) {
 		name, err := s.resolve(written)
 		if kind, ok := s.kind(name); ok {
 			kinds[name] = kind

@@ -14,7 +14,10 @@ const (
 	maxDevices        = 256
 	maxProtocols      = 100
 	maxCampaigns      = 200
-	maxTasks          = 5000 // in the whole file, with each written out
+	maxRoutines       = 200
+	maxParameters     = 100  // of a routine
+	maxControls       = 20   // of a campaign
+	maxTasks          = 5000 // in the whole file, with each and do written out
 	maxOutputs        = 100  // in a protocol, like the next two
 	maxConstraints    = 500
 	maxConstants      = 1000
@@ -36,6 +39,7 @@ type benchFile struct {
 	SafeOrder  []spec.Node         `yaml:"safe_order" doc:"Devices that are made safe one after another, in this order."`
 	Supplies   spec.Map[spec.Node] `yaml:"supplies" ref:"supply" doc:"Vials and stocks that runs draw on, by name."`
 	Interlocks []spec.Node         `yaml:"interlocks" ref:"interlock" doc:"Conditions on readings that must hold at all times."`
+	Routines   spec.Map[spec.Node] `yaml:"routines" ref:"routine" doc:"Lists of tasks that protocols, campaigns and people can call, by name."`
 	Protocols  spec.Map[spec.Node] `yaml:"protocols" ref:"protocol" doc:"The experiments, by name."`
 	Campaigns  []spec.Node         `yaml:"campaigns" ref:"campaign" doc:"The campaigns that run and serve start."`
 	Alerts     spec.Node           `yaml:"alerts" ref:"alerts" doc:"Where news of the bench is sent."`
@@ -131,9 +135,9 @@ type taskFile struct {
 	Retries *int          `yaml:"retries" doc:"How often it is tried again after an instrument fault."`
 
 	Run     spec.Node           `yaml:"run" doc:"Performs DEVICE.ACTION."`
-	With    spec.Map[spec.Node] `yaml:"with" doc:"The action's parameters, as values or formulas."`
+	With    spec.Map[spec.Node] `yaml:"with" doc:"The parameters of the action or the routine, as values or formulas."`
 	Samples *int                `yaml:"samples" doc:"Takes the mean of this many readings."`
-	Until   spec.Node           `yaml:"until" doc:"Repeats the reading until this condition holds."`
+	Until   spec.Node           `yaml:"until" doc:"Repeats the reading, or the group, until this condition holds."`
 	For     time.Duration       `yaml:"for" doc:"How long the until condition must hold."`
 	Every   time.Duration       `yaml:"every" doc:"The time between readings; 1s for until unless given."`
 
@@ -147,6 +151,9 @@ type taskFile struct {
 	Values   []string            `yaml:"values" doc:"The numbers that the person enters."`
 	Tasks    []spec.Node         `yaml:"tasks" ref:"task" doc:"A group of tasks, run in order."`
 	Parallel []spec.Node         `yaml:"parallel" ref:"task" doc:"A group of tasks, run at once."`
+	Do       spec.Node           `yaml:"do" doc:"Calls a routine."`
+	Times    spec.Node           `yaml:"times" doc:"Repeats the group or the routine so many times."`
+	AtMost   *int                `yaml:"at_most" doc:"The most turns that a loop may take. Reaching it without meeting until is a bad condition."`
 }
 
 type campaignFile struct {

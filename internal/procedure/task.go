@@ -31,6 +31,19 @@ type Assignment struct {
 	Formula *spec.Formula
 }
 
+// Assignments lists the values of its own that formulas give a task: those that it computes or passes on.
+func (t *Task) Assignments() []Assignment {
+	switch v := t.Verb.(type) {
+	case *Compute:
+		return v.Values
+	case *Call:
+		return v.With
+	case *Group:
+		return v.With
+	}
+	return nil
+}
+
 // Verb is what a task does: a *Call, *Compute, *Wait, *Check, *Take, *Manual or *Group.
 type Verb interface{ verb() }
 

@@ -71,7 +71,7 @@ func (t *table) note(name string) {
 
 // setRange keeps what a forecast knows of a value that it cannot compute.
 func (t *table) setRange(s step, name string, f *spec.Formula) {
-	if s.turn != nil {
+	if s.turn != nil && f.Kind() == spec.KindNumber {
 		t.ranges[name], _ = f.Span(t.values, t.ranges)
 		t.note(name)
 	}

@@ -1,0 +1,153 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"labagent/hal"
+	"labagent/internal/procedure"
+	"labagent/journal"
+	"labagent/spec"
+)
+
+// RoutineCall is how a campaign names a routine: by its name alone, or with these keys.
+type RoutineCall struct {
+	Do   string      `json:"do" yaml:"do,required" doc:"The routine."`
+	With spec.Values `json:"with,omitempty" yaml:"with" doc:"Its parameters."`
+	For  string      `json:"for,omitempty" yaml:"for" doc:"How long a standby lasts, such as 2h. Then its devices go to their safe state."`
+}
+
+// routineKeys is a RoutineCall that does not decode itself.
+type routineKeys RoutineCall
+
+// UnmarshalSpec implements [spec.Unmarshaler].
+func (c *RoutineCall) UnmarshalSpec(n spec.Node) error {
+	if n.IsScalar() {
+		return n.Decode(&c.Do)
+	}
+	return n.Decode((*routineKeys)(c))
+}
+
+// UnmarshalJSON reads a name, or the keys.
+func (c *RoutineCall) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &c.Do) == nil {
+		return nil
+	}
+	strict := json.NewDecoder(strings.NewReader(string(data)))
+	strict.DisallowUnknownFields()
+	return strict.Decode((*routineKeys)(c))
+}
+
+// Job is a routine to run outside any run, with the values of all its parameters.
+type Job struct {
+	*procedure.Routine
+	With spec.Values
+	For  time.Duration // of a standby
+}
+
+// NewJob checks all that can be known before the first command. Any error is the asker's.
+func NewJob(r *procedure.Routine, with spec.Values) (*Job, error) {
+	if manual := procedure.First[*procedure.Manual](r.Tasks...); manual != nil {
+		return nil, fmt.Errorf("%s waits for a person in its task %s, so only a protocol's task can call it", r.Name, manual.Name)
+	}
+	with, err := r.Prepare(with)
+	if err != nil {
+		return nil, err
+	}
+	job := &Job{Routine: r, With: with}
+	if refusal := job.Forecast().Refusal; refusal != nil {
+		return nil, errors.New(refusal.Error()) // unwrapped, since no point is to blame
+	}
+	return job, nil
+}
+
+// Given returns what the job's formulas read.
+func (j *Job) Given() procedure.Given { return procedure.Given{Constants: j.With} }
+
+// Forecast works out what is known of the job before it begins.
+func (j *Job) Forecast() procedure.Forecast { return j.Alone(nil).Forecast(j.Given()) }
+
+// Devices lists all that the job uses.
+func (j *Job) Devices() []*hal.Named { return procedure.Devices(j.Tasks, nil) }
+
+// MaxKeep is the longest that devices stay as a standby or a person has set them.
+const MaxKeep = 7 * 24 * time.Hour
+
+// routineCalls lists the routines that a submission names. Each occasion is also the key.
+func (s *Submission) routineCalls() []spec.Entry[*RoutineCall] {
+	calls := []spec.Entry[*RoutineCall]{
+		{Key: string(journal.BeforeCampaign), Value: s.Before}, {Key: string(journal.CampaignStandby), Value: s.Standby}, {Key: string(journal.AfterCampaign), Value: s.After},
+	}
+	return slices.DeleteFunc(calls, func(call spec.Entry[*RoutineCall]) bool { return call.Value == nil })
+}
+
+// planJobs binds before, after and standby, and finds the devices that each run holds.
+func (p *Plan) planJobs(b *Bench, faults *fieldFaults) {
+	p.Jobs, p.Devices = map[journal.Occasion]*Job{}, p.Protocol.OnBench.Devices
+	for _, call := range p.routineCalls() {
+		occasion := journal.Occasion(call.Key)
+		if job, err := p.job(b, occasion, call.Value); faults.add(call.Key, 0, err) {
+			p.Jobs[occasion] = job
+		}
+	}
+	if before := p.Jobs[journal.BeforeCampaign]; before != nil {
+		p.Prepared = procedure.Devices(before.Tasks, func(c *procedure.Call) bool { return c.Sets() && !p.Protocol.calls(c) })
+		p.Devices = slices.Concat(p.Devices, slices.DeleteFunc(slices.Clone(p.Prepared), func(d *hal.Named) bool { return slices.Contains(p.Devices, d) }))
+	}
+}
+
+// calls reports whether each run does the action of a call itself, on the same device.
+func (p *Protocol) calls(c *procedure.Call) bool {
+	for own := range procedure.Verbs[*procedure.Call](p.WithCleanup()...) {
+		if own.Device == c.Device && own.Action.Name == c.Action.Name {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Plan) job(b *Bench, occasion journal.Occasion, call *RoutineCall) (*Job, error) {
+	routine, err := b.Routine(call.Do)
+	if err != nil {
+		return nil, err
+	}
+	lasts, isDuration := spec.ParseDuration(call.For)
+	switch standby := occasion == journal.CampaignStandby; {
+	case !p.Protocol.UsesBench():
+		return nil, fmt.Errorf("the protocol %s uses no device, so there is no bench to look after", p.Protocol.Name)
+	case !standby && call.For != "":
+		return nil, errors.New("for goes with standby")
+	case standby && call.For == "":
+		return nil, fmt.Errorf("say how long it may last, as in {do: %s, for: 2h}", call.Do)
+	case standby && (!isDuration || lasts <= 0 || lasts > MaxKeep):
+		return nil, fmt.Errorf("for must be a duration with its unit, such as 2h, and at most 7 days; not %.40q", call.For)
+	}
+	job, err := NewJob(routine, call.With)
+	if err == nil {
+		job.For = lasts
+	}
+	return job, err
+}
+
+// keepRoutineTexts restores text that reads as a number, such as 010. It reports
+// whether the routines that the campaign names are free of faults of their own.
+func (l *loader) keepRoutineTexts(n spec.Node, s *Submission) (sound bool) {
+	sound = true
+	for _, call := range s.routineCalls() {
+		r, err := l.routine(call.Value.Do)
+		if err != nil {
+			sound = sound && !errors.Is(err, errFollowOn)
+			continue
+		}
+		for _, p := range r.Parameters {
+			if written := n.Get(call.Key).Get("with").Get(p.Name); p.Text && written.IsScalar() && call.Value.With != nil {
+				call.Value.With[p.Name] = spec.Text(written.Text())
+			}
+		}
+	}
+	return sound
+}
