@@ -61,5 +61,11 @@ func (r *Reader) UnendedJobs() iter.Seq2[Job, error] {
 		EXCEPT SELECT run FROM events WHERE campaign = '' AND kind = ?)`, JobBegan, JobEnded)
 }
 
+// LastJob returns the highest id of any job, or 0.
+func (r *Reader) LastJob() (id int, err error) {
+	err = r.view.QueryRow(`SELECT coalesce(max(run), 0) FROM events WHERE campaign = ''`).Scan(&id)
+	return id, r.explain(err)
+}
+
 // JobEvents returns the history of one job: its intents, and its results with their bytes.
 func (r *Reader) JobEvents(id int) ([]Event, error) { return r.RunEvents("", id) }

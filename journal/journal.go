@@ -20,7 +20,7 @@ import (
 
 const (
 	// FormatVersion is the newest format that this package reads. A file begins
-	// as format 1, and becomes format 2 with its first [Part], which a program
+	// as format 1, and becomes format 2 with its first [Part] or [Acceptance], which a program
 	// that knows only format 1 would pass over.
 	FormatVersion = 2
 	applicationID = 0x4c414241 // "LABA"

@@ -116,6 +116,9 @@ func (w *writer) change(c Change, seq int64) {
 	for _, r := range c.Runs {
 		w.exec(putRun, c.Name, r.ID, r.Status, r.Source, w.json(r.Inputs), w.json(r.Outputs), w.json(r.Values),
 			w.json(otherState{State: r.State}), w.json(r.Detail))
+		if r.Control != "" { // an older program would take it for a result
+			w.exec(putFormat2)
+		}
 	}
 	if o := c.Optimizer; o != nil {
 		w.exec(putOptimizer, c.Name, o.Type, string(o.State))
@@ -137,6 +140,8 @@ func (w *writer) change(c Change, seq int64) {
 		switch e.Kind {
 		case Tripped:
 			w.exec(putLatch, w.json(Latch{Reason: e.Text, At: e.At.UTC().Truncate(time.Millisecond)}))
+		case ChangeAccepted: // an older program would derive every run with the latest file
+			w.exec(putFormat2)
 		case LatchReset:
 			w.exec(putLatch, nil)
 		}

@@ -207,3 +207,15 @@ func TestAChangeInASubmissionCannotBeAccepted(t *testing.T) {
 	s := config.Submission{Name: "c", Protocol: "assay", Resume: true, GlobalParameters: config.Parameters{"k": spec.Number(5)}}
 	refused(t, a.Submit(s), agent.ErrConflict, `constants.k was "3", is now "5"`, "it comes from the submission")
 }
+
+func TestARunOffTheBenchDoesItsRemainingTasksAsTheyWere(t *testing.T) {
+	l := assayedLab(t)
+	l.Text = edit(t, l.Text, "{name: settle, wait: 1s}", "{name: vial, take: vials, amount: =k}", "protocols:", "supplies: {vials: {amount: 90}}\nprotocols:")
+	refused(t, l.run(), agent.ErrNeedsPerson)
+	l.Text = edit(t, l.Text, "k: 3", "k: 5", "amount: 90", "amount: 50")
+	must(t, l.accept("why", "constants.k"))
+	l.serve().enterArea(1, 1)
+	l.await("c", journal.CampaignRunning, "completed waiting")
+	equal(t, "left", l.runs("c")[0].Values["vial.left"].Float(), 50-3)
+	l.replays()
+}

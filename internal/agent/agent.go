@@ -96,6 +96,9 @@ type Agent struct {
 	mu         sync.Mutex
 	campaigns  []*campaign // oldest first
 	leases     leases
+	jobs       []*job // under way, oldest first
+	lastJob    int
+	hand       hand
 	lowDisk    bool
 	turns      int
 	identities map[string]hal.Identity // by device, as last journaled
@@ -105,6 +108,19 @@ type Agent struct {
 // New reads the journal, takes on the file's campaigns and decides what
 // becomes of runs that were cut. It sends devices nothing but their safe state.
 func New(o Options) (*Agent, error) {
+	a, err := assemble(o)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.recover(); err != nil {
+		a.end(err)
+		return nil, err
+	}
+	return a, nil
+}
+
+// assemble returns an agent that knows the bench as the journal left it, and no campaign.
+func assemble(o Options) (*Agent, error) {
 	latch, err := o.Journal.Latch()
 	if err != nil {
 		return nil, err
@@ -118,11 +134,15 @@ func New(o Options) (*Agent, error) {
 	a.safety = safety.New(a.life, o.Bench.Safety(), o.Clock, o.Log, latch)
 	a.writer = &writer{save: o.Commit, clock: o.Clock, safety: a.safety, latch: latch, onLatch: a.reportLatch, onFailure: a.end}
 	a.leases = newLeases(a.safety.Devices)
-	if err := a.recover(); err != nil {
-		a.end(err)
-		return nil, err
+	supplies, err := a.journal.Supplies()
+	if err == nil {
+		a.stock = newStock(a.bench.Supplies, supplies)
+		a.identities, err = readIdentities(a.journal.Reader)
 	}
-	return a, nil
+	if err == nil {
+		a.lastJob, err = a.journal.LastJob()
+	}
+	return a, err
 }
 
 // Run makes the devices safe and works until ctx ends or, unless it serves,
@@ -158,11 +178,11 @@ func (a *Agent) work() error {
 		if a.options.Alive != nil {
 			a.options.Alive()
 		}
-		wake, err := a.schedule()
+		wake, pause, err := a.schedule()
 		if err != nil {
 			return err
 		}
-		if _, err := a.clock.Wait(hal.Routine(a.life), wake, tick); err != nil {
+		if _, err := a.clock.Wait(hal.Routine(a.life), wake, pause); err != nil {
 			return err
 		}
 	}

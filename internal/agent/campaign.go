@@ -2,12 +2,15 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 	"labagent/optimizer"
+	"labagent/spec"
 )
 
 // campaign is a campaign in memory. Of its runs only the unfinished are kept:
@@ -37,6 +40,17 @@ type campaign struct {
 	// waits. Later ones hold back, so that run 1 has vial 1.
 	taking *run
 
+	forecast struct { // the last
+		plan   *config.Plan
+		inputs spec.Values
+		needs  procedure.Needs
+	}
+
+	job        *job      // its before, standby or after, while that is under way
+	prepared   *job      // its before, once done and until its after
+	leftBench  time.Time // when it last used the bench; zero once a standby has followed, or must not
+	leftAtStop int       // the bench's count of stops by then
+
 	advisor      advisor
 	choosesBest  bool               // its optimizer has a say in what is optimal
 	optimal      []int              // the last such say
@@ -55,10 +69,11 @@ type statusFields struct {
 	exhausted      bool
 	started        bool
 	halted         bool
+	after          journal.After
 }
 
 func (c *campaign) statusFields() statusFields {
-	return statusFields{c.Status, c.Reason, c.Paused, c.Failures, c.Exhausted, !c.StartTime.IsZero(), c.Halted}
+	return statusFields{c.Status, c.Reason, c.Paused, c.Failures, c.Exhausted, !c.StartTime.IsZero(), c.Halted, c.After}
 }
 
 // pace measures the time per run since this agent took the campaign up.
@@ -72,7 +87,13 @@ func (c *campaign) drivenFromOutside() bool { return len(c.plan.Protocol.Tasks) 
 // save commits a change together with the runs' states and the status that follows from them.
 func (c *campaign) save(change journal.Change, runs ...*run) error {
 	change.Name = c.Name
-	for _, r := range runs {
+	for i := 0; i < len(runs); i++ {
+		r := runs[i]
+		followers, err := c.noteControl(r)
+		if err != nil {
+			return c.agent.breakDown(err)
+		}
+		runs = append(slices.Clip(runs), followers...)
 		c.updateTotals(r)
 		c.agent.leases.update(r)
 		c.track(r)
@@ -101,7 +122,7 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 // correction alone does not set it going.
 func (c *campaign) reopenIfCorrected() {
 	const why = "it had ended, but a result that ended it was changed"
-	switch wantsMore := c.satisfied() == ""; {
+	switch wantsMore := c.satisfied() == "" || c.dueControl() != nil; {
 	case c.Status == journal.CampaignCompleted:
 		if c.reopen(); wantsMore && c.usesBench() {
 			c.Paused = why
@@ -122,7 +143,7 @@ func (c *campaign) updateTotals(r *run) {
 	if c.memory != lost && result.Point != nil {
 		c.news = append(c.news, result)
 	}
-	if result.Status == optimizer.Withdrawn && !c.Status.Ended() {
+	if result.Status == optimizer.Withdrawn && r.Control == "" && !c.Status.Ended() {
 		c.Exhausted = false
 	}
 	state := r.State

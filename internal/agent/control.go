@@ -70,6 +70,12 @@ func (c *campaign) cancel() error {
 	}
 	c.Status, c.Reason, c.EndTime = journal.CampaignCancelled, "it was cancelled", c.agent.now()
 	c.dropOptimizer()
+	if c.After == journal.AfterFailed {
+		c.After = ""
+	}
+	if c.job != nil {
+		c.job.abort(errCancelled)
+	}
 	var ended []*run
 	for _, r := range slices.Clone(c.open) {
 		if measured := r.Stage == journal.Cleanup && r.deferred() != startOver; !measured {

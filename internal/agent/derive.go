@@ -42,7 +42,7 @@ func derive(plan *config.Plan, r *journal.Run, record *procedure.Record) derivat
 		d.Err = procedure.ErrUnanswered
 		d.Prompts = []journal.Prompt{{Text: "The results of this point", Values: slices.DeleteFunc(plan.Domain.OutputKeys(), plan.Protocol.Calculates)}}
 	}
-	if d.Err == nil && failure != nil {
+	if d.Err == nil && failure != nil && r.Control == "" {
 		d.Err = undefinedOutput{failure}
 	}
 	return d

@@ -14,6 +14,9 @@ import (
 // manual steps and of what a table gave, then the other outputs.
 func Enterable(plan *config.Plan, r *journal.Run) []string {
 	names, outputs := plan.Protocol.ManualValues(), plan.Domain.OutputKeys()
+	for _, p := range r.Prompts { // in a loop they are of one turn, as ask[2].ph
+		names = append(names, slices.DeleteFunc(slices.Clone(p.Values), func(name string) bool { return !strings.Contains(name, "[") })...)
+	}
 	given := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Entered)), func(name string) bool { return slices.Contains(outputs, name) })
 	for _, name := range slices.Concat(given, outputs) {
 		if !slices.Contains(names, name) {

@@ -33,11 +33,20 @@ func (r *run) label(events []journal.Event) []journal.Event {
 type host struct{ *run }
 
 func (h host) Take(task string, s *procedure.Supply, amount float64, done func(spec.Values) []journal.Event) (spec.Values, error) {
-	return h.agent.stock.take(&h.reserved, s, amount, func(values spec.Values, left journal.Supply) error {
+	if i := slices.IndexFunc(h.agent.bench.Supplies, func(now *procedure.Supply) bool { return now.Name == s.Name }); i >= 0 {
+		s = h.agent.bench.Supplies[i] // the run's plan may be of an earlier file
+	}
+	taker := fmt.Sprintf("%s_%d_%s", h.campaign.Name, h.ID, task)
+	return h.agent.take(&h.reserved, taker, s, amount, func(values spec.Values) []journal.Event { return h.label(done(values)) })
+}
+
+// take draws on a supply for a run or a job, and commits that with the events that done makes.
+func (a *Agent) take(r *reservation, taker string, s *procedure.Supply, amount float64, done func(spec.Values) []journal.Event) (spec.Values, error) {
+	return a.stock.take(r, s, amount, func(values spec.Values, left journal.Supply) error {
 		if s.Numbered { // the number comes round again after a refill, and the name never
-			values["name"] = spec.Text(fmt.Sprintf("%s_%d_%s%v", h.campaign.Name, h.ID, task, values["number"]))
+			values["name"] = spec.Text(taker + values["number"].String())
 		}
-		return h.agent.writer.commit(journal.Change{Supplies: []journal.Supply{left}, Events: h.label(done(values))})
+		return a.writer.commit(journal.Change{Supplies: []journal.Supply{left}, Events: done(values)})
 	})
 }
 

@@ -23,6 +23,8 @@ func (r *run) interrupt(why string) {
 	}
 }
 
+const cutByRestart = "labagent was stopped, or lost power, in the middle of it"
+
 var errProtocolChanged = errors.New("its protocol is no longer in the bench file as it was")
 
 func (r *run) failCleanup(cause error) {
@@ -41,7 +43,7 @@ func (r *run) recover() error {
 	case r.Status == journal.Interrupted || r.Stage == journal.Queued || c.drivenFromOutside():
 		return nil
 	case r.Stage == journal.OnBench:
-		r.interrupt("labagent was stopped, or lost power, in the middle of it")
+		r.interrupt(cutByRestart)
 	case r.Stage == journal.Cleanup:
 		r.cleanUp()
 	default:
@@ -124,7 +126,7 @@ func (r *run) resolve(decision Decision, by string) error {
 	switch {
 	case r.is(interrupted):
 		r.end(discard, "interrupted: "+r.Reason)
-		if decision == Retry && !c.Status.Ended() {
+		if decision == Retry && !c.Status.Ended() && r.Control == "" { // a control is due again by itself
 			return r.save(c.repeat(r, journal.SourceRetry))
 		}
 	case c.protocolChanged:

@@ -16,11 +16,16 @@ type leases map[string]*lease
 
 type lease struct {
 	holder *run // its sample is on the device, from its first task to the end of its cleanup
+	job    *job // or else a job has it
+	kept   bool // a person keeps it, also between jobs
+	// preparedFor is the campaign whose before has left a setting on it, after so many calls of Safe.
+	preparedFor *campaign
+	preparedAt  int
 	// requested is set, for one pass of the loop, by the first campaign that asks
 	// for the device; granted if that campaign may have all its devices.
 	requested, granted bool
 	lastUsed           time.Time
-	// tasks is set while the holder's bench tasks run. It is read without the agent's lock.
+	// tasks is set while a job's or the holder's bench tasks run. It is read without the agent's lock.
 	tasks atomic.Pointer[benchTasks]
 }
 
@@ -48,6 +53,11 @@ func (ls leases) update(r *run) {
 	}
 }
 
+// leased returns the devices that a run holds.
+func (r *run) leased() []*hal.Named {
+	return slices.DeleteFunc(slices.Clone(r.agent.safety.Devices), func(d *hal.Named) bool { return !slices.Contains(r.Devices, d.Name) })
+}
+
 // clearRequests begins a pass of the loop.
 func (ls leases) clearRequests() {
 	for _, l := range ls {
@@ -57,10 +67,12 @@ func (ls leases) clearRequests() {
 
 // request reports whether a campaign may have its devices now: all of them or
 // none, so that runs never deadlock. Either way, those after it in this pass may not.
+// A standby is no obstacle, but must be ended before they are used.
 func (a *Agent) request(devices []*hal.Named) bool {
 	free := len(devices) == 0 || a.safety.Ready(devices)
 	for _, d := range devices {
-		free = free && a.leases[d.Name].holder == nil && !a.leases[d.Name].requested
+		l := a.leases[d.Name]
+		free = free && l.holder == nil && !l.kept && !l.requested && (l.job == nil || l.job.standsBy())
 	}
 	for _, d := range devices {
 		l := a.leases[d.Name]
@@ -100,12 +112,17 @@ func (a *Agent) makeIdleSafe() {
 	now := a.clock.Now()
 	idle := slices.DeleteFunc(slices.Clone(a.safety.Devices), func(d *hal.Named) bool {
 		l, s := a.leases[d.Name], a.safety.State(d)
-		inUse := l.holder != nil && l.holder.abort != nil || l.granted && now.Sub(l.lastUsed) < keepSetpoints
+		inUse := l.holder != nil && l.holder.abort != nil || l.job != nil || l.kept || l.granted && now.Sub(l.lastUsed) < keepSetpoints
 		justFailed := s.Fault != nil && now.Sub(s.LastTried) < tick/2
 		return inUse || !s.Used || s.Pending > 0 || justFailed
 	})
-	if len(idle) > 0 {
-		makeSafe := a.safety.PrepareSafe(idle, hal.TaskPriority)
+	a.startMakingSafe(idle)
+}
+
+// startMakingSafe keeps all others off some devices until they are safe.
+func (a *Agent) startMakingSafe(devices []*hal.Named) {
+	if len(devices) > 0 {
+		makeSafe := a.safety.PrepareSafe(devices, hal.TaskPriority)
 		a.workers.start(func() {
 			_ = makeSafe() // the monitor logs a fault, and it blocks the campaigns
 			a.wakeLoop()
@@ -113,7 +130,7 @@ func (a *Agent) makeIdleSafe() {
 	}
 }
 
-// soleHolder returns the run that has a device or, if none has, the only run on the bench.
+// soleHolder returns the run that has a device or, if none has, the only user of the bench.
 func (ls leases) soleHolder(d *hal.Named) (only *run) {
 	if holder := ls[d.Name].holder; holder != nil {
 		return holder
@@ -123,6 +140,9 @@ func (ls leases) soleHolder(d *hal.Named) (only *run) {
 			return nil
 		} else if l.holder != nil {
 			only = l.holder
+		}
+		if l.job != nil || l.kept { // the trip may be its doing
+			return nil
 		}
 	}
 	return only

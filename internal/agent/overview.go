@@ -16,6 +16,8 @@ type Overview struct {
 	Devices    []DeviceView    `json:"devices"`
 	Interlocks []InterlockView `json:"interlocks"`
 	Supplies   []SupplyView    `json:"supplies"`
+	Jobs       []journal.Job   `json:"jobs" doc:"The routines and actions under way outside any run."`
+	KeptUntil  time.Time       `json:"kept_until,omitzero" doc:"When the devices that a person keeps go to their safe state."`
 }
 
 // Need is something that waits for a person.
@@ -37,10 +39,11 @@ type DeviceView struct {
 	Name     string   `json:"name"`
 	Driver   string   `json:"driver"`
 	Actions  []string `json:"actions"`
-	State    string   `json:"state" enum:"safe,in_use,blocked,unconfirmed"`
+	State    string   `json:"state" enum:"safe,in_use,kept,standby,blocked,unconfirmed"`
 	Error    string   `json:"error,omitempty"`
 	Campaign string   `json:"campaign,omitempty"`
 	Run      int      `json:"run,omitempty"`
+	Job      int      `json:"job,omitempty"`
 }
 
 // InterlockView is an interlock's latest reading.
@@ -79,6 +82,10 @@ func (a *Agent) Overview() Overview {
 	for _, c := range a.campaigns {
 		o.Needs = append(o.Needs, c.needs()...)
 	}
+	o.Jobs, o.KeptUntil = []journal.Job{}, a.hand.until.UTC()
+	for _, j := range a.jobs {
+		o.Jobs = append(o.Jobs, j.Job)
+	}
 	for _, d := range a.bench.Devices {
 		o.Devices = append(o.Devices, a.viewDevice(d))
 	}
@@ -111,7 +118,7 @@ func (c *campaign) needs() (needs []Need) {
 
 // samples lists the names of the numbered items that the run has taken.
 func (r *run) samples() (names []string) {
-	for _, label := range r.campaign.plan.Protocol.Labels() {
+	for _, label := range r.plan().Protocol.Labels() {
 		if name := r.Values[label]; name.IsText() {
 			names = append(names, name.String())
 		}
@@ -124,17 +131,24 @@ func (a *Agent) viewDevice(d *config.Device) DeviceView {
 	for _, action := range d.Actions() {
 		view.Actions = append(view.Actions, action.Name)
 	}
-	holder := a.leases[d.Name].holder
+	l := a.leases[d.Name]
+	holder := l.holder
 	switch err := a.safety.Unconfirmed(d.Named); {
 	case err != nil:
 		view.State, view.Error = "unconfirmed", err.Error()
 	case holder != nil && holder.abort == nil:
 		view.State = "blocked"
+	case l.job != nil && l.job.standsBy():
+		view.State = "standby"
+	case l.job == nil && l.kept:
+		view.State = "kept"
 	case a.safety.State(d.Named).Used:
 		view.State = "in_use"
 	}
 	if holder != nil {
 		view.Campaign, view.Run = holder.campaign.Name, holder.ID
+	} else if l.job != nil {
+		view.Campaign, view.Job = l.job.Campaign, l.job.ID
 	}
 	return view
 }

@@ -22,6 +22,12 @@ func (a *Agent) Queue(name string, inputs spec.Values, replicate int) (added jou
 			if err != nil {
 				return err
 			}
+			if k := c.plan.Control(original.Control); k != nil {
+				r := c.newControl(k)
+				r.Repeats, added = replicate, r.Run
+				c.reopen()
+				return r.save()
+			}
 			inputs = original.Inputs
 		}
 		if inputs, err = c.possible(inputs); err != nil {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -16,14 +17,6 @@ import (
 // becomes of the runs that were cut. It writes nothing if the file is refused.
 func (a *Agent) recover() error {
 	a.digest = journal.Bench(a.bench.Source).Digest()
-	supplies, err := a.journal.Supplies()
-	if err != nil {
-		return err
-	}
-	a.stock = newStock(a.bench.Supplies, supplies)
-	if a.identities, err = readIdentities(a.journal.Reader); err != nil {
-		return err
-	}
 	saved, err := a.journal.Campaigns()
 	if err != nil {
 		return err
@@ -92,7 +85,7 @@ func (a *Agent) resumeAll(plans map[string]*config.Plan) error {
 			}
 		}
 	}
-	return a.reviewAll()
+	return cmp.Or(a.recoverJobs(), a.reviewAll())
 }
 
 // resumeFromFile follows the file's submission if that was edited. Otherwise

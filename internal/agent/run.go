@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"labagent/internal/config"
 	"labagent/internal/procedure"
+	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/spec"
 )
@@ -66,6 +68,13 @@ func (r *run) busy() bool { return r.abort != nil && !r.asking() }
 
 func (r *run) asking() bool { return r.is(askingOnBench) || r.is(askingOffBench) }
 
+func (r *run) title() string {
+	if r.Control != "" {
+		return fmt.Sprintf("run %d, the control %s", r.ID, r.Control)
+	}
+	return fmt.Sprintf("run %d", r.ID)
+}
+
 // logEnd logs the end of a run.
 func (r *run) logEnd(log *slog.Logger) {
 	if r.Status == r.logged || r.Source == journal.SourceImported {
@@ -74,11 +83,15 @@ func (r *run) logEnd(log *slog.Logger) {
 	switch r.logged = r.Status; {
 	case r.is(completed) && log.Enabled(context.Background(), slog.LevelInfo):
 		d := r.campaign.plan.Domain
-		log.Info(fmt.Sprintf("run %d: %s -> %s", r.ID, r.Inputs.ShortList(d.InputKeys()), r.Results().ShortList(d.OutputKeys())))
+		log.Info(fmt.Sprintf("%s: %s -> %s", r.title(), r.Inputs.ShortList(d.InputKeys()), r.Results().ShortList(d.OutputKeys())))
 	case r.is(failed):
-		log.Warn(fmt.Sprintf("run %d failed (%s): %s", r.ID, r.Blame, r.Reason))
+		log.Warn(fmt.Sprintf("%s failed (%s): %s", r.title(), r.Blame, r.Reason))
 	}
 }
 func givenTo(plan *config.Plan, r *journal.Run) procedure.Given {
-	return procedure.Given{Constants: plan.Constants, Inputs: r.Inputs, Entered: r.Entered, Confirmed: r.Confirmed}
+	g := procedure.Given{Constants: plan.Constants, Inputs: r.Inputs, Campaign: r.FromControls, Entered: r.Entered, Confirmed: r.Confirmed, Control: r.Control != ""}
+	if slices.Contains(plan.Protocol.OfCampaign, config.RunNumber) {
+		g.Campaign = results.Merged(g.Campaign, spec.Values{config.RunNumber: spec.Number(float64(r.ID))})
+	}
+	return g
 }

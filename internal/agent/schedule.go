@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"labagent/journal"
 )
@@ -17,35 +18,46 @@ var ErrNeedsPerson = errors.New("a person is needed")
 // so that a run rarely meets a full disk halfway.
 const minFreeSpace = 16 << 20
 
-// schedule starts all that can be started, and returns what to wait on before looking again.
-func (a *Agent) schedule() (<-chan struct{}, error) {
+// schedule starts all that can be started, and returns what to wait on, and how long at most, before looking again.
+func (a *Agent) schedule() (<-chan struct{}, time.Duration, error) {
 	free, err := a.journal.FreeSpace()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.life.Err() != nil {
-		return nil, context.Cause(a.life)
+		return nil, 0, context.Cause(a.life)
 	}
 	a.lowDisk = err == nil && free < minFreeSpace
 	if err := a.recordIdentities(); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	wake := a.wake.listen()
-	a.leases.clearRequests()
-	for _, c := range a.inTurn() {
-		if err := c.advance(); err != nil {
-			return nil, err
-		}
-	}
-	if err := cmp.Or(a.reviewAll(), a.finished()); err != nil {
-		return nil, err
+	if err := cmp.Or(a.handOutDevices(), a.reviewAll(), a.finished()); err != nil {
+		return nil, 0, err
 	}
 	a.makeIdleSafe()
-	return wake, nil
+	return wake, a.untilKeepLapses(tick), nil
+}
+
+// handOutDevices serves people first, then the campaigns' runs. What is left over may stand by.
+func (a *Agent) handOutDevices() error {
+	a.leases.clearRequests()
+	if err := a.advanceHand(); err != nil {
+		return err
+	}
+	order := a.inTurn()
+	for _, step := range []func(*campaign) error{(*campaign).advance, (*campaign).standBy} {
+		for _, c := range order {
+			if err := step(c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // inTurn lists the campaigns with work left by priority. Equals take turns.
 func (a *Agent) inTurn() []*campaign {
-	order := slices.DeleteFunc(slices.Clone(a.campaigns), func(c *campaign) bool { return c.Status.Ended() && len(c.open) == 0 })
+	order := slices.DeleteFunc(slices.Clone(a.campaigns), func(c *campaign) bool { return c.Status.Ended() && len(c.open) == 0 && !c.owesAfter() })
 	slices.SortStableFunc(order, func(x, y *campaign) int {
 		return cmp.Or(cmp.Compare(y.plan.Priority, x.plan.Priority), cmp.Compare(x.lastRun, y.lastRun))
 	})
@@ -63,12 +75,20 @@ func (c *campaign) advance() error {
 		}
 	}
 	for !c.Status.Ended() && !c.entering && c.blocker() == nil {
+		if err := c.queueControls(); err != nil {
+			return err
+		}
 		next, sample := c.next()
-		if next == nil && sample == 0 || c.shortFor(next, sample) != nil || !c.agent.request(c.plan.Protocol.OnBench.Devices) {
+		if next == nil && sample == 0 || c.shortFor(next, sample) != nil || !c.agent.request(c.nextDevices()) {
 			break
 		}
 		if next == nil {
 			c.startSampling(sample)
+			break
+		}
+		if ready, err := c.prepare(); err != nil {
+			return err
+		} else if !ready {
 			break
 		}
 		if err := next.begin(); err != nil {
@@ -77,6 +97,9 @@ func (c *campaign) advance() error {
 		if c.usesBench() {
 			break
 		}
+	}
+	if err := c.finish(); err != nil {
+		return err
 	}
 	var delayed []*run
 	for _, r := range c.open {
@@ -97,7 +120,7 @@ func (r *run) advance() error {
 		if a.safety.Latch() == nil {
 			return r.resolve(Retry, "on_interrupt")
 		}
-	case r.Stage == journal.Cleanup && a.safety.Ready(c.plan.Protocol.OnBench.Devices):
+	case r.Stage == journal.Cleanup && a.safety.Ready(r.leased()):
 		if r.launch(r.afterCleanup); r.is(cleanupHeld) {
 			r.on(cleanUp)
 			return r.save()
@@ -110,7 +133,7 @@ func (r *run) advance() error {
 			c.taking = r
 		}
 		r.launch(r.afterOffBench)
-	case r.Stage == journal.Queued && c.metStopWhen() && r.Source != journal.SourcePerson:
+	case r.Stage == journal.Queued && c.metStopWhen() && r.Source != journal.SourcePerson && r.Control == "":
 		r.end(cancel, "the campaign had met stop_when")
 		return r.save()
 	}
@@ -132,12 +155,12 @@ func (c *campaign) noteStart() {
 
 // finished returns why an agent that does not serve should end now, if it should.
 func (a *Agent) finished() error {
-	if a.options.Serve {
+	if a.options.Serve || len(a.jobs)+len(a.hand.waiting) > 0 {
 		return nil
 	}
 	var stuck []error
 	for _, c := range a.campaigns {
-		if c.sampling || c.entering || slices.ContainsFunc(c.open, (*run).busy) || c.aboutToClean() {
+		if c.sampling || c.entering || slices.ContainsFunc(c.open, (*run).busy) || c.aboutToClean() || c.aboutToStartJob() {
 			return nil
 		}
 		why, temporary := c.unfinishedBecause()
@@ -163,13 +186,13 @@ func (c *campaign) aboutToClean() bool {
 	if !due || c.Halted || c.agent.safety.Latch() != nil {
 		return false
 	}
-	b := c.agent.deviceBlocker(c.plan.Protocol.OnBench.Devices)
+	b := c.agent.deviceBlocker(c.plan.Devices)
 	return b == nil || b.temporary
 }
 
 // unfinishedBecause says what a campaign of the file waits for, or that it will go on by itself.
 func (c *campaign) unfinishedBecause() (why string, temporary bool) {
-	if !c.inFile || c.Status.Ended() && !c.onBench() {
+	if !c.inFile || c.Status.Ended() && !c.onBench() && !c.owesAfter() {
 		return "", false
 	}
 	if b := c.blocker(); b != nil {

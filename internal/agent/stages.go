@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strconv"
 
@@ -11,6 +12,7 @@ import (
 	"labagent/internal/procedure"
 	"labagent/internal/safety"
 	"labagent/journal"
+	"labagent/spec"
 )
 
 // The functions of this file take a run through its stages, in this order.
@@ -19,13 +21,14 @@ import (
 func (r *run) begin() error {
 	c, a := r.campaign, r.agent
 	c.noteStart()
-	if _, err := c.plan.Domain.CheckedPoint(r.Inputs); err != nil {
+	if err := r.stillAllowed(); err != nil {
 		r.end(discard, "the bench file no longer allows this point: "+err.Error())
 		return r.save()
 	}
 	r.log(journal.RunBegan, journal.Data{})
 	r.Reason, r.StartTime = "", a.now()
-	forecast := c.plan.Forecast(r.Inputs, nil)
+	r.readControls()
+	forecast := c.plan.Protocol.Forecast(givenTo(c.plan, &r.Run))
 	a.stock.reserve(&r.reserved, forecast.Needs)
 	switch {
 	case forecast.Refusal != nil:
@@ -34,6 +37,7 @@ func (r *run) begin() error {
 		r.reassess()
 	default:
 		r.on(begin)
+		c.takeBench(c.plan.Devices)
 		if err := r.save(); err != nil {
 			return err
 		}
@@ -43,19 +47,34 @@ func (r *run) begin() error {
 	return r.saveOutcome()
 }
 
+func (r *run) stillAllowed() (err error) {
+	plan := r.campaign.plan
+	if r.Control == "" {
+		_, err = plan.Domain.CheckedPoint(r.Inputs)
+	} else if k := plan.Control(r.Control); k == nil || !maps.Equal(spec.Values(k.Inputs), r.Inputs) {
+		err = fmt.Errorf("the control %s has changed", r.Control)
+	}
+	return err
+}
+
 // launch runs the run's present stage in a goroutine. If that ends early, the
 // run's devices are made safe. after then hears, under the lock, how it ended
 // and what aborted it, if anything did.
 func (r *run) launch(after func(err, aborted error) error) {
 	a, c := r.agent, r.campaign
-	compiled, stage, given, live := &c.plan.Protocol.Procedure, r.Stage, givenTo(c.plan, &r.Run), r.connect()
+	plan := r.plan()
+	if r.HoldsDevices() { // only the present plan's devices are connected
+		plan = c.plan
+	}
+	compiled, stage, given, live := &plan.Protocol.Procedure, r.Stage, givenTo(plan, &r.Run), r.connect()
 	parent, devices := a.life, compiled.OffBench.Devices
 	if r.HoldsDevices() {
-		devices = compiled.OnBench.Devices
+		devices = r.leased()
 		parent = a.safety.Use(devices...)
 	}
 	ctx, abort := context.WithCancelCause(hal.WithFolder(parent, filepath.Join(a.journal.Path()+".runs", c.Name, strconv.Itoa(r.ID))))
 	r.abort = abort
+	stops := a.safety.Stops()
 	for _, d := range devices {
 		if stage == journal.OnBench { // a cleanup is never aborted but by a stop
 			a.leases[d.Name].tasks.Store(&benchTasks{c.Name, abort})
@@ -82,6 +101,9 @@ func (r *run) launch(after func(err, aborted error) error) {
 			for _, d := range devices {
 				a.leases[d.Name].lastUsed = a.clock.Now()
 				a.leases[d.Name].tasks.Store(nil)
+			}
+			if len(devices) > 0 {
+				c.leaveBench(stops)
 			}
 			a.wake.fire()
 			if err != nil && a.life.Err() != nil {
@@ -147,7 +169,7 @@ func (r *run) leaveBench() {
 	case r.Stage == "":
 	case r.campaign.Status == journal.CampaignCancelled:
 		r.end(cancel, errCancelled.Error())
-	case !r.hasWork: // only a person can still fail it
+	case !r.hasWork && r.Control == "": // only a person can still fail it
 		r.campaign.Failures = 0
 	}
 }
@@ -203,7 +225,7 @@ func (r *run) fail(cause error) {
 func (r *run) saveOutcome() error {
 	c := r.campaign
 	switch {
-	case r.is(completed):
+	case r.is(completed) && r.Control == "": // a good blank says nothing for the samples
 		c.Failures = 0
 	case r.Verdict() == journal.Failed && r.saved.Verdict() != journal.Failed:
 		c.countFailure(r.Reason)

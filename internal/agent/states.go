@@ -116,7 +116,7 @@ func (r *run) on(e event) {
 	r.Stage, r.Status = to.stage, to.status
 	switch {
 	case e == begin:
-		for _, d := range r.campaign.plan.Protocol.OnBench.Devices {
+		for _, d := range r.campaign.plan.Devices {
 			r.Devices = append(r.Devices, d.Name)
 		}
 	case e == cleanUp:
@@ -124,7 +124,7 @@ func (r *run) on(e event) {
 	case e == leaveBench:
 		r.Outcome, r.Devices, r.Unclean = "", nil, ""
 	case e == startOver:
-		r.State = journal.State{Status: r.Status, Stage: r.Stage, Reason: r.Reason, Excluded: r.Excluded, Outputs: map[string]float64{}}
+		r.State = journal.State{Status: r.Status, Stage: r.Stage, Reason: r.Reason, Excluded: r.Excluded, Control: r.Control, Outputs: map[string]float64{}}
 		r.Values = nil
 		r.agent.stock.reserve(&r.reserved, nil)
 	case to == interrupted:
@@ -135,6 +135,8 @@ func (r *run) on(e event) {
 		r.agent.stock.reserve(&r.reserved, nil)
 		if to != completed {
 			r.dropOutputs()
+		} else if r.campaign.plan.Timed && r.Hours == 0 {
+			r.Hours = r.campaign.hours()
 		}
 		if r.EndTime.IsZero() {
 			r.EndTime = r.agent.now()

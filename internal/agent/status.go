@@ -3,11 +3,13 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"labagent/journal"
+	"labagent/spec"
 )
 
 // blocker is a reason why a campaign cannot go on.
@@ -32,7 +34,7 @@ func (c *campaign) assess(change *journal.Change) {
 			c.EndTime = c.agent.now()
 		}
 	}
-	if c.Status.Ended() && !c.onBench() {
+	if c.Status.Ended() && !c.onBench() && !c.owesAfter() {
 		c.Halted = false // nothing is left that could move
 	}
 	now := c.statusFields()
@@ -46,7 +48,7 @@ func (c *campaign) assess(change *journal.Change) {
 }
 
 func (c *campaign) deriveStatus() (journal.CampaignStatus, string) {
-	if why := c.satisfied(); why != "" && !slices.ContainsFunc(c.open, c.outstanding) {
+	if why := c.satisfied(); why != "" && !slices.ContainsFunc(c.open, c.outstanding) && c.dueControl() == nil && !c.owesAfter() {
 		return journal.CampaignCompleted, why
 	}
 	switch b := c.blocker(); {
@@ -55,17 +57,20 @@ func (c *campaign) deriveStatus() (journal.CampaignStatus, string) {
 	case b != nil:
 		return journal.CampaignSuspended, b.text
 	}
+	why := cmp.Or(c.whyWaiting(), c.agent.whyKept(c.plan.Devices))
 	if c.StartTime.IsZero() {
-		return journal.CampaignCreated, c.whyWaiting()
+		return journal.CampaignCreated, why
 	}
-	return journal.CampaignRunning, c.whyWaiting()
+	return journal.CampaignRunning, why
 }
 
 // satisfied says why the campaign wants no more points, if it does not.
 func (c *campaign) satisfied() string {
 	switch budget := c.plan.MaxRuns; {
-	case c.metStopWhen():
+	case len(c.meeting) > 0:
 		return "a run met stop_when: " + c.plan.StopWhen
+	case c.metStopWhen():
+		return "its time is up, by stop_when: " + c.plan.StopWhen
 	case budget > 0 && c.counts.Spent() >= budget:
 		return fmt.Sprintf("its budget of %d runs is used up", budget)
 	case c.given < len(c.plan.First) || c.plan.Repeat:
@@ -83,7 +88,7 @@ func (c *campaign) satisfied() string {
 // outstanding reports whether an unfinished run keeps the campaign from ending.
 // Once the goal is met, results that people still owe do not.
 func (c *campaign) outstanding(r *run) bool {
-	return !c.metStopWhen() || !r.is(askingOffBench)
+	return !c.metStopWhen() || !r.is(askingOffBench) || r.Control != ""
 }
 
 // room is how many more points the budget allows.
@@ -101,19 +106,20 @@ func (c *campaign) room(limit int) int {
 //
 // The bench takes one sample at a time, so its next point is chosen as late as
 // can be, with every result known. A batch that must share a value is sampled
-// whole, once the one before is over.
+// whole, once the one before is over. A control goes first, and runs that read it wait for its result.
 func (c *campaign) next() (next *run, sample int) {
-	begun := 0
+	begun, awaitsControl := 0, false
 	for _, r := range c.open {
 		if r.Stage != journal.Queued {
 			begun++
-		} else if next == nil {
+			awaitsControl = awaitsControl || r.Control != "" && len(c.plan.Protocol.Reads(r.Control)) > 0
+		} else if next == nil || r.Control != "" && next.Control == "" {
 			next = r
 		}
 	}
 	free := c.plan.MaxConcurrentRuns - begun
 	switch shared := len(c.plan.Domain.SameInBatch) > 0; {
-	case c.drivenFromOutside() || free <= 0:
+	case c.drivenFromOutside() || free <= 0 || awaitsControl:
 		return nil, 0
 	case next != nil:
 		return next, 0
@@ -149,7 +155,7 @@ func (c *campaign) blocker() *blocker {
 	case a.lowDisk && !c.drivenFromOutside():
 		return &blocker{kind: "blocked", text: "the journal's disk is nearly full: free some space"}
 	}
-	if b := a.deviceBlocker(c.plan.Protocol.OnBench.Devices); b != nil {
+	if b := a.deviceBlocker(c.nextDevices()); b != nil {
 		return b
 	}
 	return c.supplyBlocker()
@@ -162,7 +168,7 @@ func (c *campaign) whyPaused() string {
 
 // supplyBlocker names the supply that the next run is short of, once no other run is at work.
 func (c *campaign) supplyBlocker() *blocker {
-	if len(c.agent.bench.Supplies) == 0 || slices.ContainsFunc(c.open, (*run).busy) {
+	if len(c.agent.bench.Supplies) == 0 || slices.ContainsFunc(c.open, (*run).busy) || c.job != nil && c.job.Occasion != journal.CampaignStandby {
 		return nil
 	}
 	next, sample := c.next()
@@ -187,13 +193,25 @@ func (c *campaign) supplyBlocker() *blocker {
 }
 
 func (c *campaign) shortFor(next *run, sample int) *shortage {
-	switch {
-	case next != nil:
-		return c.agent.stock.shortOf(c.plan.Forecast(next.Inputs, nil).Needs)
-	case sample > 0:
-		return c.agent.stock.shortOf(c.plan.Forecast(nil, nil).Needs)
+	if len(c.agent.bench.Supplies) == 0 || next == nil && sample == 0 {
+		return nil
 	}
-	return nil
+	var inputs spec.Values
+	if next != nil {
+		inputs = next.Inputs
+	}
+	// The loop asks in every pass, and a forecast goes through every turn of a loop.
+	if f := &c.forecast; f.plan != c.plan || !maps.Equal(f.inputs, inputs) {
+		f.plan, f.inputs, f.needs = c.plan, inputs, c.plan.Forecast(inputs, nil).Needs
+	}
+	needs := c.forecast.needs
+	if before := c.dueBefore(); before != nil && !c.isPrepared() {
+		needs = before.Forecast().Needs
+		for s, amount := range c.forecast.needs {
+			needs[s] += amount
+		}
+	}
+	return c.agent.stock.shortOf(needs)
 }
 
 // waitsForPeople reports whether nothing can happen until a prompt is answered.

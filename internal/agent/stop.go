@@ -48,6 +48,7 @@ func (a *Agent) recordLatch() error {
 		if err := a.commit(journal.Change{}); err != nil {
 			return err
 		}
+		a.wake.fire() // for what waits to be done by hand
 		return a.reviewAll()
 	})
 }
@@ -92,7 +93,7 @@ func (a *Agent) unlatch() (err error) {
 			return err
 		}
 		for _, c := range a.campaigns {
-			c.Halted = c.usesBench() && !c.Status.Ended() || c.onBench()
+			c.Halted = c.usesBench() && !c.Status.Ended() || c.onBench() || c.owesAfter()
 		}
 		if err := a.reviewAll(); err != nil { // first, so that no crash leaves a campaign free to move
 			return err

@@ -17,6 +17,9 @@ const maxCampaigns = 10_000
 // Submit starts a campaign or, with Resume, puts an earlier one on new terms.
 func (a *Agent) Submit(s config.Submission) error {
 	plan, err := a.bench.Plan(s)
+	if err == nil {
+		err = plan.CheckRequest()
+	}
 	if err != nil {
 		return refuse(ErrInvalid, "%w", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"labagent/internal/results"
 	"labagent/journal"
 	"labagent/optimizer"
+	"labagent/spec"
 )
 
 // totals is what a campaign keeps in memory of all its runs.
@@ -15,17 +16,30 @@ type totals struct {
 	lastID  int
 	given   int              // points of the submission that were made into runs
 	byPoint map[uint32][]int // ids, by pointKey
+	controlLog
 
 	// These two depend on the plan.
 	best    *results.Ranking
 	meeting map[int]bool // the runs that meet stop_when
 }
 
-func (t *totals) metStopWhen() bool { return len(t.meeting) > 0 }
+// metStopWhen reports whether a run has met stop_when, or the time has, whatever a run might give.
+func (c *campaign) metStopWhen() bool {
+	if len(c.meeting) > 0 || !c.plan.Timed || c.StartTime.IsZero() {
+		return len(c.meeting) > 0
+	}
+	now := spec.Values{"hours": spec.Number(c.hours()), "runs": spec.Number(float64(c.counts.Completed))}
+	met, _ := c.plan.Stop.HoldsWithout(now, func(string) bool { return true }) // with an error, only a run can meet it
+	return met
+}
+
+// hours is the time since the campaign began, pauses included.
+func (c *campaign) hours() float64 { return c.agent.now().Sub(c.StartTime).Hours() }
 
 // count adds a run. If it was counted before, that was in the state old.
 func (t *totals) count(r *journal.Run, old *journal.State) {
 	*t.counts.Of(r.Source, r.State)++
+	t.controlLog.add(r)
 	if old != nil {
 		*t.counts.Of(r.Source, *old)--
 		return

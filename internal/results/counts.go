@@ -12,6 +12,7 @@ type Counts struct {
 	Faults        int `json:"instrument_faults"`
 	Dropped       int `json:"dropped" doc:"Discarded or cancelled."`
 	Imported      int `json:"imported"`
+	Controls      int `json:"controls,omitempty" doc:"Runs of blanks and standards, however they ended."`
 }
 
 // Spent is what counts against the budget.
@@ -22,6 +23,8 @@ func (n *Counts) Of(source string, s journal.State) *int {
 	switch verdict := s.Verdict(); {
 	case source == journal.SourceImported:
 		return &n.Imported
+	case source == journal.SourceControl:
+		return &n.Controls
 	case verdict == journal.Completed:
 		return &n.Completed
 	case verdict == journal.Failed && s.Blame == journal.BlameCondition:

@@ -18,7 +18,10 @@ func MeetsStop(plan *config.Plan, r *journal.Run, completed int) bool {
 	if plan.Stop == nil {
 		return false
 	}
-	values := spec.Values{"runs": spec.Number(float64(completed))}
+	values := spec.Values{"runs": spec.Number(float64(completed)), config.RunNumber: spec.Number(float64(r.ID))}
+	if plan.Timed && r.Hours > 0 {
+		values["hours"] = spec.Number(r.Hours)
+	}
 	maps.Copy(values, plan.Constants)
 	maps.Copy(values, r.Inputs)
 	maps.Copy(values, r.Values)
@@ -47,6 +50,9 @@ func ForOptimizer(plan *config.Plan, r *journal.Run) optimizer.Result {
 // Of is [ForOptimizer] without the readings, errors and task values, which need a plan.
 func Of(d *domain.Domain, r *journal.Run) optimizer.Result {
 	result := optimizer.Result{ID: r.ID, Status: optimizer.Withdrawn, Source: r.Source}
+	if r.Source == journal.SourceControl { // with no point, so that it is not heard of at all
+		return result
+	}
 	var err error
 	if result.Point, err = d.Point(r.Inputs); err != nil || r.Excluded {
 		return result

@@ -24,6 +24,7 @@ const (
 type DeviceState struct {
 	Used       bool  // since it last confirmed its safe state
 	Pending    int   // calls of Safe under way
+	Calls      int   // of Safe, begun so far
 	Fault      error // of the last call
 	FaultSince time.Time
 	LastTried  time.Time
@@ -70,6 +71,7 @@ func (m *Monitor) PrepareSafe(devices []*hal.Named, priority hal.Priority) (make
 func (m *Monitor) prepareSafeLocked(devices []*hal.Named, priority hal.Priority) func() error {
 	for _, d := range devices {
 		s := m.states[d.Name]
+		s.Calls++
 		if s.Pending++; s.Pending == 1 {
 			s.pendingSince = m.clock.Now()
 		}

@@ -1,0 +1,189 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"labagent/internal/config"
+	"labagent/internal/results"
+	"labagent/internal/table"
+	"labagent/journal"
+	"labagent/spec"
+)
+
+// controlLog is what a campaign keeps in memory of its blanks and standards.
+type controlLog struct {
+	controls  []*journal.Run // by id, without their values and detail
+	followers map[int][]int  // by a control's run: the other runs that began while it was the latest, by id
+}
+
+func (l *controlLog) add(r *journal.Run) {
+	if r.Control != "" {
+		i, found := slices.BinarySearchFunc(l.controls, r.ID, func(k *journal.Run, id int) int { return k.ID - id })
+		if !found {
+			l.controls = slices.Insert(l.controls, i, nil)
+		}
+		l.controls[i] = &journal.Run{ID: r.ID, Inputs: r.Inputs, State: r.State}
+		return
+	}
+	for _, id := range r.Controls {
+		if i, found := slices.BinarySearch(l.followers[id], r.ID); !found {
+			if l.followers == nil {
+				l.followers = map[int][]int{}
+			}
+			l.followers[id] = slices.Insert(l.followers[id], i, r.ID)
+		}
+	}
+}
+
+// latest returns the last run of a control that passes a test, and has a result or may yet get one.
+func (l *controlLog) latest(name string, test func(*journal.Run) bool) *journal.Run {
+	for _, r := range slices.Backward(l.controls) {
+		void := r.Excluded || slices.Contains([]journal.RunStatus{journal.Failed, journal.Discarded, journal.Cancelled}, r.Verdict())
+		if r.Control == name && !void && test(r) {
+			return r
+		}
+	}
+	return nil
+}
+
+func anyRun(*journal.Run) bool { return true }
+
+func (c *campaign) isGood(r *journal.Run) bool {
+	return r.Status == journal.Completed && results.Breach(c.plan, r) == ""
+}
+
+// dueControl returns a control that must be run before any other run begins. One
+// with limits also follows the last run, or nothing would vouch for the runs since the one before.
+func (c *campaign) dueControl() *config.Control {
+	if len(c.plan.Controls) == 0 {
+		return nil
+	}
+	more := c.satisfied() == "" || slices.ContainsFunc(c.open, func(r *run) bool {
+		return r.Stage == journal.Queued && r.Control == "" && (r.Source == journal.SourcePerson || !c.metStopWhen())
+	})
+	for i, k := range c.plan.Controls {
+		var due bool
+		switch last := c.latest(k.Name, anyRun); {
+		case last == nil:
+			due = more
+		case last.Stage == journal.Queued:
+		case last.Status == journal.Completed && !c.isGood(last):
+			due = true
+		case more:
+			due = len(c.followers[last.ID]) >= k.Every || !maps.Equal(last.Inputs, spec.Values(k.Inputs))
+		default:
+			due = len(c.followers[last.ID]) > 0 && len(k.Limits) > 0
+		}
+		if due {
+			return &c.plan.Controls[i]
+		}
+	}
+	return nil
+}
+
+func (c *campaign) newControl(k *config.Control) *run {
+	r := c.newRun(journal.SourceControl, spec.Values(k.Inputs))
+	r.Control = k.Name
+	return r
+}
+
+// queueControls queues those that are due, once no run is on the bench whose result could change that.
+func (c *campaign) queueControls() error {
+	for k := c.dueControl(); k != nil && !c.onBench(); k = c.dueControl() {
+		if err := c.newControl(k).save(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readControls ties a run that begins to the latest run of each control.
+func (r *run) readControls() {
+	c := r.campaign
+	r.Controls, r.FromControls = nil, nil
+	for _, k := range c.plan.Controls {
+		read := c.plan.Protocol.Reads(k.Name)
+		last := c.latest(k.Name, func(other *journal.Run) bool {
+			return other.Stage != journal.Queued && (len(read) == 0 || c.isGood(other))
+		})
+		if last != nil {
+			r.Controls = results.Merged(r.Controls, map[string]int{k.Name: last.ID})
+			r.takeFrom(last)
+		}
+	}
+}
+
+// takeFrom gives a run the outputs of a control that its formulas read.
+func (r *run) takeFrom(control *journal.Run) {
+	outputs := control.Results()
+	for _, key := range r.plan().Protocol.Reads(control.Control) {
+		if value, ok := outputs[key]; ok {
+			r.FromControls = results.Merged(r.FromControls, spec.Values{control.Control + "." + key: value})
+		}
+	}
+}
+
+// noteControl acts on a control's new result, as it is saved. Outside its limits it
+// suspends the campaign. If it was corrected, it returns the runs that had read it, worked out again.
+func (c *campaign) noteControl(control *run) (changed []*run, err error) {
+	if control.Control == "" || !control.is(completed) {
+		return nil, nil
+	}
+	if old := control.saved; old != nil && old.Status == journal.Completed && maps.Equal(old.Results(), control.Results()) {
+		return nil, nil
+	}
+	if breach := results.Breach(c.plan, &control.Run); breach != "" {
+		c.Paused = c.doubt(control, breach)
+		control.log(journal.Noted, journal.Data{Text: "Outside its limits: " + c.Paused})
+	}
+	if len(c.plan.Protocol.Reads(control.Control)) == 0 {
+		return nil, nil
+	}
+	readers := slices.Clone(c.followers[control.ID])
+	for _, other := range c.controls {
+		if other.Controls[control.Control] == control.ID {
+			readers = append(readers, other.ID)
+		}
+	}
+	for _, id := range readers {
+		r, err := c.run(id)
+		if err != nil {
+			return nil, err
+		}
+		if r.Controls[control.Control] != control.ID {
+			continue // it has started over since
+		}
+		r.takeFrom(&control.Run)
+		r.log(journal.Noted, journal.Data{Text: fmt.Sprintf("Worked out again, since %s, was corrected.", control.title())})
+		if r.Marked == nil && (r.is(completed) || r.is(failed) && r.Blame == journal.BlameCondition && !r.benchLeftUndone(&r.Run)) {
+			r.reassess()
+		} else if r.Stage != "" {
+			r.refresh()
+		}
+		changed = append(changed, r)
+	}
+	return changed, nil
+}
+
+// doubt says that a control is outside its limits, and names the runs since its last good one.
+func (c *campaign) doubt(control *run, breach string) string {
+	good := c.latest(control.Control, func(r *journal.Run) bool { return r.ID < control.ID && c.isGood(r) })
+	var ids []int
+	for _, r := range c.controls {
+		if r.Control == control.Control && r.ID <= control.ID && r.ID >= cmp.Or(good, r).ID {
+			ids = append(ids, c.followers[r.ID]...)
+		}
+	}
+	slices.Sort(ids)
+	text := fmt.Sprintf("the control %s is outside its limits in run %d: %s. ", control.Control, control.ID, breach)
+	switch {
+	case len(ids) == 0:
+		return text + "No result is in doubt. It is run again first"
+	case good == nil:
+		return text + fmt.Sprintf("It has never been good, so in doubt: %s. It is run again first", table.Numbered("run", slices.Compact(ids)))
+	}
+	return text + fmt.Sprintf("It was last good in run %d, so in doubt: %s. It is run again first", good.ID, table.Numbered("run", slices.Compact(ids)))
+}

@@ -1,0 +1,314 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"labagent/hal"
+	"labagent/internal/config"
+	"labagent/internal/procedure"
+	"labagent/journal"
+	"labagent/spec"
+)
+
+// Request is a routine or an action that a person asks for.
+type Request struct {
+	Routine *procedure.Routine
+	With    spec.Values
+	// Keep is how long its devices stay the person's afterwards, as they were set.
+	// The time holds for any devices that are kept already, too.
+	Keep time.Duration
+	// Wait is how long it may wait for a run to leave its devices.
+	Wait time.Duration
+	// Trace, if set, hears each exchange as it happens.
+	Trace func(hal.Exchange)
+}
+
+const (
+	// briefWait is the Wait of a request that gives none. Nobody expects a pump to start much later.
+	briefWait = 3 * time.Second
+	// MaxWait is the longest Wait.
+	MaxWait = 24 * time.Hour
+	// maxHandJobs is how many may be under way or waiting at once.
+	maxHandJobs = 100
+)
+
+// ErrJobFailed comes with a job that began, and did not complete.
+var ErrJobFailed = errors.New("the job did not complete")
+
+// hand is what people are doing on the bench. The leases say which devices they keep.
+type hand struct {
+	waiting []*handJob
+	until   time.Time // when kept devices go to their safe state; zero if none is kept
+	stops   int       // the bench's count when they were taken
+}
+
+type handJob struct {
+	*job
+	Request
+	stops   int
+	refusal error
+	done    chan struct{}
+}
+
+// newHandJob leases only the devices that it acts on or keeps: any device may be read.
+func (a *Agent) newHandJob(r Request) (*handJob, error) {
+	plan, err := config.NewJob(r.Routine, r.With)
+	switch {
+	case err != nil:
+		return nil, refuse(ErrInvalid, "%w", err)
+	case r.Keep < 0 || r.Keep > config.MaxKeep:
+		return nil, refuse(ErrInvalid, "devices can be kept for up to 7 days")
+	case r.Wait < 0 || r.Wait > MaxWait:
+		return nil, refuse(ErrInvalid, "a request can wait for up to 24 hours")
+	}
+	devices := procedure.Devices(plan.Tasks, func(c *procedure.Call) bool { return c.Acts() || r.Keep > 0 })
+	h := &handJob{job: a.newJob(plan, journal.ByHand, devices), Request: r, stops: a.safety.Stops(), done: make(chan struct{})}
+	h.live.Trace = r.Trace
+	h.ended = func(change journal.Change) error {
+		defer close(h.done)
+		a.keepAfter(h)
+		if h.refusal = a.commit(change); len(devices) > 0 {
+			a.logJob(h.Job)
+		}
+		return h.refusal
+	}
+	return h, nil
+}
+
+// Do does a routine or an action by hand, and returns once it has ended. It goes
+// ahead of the campaigns' next runs. If ctx ends while it waits, it is not done;
+// once begun, only a stop or [Agent.Release] ends it early.
+func (a *Agent) Do(ctx context.Context, r Request) (journal.Job, error) {
+	h, err := a.newHandJob(r)
+	if err != nil {
+		return journal.Job{}, err
+	}
+	if err := a.locked(func() error { return a.enqueue(h) }); err != nil {
+		return journal.Job{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.Wait, briefWait)) // a person's patience, so by no simulated clock
+	defer cancel()
+	defer context.AfterFunc(a.life, cancel)()
+	select {
+	case <-h.done:
+	case <-ctx.Done():
+		_ = a.locked(func() error { // it cannot fail
+			a.turnAway(h, cmp.Or(a.shuttingDown(), refuse(ErrConflict, "%s was not done: %s", h.Name, a.whyBusy(h))))
+			return nil
+		})
+		<-h.done
+	}
+	return h.outcome()
+}
+
+func (h *handJob) outcome() (journal.Job, error) {
+	if h.refusal == nil && h.Status != journal.Completed {
+		return h.Job, refuse(ErrJobFailed, "%s did not complete: %s", h.Name, h.Reason)
+	}
+	return h.Job, h.refusal
+}
+
+func (a *Agent) shuttingDown() error {
+	if a.life.Err() != nil {
+		return ErrShutdown
+	}
+	return nil
+}
+
+// enqueue refuses a device that another request has or waits for, so that a double click is no second dose.
+func (a *Agent) enqueue(h *handJob) error {
+	others := slices.Clone(a.jobs)
+	for _, other := range a.hand.waiting {
+		others = append(others, other.job)
+	}
+	for _, other := range others {
+		if shared := without(h.devices, without(h.devices, other.devices)); len(shared) > 0 && other.Occasion == journal.ByHand {
+			return refuse(ErrConflict, "%s was not done: %s is already being done by hand on %s. `labagent release` ends it", h.Name, other.Name, shared[0].Name)
+		}
+	}
+	if len(others) >= maxHandJobs {
+		return refuse(ErrConflict, "%s was not done: %d jobs are under way already", h.Name, len(others))
+	}
+	a.hand.waiting = append(a.hand.waiting, h)
+	a.wake.fire()
+	return nil
+}
+
+// turnAway ends a request, unless it has begun.
+func (a *Agent) turnAway(h *handJob, why error) {
+	if i := slices.Index(a.hand.waiting, h); i >= 0 {
+		a.hand.waiting, h.refusal = slices.Delete(a.hand.waiting, i, i+1), why
+		close(h.done)
+		a.wake.fire()
+	}
+}
+
+// advanceHand lets a keep lapse, and starts the requests whose devices are free.
+func (a *Agent) advanceHand() error {
+	busy := slices.ContainsFunc(a.jobs, func(j *job) bool { return j.Occasion == journal.ByHand && len(j.devices) > 0 })
+	if until := a.hand.until; !until.IsZero() && (a.hand.stops != a.safety.Stops() || !busy && !a.clock.Now().Before(until)) {
+		a.log.Info("no longer kept, and so made safe: " + names(a.endKeep()))
+	}
+	for _, h := range slices.Clone(a.hand.waiting) {
+		why := a.whyNot(h)
+		if why == nil && !a.requestForHand(h.devices) {
+			continue
+		}
+		if why == nil {
+			why = h.reserve()
+		}
+		if why != nil {
+			a.turnAway(h, refuse(ErrConflict, "%s was not done: %w", h.Name, why))
+			continue
+		}
+		h.staySet = slices.DeleteFunc(slices.Clone(h.devices), func(d *hal.Named) bool { return h.Keep == 0 && !a.leases[d.Name].kept })
+		if err := h.start(a.commit, nil); err != nil {
+			return err
+		}
+		a.hand.waiting = slices.DeleteFunc(a.hand.waiting, func(other *handJob) bool { return other == h })
+	}
+	return nil
+}
+
+// whyNot says why it is no use for a request to wait.
+func (a *Agent) whyNot(h *handJob) error {
+	switch latch := a.safety.Latch(); {
+	case len(h.devices) == 0:
+	case latch != nil:
+		return fmt.Errorf("the bench is stopped and latched (%s), so only readings go out: when it is safe, `labagent reset`", latch.Reason)
+	case h.stops != a.safety.Stops():
+		return errors.New("the bench was stopped while it waited")
+	}
+	for _, d := range h.devices {
+		if r := a.leases[d.Name].holder; r != nil && h.Wait == 0 && !r.busy() && !r.is(cleaning) {
+			return errors.New(a.whyBusy(h))
+		}
+	}
+	return nil
+}
+
+// requestForHand is request for a person. What a run or a standby has left set is made safe first.
+func (a *Agent) requestForHand(devices []*hal.Named) bool {
+	free := len(devices) == 0 || a.safety.Ready(devices)
+	for _, d := range devices {
+		l := a.leases[d.Name]
+		free = free && l.holder == nil && l.job == nil && (l.kept || !a.safety.State(d).Used)
+		l.requested = true
+	}
+	a.endStandbys(devices)
+	return free
+}
+
+func (a *Agent) whyBusy(h *handJob) string {
+	for _, d := range h.devices {
+		switch l := a.leases[d.Name]; {
+		case l.holder != nil:
+			why := fmt.Sprintf("run %d of campaign %s has its sample on %s, which can only be read meanwhile", l.holder.ID, l.holder.campaign.Name, d.Name)
+			if l.holder.needsDecision() {
+				return why + "; " + l.holder.interruption()
+			}
+			return why + ". To go next, give it time to wait, as with --wait 30m"
+		case l.job != nil:
+			return fmt.Sprintf("campaign %s is running %s on %s. To go next, give it time to wait, as with --wait 30m", l.job.Campaign, l.job.Name, d.Name)
+		case a.safety.Unconfirmed(d) != nil:
+			return a.safety.Unconfirmed(d).Error()
+		}
+	}
+	return "its devices were not yet safe, or an interlock had not yet been read"
+}
+
+// keepAfter settles which of a job's devices the person keeps. One that was made safe has lost its settings.
+func (a *Agent) keepAfter(h *handJob) {
+	intact := h.Status == journal.Completed && h.aborted == nil && h.stops == a.safety.Stops()
+	var left []*hal.Named
+	for _, d := range h.devices {
+		l := a.leases[d.Name]
+		if l.kept = intact && slices.Contains(h.staySet, d); !l.kept && a.safety.State(d).Used {
+			left = append(left, d)
+		}
+	}
+	a.startMakingSafe(left)
+	switch {
+	case len(a.kept()) == 0:
+		a.hand.until = time.Time{}
+	case intact && h.Keep > 0:
+		a.hand.until, a.hand.stops = a.clock.Now().Add(h.Keep), h.stops
+	}
+}
+
+func (a *Agent) kept() []*hal.Named {
+	return slices.DeleteFunc(slices.Clone(a.safety.Devices), func(d *hal.Named) bool { return !a.leases[d.Name].kept })
+}
+
+// endKeep gives up all kept devices, and returns them. They are made safe before anyone else has them.
+func (a *Agent) endKeep() []*hal.Named {
+	kept := a.kept()
+	for _, d := range kept {
+		a.leases[d.Name].kept = false
+	}
+	a.hand.until = time.Time{}
+	a.startMakingSafe(kept)
+	return kept
+}
+
+// untilKeepLapses returns how long the loop may sleep, up to a limit.
+func (a *Agent) untilKeepLapses(limit time.Duration) time.Duration {
+	if left := a.hand.until.Sub(a.clock.Now()); left > 0 {
+		return min(left, limit)
+	}
+	return limit
+}
+
+// whyKept says which of some devices a person keeps, if any.
+func (a *Agent) whyKept(devices []*hal.Named) string {
+	if a.hand.until.IsZero() {
+		return ""
+	}
+	if kept := without(devices, without(devices, a.kept())); len(kept) > 0 {
+		return fmt.Sprintf("it waits while a person keeps %s; `labagent release` ends that", names(kept))
+	}
+	return ""
+}
+
+var errReleased = errors.New("a person ended it")
+
+// Release ends all that is being done by hand, and gives up the kept devices,
+// which go to their safe state. It says what it has ended.
+func (a *Agent) Release() string {
+	for _, l := range a.leases { // before the lock, so that nothing keeps it from the devices
+		if tasks := l.tasks.Load(); tasks != nil && tasks.campaign == "" {
+			tasks.abort(errReleased)
+		}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var said []string
+	for _, h := range slices.Clone(a.hand.waiting) {
+		a.turnAway(h, refuse(ErrConflict, "%s was not done: %w", h.Name, errReleased))
+		said = append(said, h.Name+" is withdrawn")
+	}
+	for _, j := range a.jobs {
+		if j.Occasion == journal.ByHand {
+			j.abort(errReleased)
+			said = append(said, j.Name+" is ended")
+		}
+	}
+	if kept := a.endKeep(); len(kept) > 0 {
+		said = append(said, "no longer kept, and going to the safe state: "+names(kept))
+	}
+	return cmp.Or(strings.Join(said, "; "), "nothing was kept, or being done by hand")
+}
+
+func names(devices []*hal.Named) string {
+	var all []string
+	for _, d := range devices {
+		all = append(all, d.Name)
+	}
+	return strings.Join(all, ", ")
+}

@@ -1,0 +1,216 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"labagent/hal"
+	"labagent/internal/config"
+	"labagent/journal"
+)
+
+// This file runs a campaign's before, standby and after.
+
+// isPrepared reports whether this agent has run the campaign's present before.
+func (c *campaign) isPrepared() bool {
+	before := c.plan.Jobs[journal.BeforeCampaign]
+	return before != nil && c.prepared != nil && c.prepared.Name == before.Name && maps.Equal(c.prepared.With, before.With)
+}
+
+// dueBefore returns the before, if it must precede the next run: for the first
+// time, or because a setting that it left for the runs is lost.
+func (c *campaign) dueBefore() *config.Job {
+	if c.protocolChanged { // its devices may be none of this bench's
+		return nil
+	}
+	lost := slices.ContainsFunc(c.plan.Prepared, func(d *hal.Named) bool {
+		l := c.agent.leases[d.Name]
+		return l.preparedFor != c || l.preparedAt != c.agent.safety.State(d).Calls
+	})
+	if c.isPrepared() && !lost {
+		return nil
+	}
+	return c.plan.Jobs[journal.BeforeCampaign]
+}
+
+// nextDevices lists what the campaign needs to go on.
+func (c *campaign) nextDevices() []*hal.Named {
+	job := c.dueAfter()
+	if job == nil {
+		job = c.dueBefore()
+	}
+	if job == nil {
+		return c.plan.Devices
+	}
+	return slices.Concat(c.plan.Devices, without(job.Devices(), c.plan.Devices))
+}
+
+// clearBench ends the campaign's standby, and any other on the devices that it
+// has been granted. It reports whether they are all over.
+func (c *campaign) clearBench(devices []*hal.Named) bool {
+	if c.job != nil && c.job.standsBy() {
+		c.job.abort(errStandbyOver)
+	}
+	return !c.agent.endStandbys(devices) && c.job == nil
+}
+
+// prepare reports whether a run that has been granted its devices may begin now. If not, it sees to that.
+func (c *campaign) prepare() (ready bool, err error) {
+	devices := c.nextDevices()
+	if !c.clearBench(devices) {
+		return false, nil
+	}
+	before := c.dueBefore()
+	if before == nil {
+		return true, nil
+	}
+	j := c.agent.newJob(before, journal.BeforeCampaign, devices)
+	if j.staySet = c.plan.Devices; c.isPrepared() {
+		j.live.Record, j.live.Restores = c.prepared.live.Record, true
+	}
+	if c.StartTime.IsZero() {
+		c.StartTime = c.agent.now()
+	}
+	c.takeBench(devices)
+	return false, c.startJob(j)
+}
+
+// takeBench notes that the campaign begins to use some devices.
+func (c *campaign) takeBench(devices []*hal.Named) {
+	if c.plan.Jobs[journal.AfterCampaign] != nil {
+		c.After = journal.AfterDue
+	}
+	for _, d := range devices {
+		if l := c.agent.leases[d.Name]; l.preparedFor != c {
+			l.preparedFor = nil
+		}
+	}
+}
+
+// leaveBench lets a standby follow the work that began at some count of stops.
+func (c *campaign) leaveBench(stops int) { c.leftBench, c.leftAtStop = c.agent.clock.Now(), stops }
+
+func (c *campaign) owesAfter() bool {
+	return c.After != "" && c.plan.Jobs[journal.AfterCampaign] != nil
+}
+
+// hasRunsLeft reports whether any run is still to use the bench, as things stand.
+func (c *campaign) hasRunsLeft() bool {
+	waits := slices.ContainsFunc(c.open, func(r *run) bool { return r.Stage == journal.Queued || r.HoldsDevices() })
+	return waits || !c.Status.Ended() && (c.sampling || c.satisfied() == "" || c.dueControl() != nil)
+}
+
+// dueAfter returns the after, if it may run now. Like a cleanup, it does not wait for a pause to end.
+func (c *campaign) dueAfter() *config.Job {
+	held := c.Halted || c.agent.safety.Latch() != nil || c.whyNotRun != "" || c.After == journal.AfterFailed && c.Paused != ""
+	if !c.owesAfter() || held || c.hasRunsLeft() {
+		return nil
+	}
+	return c.plan.Jobs[journal.AfterCampaign]
+}
+
+// finish starts the after, and ends a standby that no run will follow.
+func (c *campaign) finish() error {
+	if c.job != nil && !c.hasRunsLeft() {
+		c.clearBench(nil)
+	}
+	after := c.dueAfter()
+	if after == nil || !c.agent.request(after.Devices()) || !c.clearBench(after.Devices()) {
+		return nil
+	}
+	c.takeBench(after.Devices())
+	c.prepared = nil
+	return c.startJob(c.agent.newJob(after, journal.AfterCampaign, after.Devices()))
+}
+
+// dueStandby returns the standby, if the campaign has come from the bench and has to wait.
+// After a stop or a restart it has not, so the devices stay safe.
+func (c *campaign) dueStandby() *config.Job {
+	a, standby := c.agent, c.plan.Jobs[journal.CampaignStandby]
+	if standby == nil || c.leftBench.IsZero() || c.leftAtStop != a.safety.Stops() || c.job != nil || c.onBench() || !c.hasRunsLeft() {
+		return nil
+	}
+	taken := slices.ContainsFunc(standby.Devices(), func(d *hal.Named) bool {
+		l := a.leases[d.Name]
+		return l.holder != nil || l.job != nil || l.kept
+	})
+	if waits := c.blocker() != nil || c.waitsForPeople() || a.clock.Now().Sub(c.leftBench) >= keepSetpoints; !waits || taken {
+		return nil
+	}
+	return standby
+}
+
+// standBy starts the standby once its devices are safe, so that nothing of the last run's stays on.
+func (c *campaign) standBy() error {
+	a, standby := c.agent, c.dueStandby()
+	if standby == nil || !a.safety.Ready(standby.Devices()) || slices.ContainsFunc(standby.Devices(), func(d *hal.Named) bool { return a.safety.State(d).Used }) {
+		return nil
+	}
+	j := a.newJob(standby, journal.CampaignStandby, standby.Devices())
+	j.hold = hal.Forever
+	return c.startJob(j)
+}
+
+// aboutToStartJob reports whether an after or a standby will begin by itself, whatever holds the campaign up.
+func (c *campaign) aboutToStartJob() bool {
+	for _, job := range []*config.Job{c.dueAfter(), c.dueStandby()} {
+		if job != nil {
+			b := c.agent.deviceBlocker(job.Devices())
+			return b == nil || b.temporary
+		}
+	}
+	return false
+}
+
+func (c *campaign) startJob(j *job) error {
+	a, stops := c.agent, c.agent.safety.Stops()
+	c.job, c.leftBench, j.Campaign = j, time.Time{}, c.Name
+	j.ended = func(change journal.Change) error {
+		c.job = nil
+		a.logJob(j.Job)
+		c.noteJobEnd(j.Job, j.live.Record.Dosed(j.plan.Tasks))
+		if j.Occasion == journal.BeforeCampaign && j.Status == journal.Completed {
+			c.prepared = j
+			c.leaveBench(stops)
+			for d, calls := range j.safeCalls { // a stop since then shows in the count
+				a.leases[d.Name].preparedFor, a.leases[d.Name].preparedAt = c, calls
+			}
+		}
+		if errors.Is(j.aborted, errCancelled) && !c.Status.Ended() { // Cancel is still waiting for the lock
+			_ = c.cancel() // a failed commit fails the next one too
+		}
+		return c.save(change)
+	}
+	if j.standsBy() {
+		a.log.Info(fmt.Sprintf("standby: %s, for at most %v", j.Name, j.plan.For), "campaign", c.Name)
+	}
+	return j.start(func(change journal.Change) error { return c.save(change) }, j.reserve())
+}
+
+// noteJobEnd decides what follows from the end of one of the campaign's jobs.
+// One that was cut runs again, from its first task, unless it had dosed.
+func (c *campaign) noteJobEnd(j journal.Job, dosed bool) {
+	why := fmt.Sprintf("its %s routine %s did not complete (%s)", j.Occasion, j.Name, j.Reason)
+	isAfter := j.Occasion == journal.AfterCampaign
+	if j.Occasion == journal.BeforeCampaign {
+		c.prepared = nil
+	}
+	switch {
+	case j.Status == journal.Interrupted && (!dosed || c.plan.OnInterrupt == string(Retry) || j.Occasion == journal.CampaignStandby):
+		return
+	case j.Status == journal.Completed || j.Status == journal.Cancelled:
+	case j.Occasion == journal.CampaignStandby || c.Status.Ended():
+		c.agent.notify(Notice{Event: "needs_person", Campaign: c.Name, Text: fmt.Sprintf("In campaign %s, %s", c.Name, why)})
+	default:
+		if c.Paused = why + ", and is not run again unasked"; isAfter {
+			c.After = journal.AfterFailed
+		}
+		return
+	}
+	if isAfter {
+		c.After = ""
+	}
+}

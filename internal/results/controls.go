@@ -1,0 +1,34 @@
+package results
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"labagent/internal/config"
+	"labagent/journal"
+	"labagent/spec"
+)
+
+// Breach says why a completed run of a control cannot be relied on: an output
+// is outside its limits, or one that is needed has no value. It is empty for a good one.
+func Breach(plan *config.Plan, r *journal.Run) string {
+	control := plan.Control(r.Control)
+	if control == nil {
+		return ""
+	}
+	read, outputs := plan.Protocol.Reads(r.Control), r.Results()
+	first := len(r.Controls) < len(plan.Controls) // it may lack what is calculated from a control that had not yet run
+	var breaches []string
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(read), maps.Keys(control.Limits))))) {
+		value, known := outputs[key]
+		switch breach := control.Limits[key].Breach(value); {
+		case !known && (!first || slices.Contains(read, key) || !plan.Protocol.Computes(key)):
+			breaches = append(breaches, key+" has no value")
+		case known && breach != "":
+			breaches = append(breaches, fmt.Sprintf("%s is %s", key, breach))
+		}
+	}
+	return spec.Readable(strings.Join(breaches, "; "))
+}
