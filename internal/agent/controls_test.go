@@ -16,11 +16,13 @@ func drifting(t *testing.T, controls string, pairs ...string) *rig {
 		"[1, 2, 3]", "[1, 2, 3, 4, 5]", "protocol: dosing}", "protocol: dosing, max_protocol_runs: 5, controls: "+controls+"}"), pairs...))
 }
 
-// outputs lists one output of each run, with a control's name before it.
-func (l *rig) outputs(key string) string {
+// column lists one output of each run, with a control's name before it.
+func (l *rig) column(key string) string {
 	var all []string
 	for _, r := range l.runs("c") {
-		all = append(all, r.Control+r.Results().List([]string{key})[min(len(key), len(r.Results().List([]string{key}))):])
+		if all = append(all, r.Control); r.Results()[key] != (spec.Value{}) {
+			all[len(all)-1] += "=" + r.Results()[key].String()
+		}
 	}
 	return strings.Join(all, " ")
 }
@@ -31,8 +33,8 @@ func TestLaterRunsReadTheLatestBlankWhichIsNoResult(t *testing.T) {
 	l := drifting(t, blankEvery2, "{key: probe.value, objective: maximize}",
 		"{key: probe.value}, {key: net, formula: =probe.value - blank.probe.value, objective: minimize}, {key: per_ml, formula: =net / dose.ml, max: 99}")
 	must(t, l.run())
-	equal(t, "readings", l.outputs("probe.value"), "blank=1 =12 =23 blank=4 =35 =46 blank=7 =58")
-	equal(t, "net", l.outputs("net"), "blank =11 =22 blank=3 =31 =42 blank=3 =51")
+	equal(t, "readings", l.column("probe.value"), "blank=1 =12 =23 blank=4 =35 =46 blank=7 =58")
+	equal(t, "net", l.column("net"), "blank =11 =22 blank=3 =31 =42 blank=3 =51")
 	s, err := l.serve().Summary("c")
 	must(t, err)
 	equal(t, "summary", fmt.Sprint(s.Counts.Completed, s.Counts.Controls, s.Best), "5 3 [2]")
@@ -61,7 +63,7 @@ func TestAControlOutsideItsLimitsSuspendsAndNamesTheRunsInDoubt(t *testing.T) {
 	l.Physics = nil // the drift is mended
 	must(t, l.serve().Resume("c"))
 	l.await("c", journal.CampaignCompleted, times(11, "completed"))
-	equal(t, "readings", l.outputs("probe.value"), "std=6 =12 =23 std=9 =35 =46 std=12 std=13 std=6 =52 std=8")
+	equal(t, "readings", l.column("probe.value"), "std=6 =12 =23 std=9 =35 =46 std=12 std=13 std=6 =52 std=8")
 }
 
 func TestAFailedControlIsRunAgainBeforeAnySample(t *testing.T) {
@@ -86,6 +88,6 @@ func TestRunsWaitForABlankAndFollowItsCorrection(t *testing.T) {
 	enter(1, 3)
 	enter(3, 60)
 	l.await("c", journal.CampaignCompleted, times(3, "completed"))
-	equal(t, "net", l.outputs("net"), "blank =47 =57")
+	equal(t, "net", l.column("net"), "blank =47 =57")
 	l.replays()
 }

@@ -7,17 +7,29 @@ import (
 	"strings"
 
 	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 )
 
 // Enterable lists the names that people may give values for: first those of
-// manual steps and of what a table gave, then the other outputs.
-func Enterable(plan *config.Plan, r *journal.Run) []string {
-	names, outputs := plan.Protocol.ManualValues(), plan.Domain.OutputKeys()
-	for _, p := range r.Prompts { // in a loop they are of one turn, as ask[2].ph
-		names = append(names, slices.DeleteFunc(slices.Clone(p.Values), func(name string) bool { return !strings.Contains(name, "[") })...)
+// manual steps and of what a table gave, then the other outputs. In a loop each
+// turn has its own, as look[2].ph, so that a repeated command answers no later turn.
+func Enterable(plan *config.Plan, r *journal.Run) (names []string) {
+	for manual, t := range procedure.Verbs[*procedure.Manual](plan.Protocol.Tasks...) {
+		for _, value := range manual.Values {
+			if !t.InLoop {
+				names = append(names, t.Name+"."+value)
+			}
+		}
 	}
+	outputs := plan.Domain.OutputKeys()
 	given := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Entered)), func(name string) bool { return slices.Contains(outputs, name) })
+	for _, p := range r.Prompts {
+		if task, _, inLoop := strings.Cut(p.Task, "["); inLoop {
+			names = append(names, p.Values...)
+			outputs = slices.DeleteFunc(outputs, func(key string) bool { return procedure.TaskOf(key) == task })
+		}
+	}
 	for _, name := range slices.Concat(given, outputs) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)

@@ -29,7 +29,9 @@ protocols:`, "protocol: dosing}", "protocol: dosing, "+campaign+"}")
 	return newLab(t, edit(t, text, pairs...))
 }
 
-func (l *rig) doses() string { return strings.NewReplacer("DOSE ", "", ".000", "", ",", "").Replace(l.requests("DOSE")) }
+func (l *rig) doses() string {
+	return strings.NewReplacer("DOSE ", "", ".000", "", ",", "").Replace(l.requests("DOSE"))
+}
 
 // jobs returns each job's name and status, oldest first.
 func (l *rig) jobs() (all string) {
@@ -196,7 +198,7 @@ func TestAHandActionIsJournaledWithItsBytesAndEndsSafe(t *testing.T) {
 	})
 	job, err = a.do("rig.read", agent.Request{})
 	must(t, err)
-	equal(t, "reading", job.Values.List(nil), "value=5")
+	equal(t, "reading", job.Values.List(nil), "value = 5")
 
 	_, err = a.do("rig.dose", agent.Request{With: ml(6)})
 	refused(t, err, agent.ErrInvalid, "above the maximum of 5")

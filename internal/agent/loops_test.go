@@ -75,7 +75,7 @@ func TestReachingAtMostIsABadCondition(t *testing.T) {
 	must(t, l.run())
 	run := l.runs("c")[0]
 	equal(t, "blame", run.Blame, journal.BlameCondition)
-	equal(t, "reason", run.Reason, "a: a.probe.value > 99 still does not hold after 3 turns (a.probe.value=30)")
+	equal(t, "reason", run.Reason, "a: a.probe.value > 99 still does not hold after 3 turns (a.probe.value = 30)")
 	equal(t, "doses", l.state("doses"), 3)
 }
 

@@ -202,6 +202,8 @@ func (p parser) loopKeys(d *taskDraft) {
 		p.fail(d.Until, "a loop has either times or until; with until, at_most limits the turns")
 	case d.AtMost != nil && (*d.AtMost < 1 || *d.AtMost > procedure.MaxTurns):
 		p.fail(atMost, "at_most must be from 1 to %d", procedure.MaxTurns)
+	case d.Times.Text() == "0":
+		p.fail(d.Times, "times must be a whole number from 1; to leave the task out, use if")
 	case !d.whole:
 	case until && d.AtMost == nil:
 		p.fail(d.Until, "until needs at_most, the most turns that it may take, so that the loop cannot go on for ever")
@@ -254,6 +256,7 @@ func (c checker) foreseen() map[string]bool {
 	return known
 }
 
+// readsOnly is silent about a formula that is at fault.
 func readsOnly(f *spec.Formula, known map[string]bool) bool {
-	return !slices.ContainsFunc(f.Names(), func(name string) bool { return !known[name] })
+	return f == nil || !slices.ContainsFunc(f.Names(), func(name string) bool { return !known[name] })
 }

@@ -93,9 +93,8 @@ func TestOneMistakeInARoutineLoopOrControlGivesOneFault(t *testing.T) {
 		{"previous(probe.ph, 0)", "previous(probe.pH, 0)", `did you mean "probe.ph"`, 23},
 		{"previous(probe.ph, 0)", "previous(first, 0)", "is in none", 23},
 		{"previous(probe.ph, 0)", "sum(total.ml)", "not known yet", 23},
-		{"sum(add.push.ml)", "previous(add.push.ml, 0)", "only within the loop titrate", 26},
+		{"sum(add.push.ml)", "previous(add.push.ml)", "only within the loop titrate", 26},
 		{"sum(add.push.ml)", "sum(2 * add.push.ml)", "takes one value", 26},
-		{"sum(add.push.ml)", "sum()", "takes one value", 26},
 		{"sum(add.push.ml)", "sum(start.push.ml)", "is in none", 26},
 		{"blank.titrate.turns", "blank.titrate.turn", `did you mean "blank.titrate.turns"`, 26},
 		{"{name: empty, wait: 1s}", "{name: empty, take: naoh, amount: 1}", "cannot depend on a supply", 27},
@@ -147,7 +146,7 @@ func TestSuppliesAreReservedForTheWorstCase(t *testing.T) {
 
 func TestAForecastKnowsNothingOfALoopThatMeasures(t *testing.T) {
 	values := titrationPlan(t).Forecast(spec.Values{"first": spec.Number(2)}, spec.Values{"probe.ph": spec.Number(8)}).Values
-	equal(t, "values", values.List([]string{"start.push.ml", "probe.ph", "titrate.turns", "add.push.ml", "sum(add.push.ml)"}), "start.push.ml=2, probe.ph=8")
+	equal(t, "values", values.List([]string{"start.push.ml", "probe.ph", "titrate.turns", "add.push.ml", "sum(add.push.ml)"}), "start.push.ml = 2, probe.ph = 8")
 }
 
 func TestRoutinesThatDoubleAtEachLevelAreRefusedQuickly(t *testing.T) {

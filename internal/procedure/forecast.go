@@ -74,7 +74,7 @@ func (*Forecast) wait(context.Context, step, time.Duration) error { return nil }
 
 func (f *Forecast) take(_ context.Context, _ step, supply *Supply, amount float64) (spec.Values, error) {
 	f.Needs[supply] += amount
-	return nil, nil
+	return spec.Values{"amount": spec.Number(amount)}, nil
 }
 
 func (*Forecast) ask(context.Context, step, *Manual, func() spec.Values) (spec.Values, error) {

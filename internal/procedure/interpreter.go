@@ -177,7 +177,9 @@ func (in *interpreter) take(ctx context.Context, s step, v *Take) (spec.Values, 
 		if span, bounded := v.Amount.Span(in.values, in.ranges); bounded && s.turn != nil {
 			amount = max(amount, span.Hi)
 		}
-		return in.effects.take(ctx, s, v.Supply, amount)
+		in.setRange(s, s.Name+".amount", v.Amount)
+		_, err = in.effects.take(ctx, s, v.Supply, amount)
+		return nil, err
 	}
 	if err != nil {
 		return nil, err

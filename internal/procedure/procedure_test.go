@@ -46,7 +46,8 @@ func (v *vessel) Do(_ context.Context, action string, with spec.Values) (spec.Va
 
 func (v *vessel) Take(_ string, _ *Supply, amount float64, done func(spec.Values) []journal.Event) (spec.Values, error) {
 	v.taken += amount
-	return nil, v.commit(done(nil))
+	values := spec.Values{"amount": spec.Number(amount)}
+	return values, v.commit(done(values))
 }
 
 func (*vessel) Answer(journal.Prompt) (spec.Values, bool)                { return nil, true }

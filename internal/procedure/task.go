@@ -40,6 +40,8 @@ func (t *Task) Assignments() []Assignment {
 		return v.With
 	case *Group:
 		return v.With
+	case *Take:
+		return []Assignment{{"amount", v.Amount}}
 	}
 	return nil
 }
