@@ -89,7 +89,7 @@ func (c *campaign) save(change journal.Change, runs ...*run) error {
 	change.Name = c.Name
 	for i := 0; i < len(runs); i++ {
 		r := runs[i]
-		followers, err := c.noteControl(r)
+		followers, err := c.noteControl(r, runs)
 		if err != nil {
 			return c.agent.breakDown(err)
 		}

@@ -20,13 +20,15 @@ func (c *campaign) refuseIfEnded() error {
 	return nil
 }
 
+const pausedByHand = "it was paused"
+
 // Pause lets the current run finish, and begins no other.
 func (a *Agent) Pause(name string) error {
 	return a.with(name, func(c *campaign) error {
 		if err := c.refuseIfEnded(); err != nil {
 			return err
 		}
-		if c.Paused = "it was paused"; c.stopSampling != nil {
+		if c.Paused = pausedByHand; c.stopSampling != nil {
 			c.dropOptimizer()
 		}
 		return c.save(journal.Change{})

@@ -62,7 +62,7 @@ func (c *campaign) dueControl() *config.Control {
 		return nil
 	}
 	more := c.satisfied() == "" || slices.ContainsFunc(c.open, func(r *run) bool {
-		return r.Stage == journal.Queued && r.Control == "" && (r.Source == journal.SourcePerson || !c.metStopWhen())
+		return r.Stage == journal.Queued && r.Control == "" && (r.outlivesGoal() || !c.metStopWhen())
 	})
 	for i, k := range c.plan.Controls {
 		var due bool
@@ -128,7 +128,7 @@ func (r *run) takeFrom(control *journal.Run) {
 
 // noteControl acts on a control's new result, as it is saved. Outside its limits it
 // suspends the campaign. If it was corrected, it returns the runs that had read it, worked out again.
-func (c *campaign) noteControl(control *run) (changed []*run, err error) {
+func (c *campaign) noteControl(control *run, saving []*run) (changed []*run, err error) {
 	if control.Control == "" || !control.is(completed) {
 		return nil, nil
 	}
@@ -137,7 +137,7 @@ func (c *campaign) noteControl(control *run) (changed []*run, err error) {
 	}
 	if breach := results.Breach(c.plan, &control.Run); breach != "" {
 		c.Paused = c.doubt(control, breach)
-		control.log(journal.Noted, journal.Data{Text: "Outside its limits: " + c.Paused})
+		control.log(journal.Noted, journal.Data{Text: "Suspended, since " + c.Paused + "."})
 	}
 	if len(c.plan.Protocol.Reads(control.Control)) == 0 {
 		return nil, nil
@@ -149,8 +149,10 @@ func (c *campaign) noteControl(control *run) (changed []*run, err error) {
 		}
 	}
 	for _, id := range readers {
-		r, err := c.run(id)
-		if err != nil {
+		var r *run
+		if i := slices.IndexFunc(saving, func(r *run) bool { return r.ID == id }); i >= 0 {
+			r = saving[i] // the journal's copy is behind
+		} else if r, err = c.run(id); err != nil {
 			return nil, err
 		}
 		if r.Controls[control.Control] != control.ID {
@@ -177,13 +179,29 @@ func (c *campaign) doubt(control *run, breach string) string {
 			ids = append(ids, c.followers[r.ID]...)
 		}
 	}
-	slices.Sort(ids)
-	text := fmt.Sprintf("the control %s is outside its limits in run %d: %s. ", control.Control, control.ID, breach)
-	switch {
-	case len(ids) == 0:
-		return text + "No result is in doubt. It is run again first"
-	case good == nil:
-		return text + fmt.Sprintf("It has never been good, so in doubt: %s. It is run again first", table.Numbered("run", slices.Compact(ids)))
+	text := fmt.Sprintf("the control %s is outside its limits in run %d (%s)", control.Control, control.ID, breach)
+	if len(ids) > 0 {
+		text += ", which puts " + table.Numbered("run", ids) + " in doubt"
 	}
-	return text + fmt.Sprintf("It was last good in run %d, so in doubt: %s. It is run again first", good.ID, table.Numbered("run", slices.Compact(ids)))
+	if good != nil {
+		text += fmt.Sprintf("; it was last good in run %d", good.ID)
+	}
+	return text
+}
+
+// urgency says which of the queued runs begins first: the controls, in the plan's order.
+func (r *run) urgency() int {
+	controls := r.campaign.plan.Controls
+	if i := slices.IndexFunc(controls, func(k config.Control) bool { return k.Name == r.Control }); i >= 0 {
+		return len(controls) - i
+	}
+	return 0
+}
+
+// outlivesGoal reports whether a queued run is still wanted once stop_when is met.
+func (r *run) outlivesGoal() bool {
+	if k := r.campaign.plan.Control(r.Control); k != nil {
+		return len(k.Limits) > 0 || r.Repeats != 0
+	}
+	return r.Source == journal.SourcePerson
 }

@@ -53,7 +53,7 @@ func TestControlsChangeNoSuggestion(t *testing.T) {
 
 func TestAControlOutsideItsLimitsSuspendsAndNamesTheRunsInDoubt(t *testing.T) {
 	l := drifting(t, "[{name: std, every: 2, inputs: {dose.ml: 0.5}, limits: {probe.value: {min: 5, max: 10}}}]")
-	refused(t, l.run(), agent.ErrNeedsPerson, "std is outside its limits in run 7: probe.value is 12, and should be at most 10", "last good in run 4", "runs 5, 6")
+	refused(t, l.run(), agent.ErrNeedsPerson, "std is outside its limits in run 7 (probe.value is 12, and should be at most 10)", "last good in run 4", "runs 5, 6")
 	a := l.serve()
 	must(t, a.Resume("c"))
 	l.await("c", journal.CampaignSuspended, times(8, "completed"))
@@ -71,6 +71,14 @@ func TestAFailedControlIsRunAgainBeforeAnySample(t *testing.T) {
 	must(t, l.run())
 	equal(t, "runs", l.statuses("c"), "failed completed completed")
 	equal(t, "doses", l.doses(), "0 0 1")
+}
+
+func TestTheBlankGoesBeforeAStandardThatNeedsIt(t *testing.T) {
+	l := drifting(t, "[{name: std, every: 9, inputs: {dose.ml: 1}, limits: {net: {min: 10}}}, {name: blank, every: 9, inputs: {dose.ml: 0}}]", "runs: 5", "runs: 1",
+		"{name: heat,", "{name: ok, check: run.number > 1, blame: instrument}\n      - {name: heat,",
+		"{key: probe.value, objective: maximize}", "{key: probe.value}, {key: net, formula: =probe.value - blank.probe.value, objective: maximize}")
+	must(t, l.run())
+	equal(t, "net", l.column("net"), "blank std=11 blank =12 std=13")
 }
 
 func TestRunsWaitForABlankAndFollowItsCorrection(t *testing.T) {

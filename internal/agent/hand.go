@@ -128,7 +128,7 @@ func (a *Agent) enqueue(h *handJob) error {
 		others = append(others, other.job)
 	}
 	for _, other := range others {
-		if shared := without(h.devices, without(h.devices, other.devices)); len(shared) > 0 && other.Occasion == journal.ByHand {
+		if shared := procedure.Shared(h.devices, other.devices); len(shared) > 0 && other.Occasion == journal.ByHand {
 			return refuse(ErrConflict, "%s was not done: %s is already being done by hand on %s. `labagent release` ends it", h.Name, other.Name, shared[0].Name)
 		}
 	}
@@ -270,7 +270,7 @@ func (a *Agent) whyKept(devices []*hal.Named) string {
 	if a.hand.until.IsZero() {
 		return ""
 	}
-	if kept := without(devices, without(devices, a.kept())); len(kept) > 0 {
+	if kept := procedure.Shared(devices, a.kept()); len(kept) > 0 {
 		return fmt.Sprintf("it waits while a person keeps %s; `labagent release` ends that", names(kept))
 	}
 	return ""

@@ -168,13 +168,9 @@ func (j *job) makeSafe(err, aborted error) error {
 	case aborted != nil:
 		priority = hal.SafetyPriority
 	case err == nil:
-		devices = without(devices, j.staySet)
+		devices = procedure.Without(devices, j.staySet)
 	}
 	return j.agent.safety.PrepareSafe(devices, priority)()
-}
-
-func without(devices, these []*hal.Named) []*hal.Named {
-	return slices.DeleteFunc(slices.Clone(devices), func(d *hal.Named) bool { return slices.Contains(these, d) })
 }
 
 // values returns an action's results, or all that a routine's tasks gave.

@@ -128,6 +128,16 @@ func TestAfterFollowsACancelButNotAStop(t *testing.T) {
 	l.awaitJobs("flush completed")
 }
 
+func TestAfterWaitsForAPersonWhoHasPaused(t *testing.T) {
+	l := routined(t, "after: flush, standby: {do: warm, for: 1h}")
+	l.pauseAt("DOSE 3", 1)
+	a := l.serve()
+	l.awaitJobs("warm running")
+	must(t, a.Resume("c"))
+	l.await("c", journal.CampaignCompleted, times(3, "completed"))
+	equal(t, "doses", l.doses(), "1 2 3 5")
+}
+
 func TestAStandbyLastsItsTimeAndThenTheDevicesGoSafe(t *testing.T) {
 	l := routined(t, "standby: {do: warm, for: 2h}")
 	l.pauseAt("DOSE 1", 1)
@@ -272,4 +282,13 @@ func TestAnInterlockEndsAHandRoutine(t *testing.T) {
 	equal(t, "status", job.Status, journal.Interrupted)
 	equal(t, "heater", l.state("hot"), 0)
 	equal(t, "rinses", l.requests("RINSE"), "")
+}
+
+func TestARunIsAFaultIfTheBathThatBeforeHeatedRestarts(t *testing.T) {
+	l := routined(t, "before: set_up", "  lamp:\n", "  bath: {driver: ika, port: /dev/bath}\n  lamp:\n",
+		"{name: lamp, run: lamp.light}", "{name: bath, run: bath.heat, with: {celsius: 60}}", "faults: []", "faults: [{device: bath, fault: power_cycle, at: 100s}]")
+	must(t, l.run())
+	equal(t, "runs", l.statuses("c"), "completed failed completed completed")
+	mentions(t, l.runs("c")[1].Reason, "bath may not have kept its settings")
+	equal(t, "jobs", l.jobs(), "set_up completed, set_up completed")
 }

@@ -122,6 +122,23 @@ func TestAManualStepAsksInEachTurnAndACorrectionKeepsTheTurns(t *testing.T) {
 	l.replays()
 }
 
+func TestACorrectionCannotUndoTheDosesOfALoopThatFailed(t *testing.T) {
+	l := newLab(t, once(`[{name: l, until: look.ph > 7, at_most: 2, tasks: [{name: a, do: give}, {name: look, manual: Look, values: [ph]}]}]`, "=sum(a.ml)"))
+	a := l.serve()
+	enter := func(name string, ph float64) bool {
+		_, err := a.Enter("c", 1, agent.Entry{Values: spec.Values{name: spec.Number(ph)}})
+		return err == nil
+	}
+	for _, name := range []string{"look[1].ph", "look[2].ph"} {
+		eventually(func() bool { return enter(name, 5) })
+	}
+	l.await("c", journal.CampaignCompleted, "failed")
+	equal(t, "corrected", enter("look[1].ph", 8), true)
+	equal(t, "status", l.statuses("c"), "failed")
+	equal(t, "corrected", enter("look[2].ph", 8), true)
+	equal(t, "millilitres", l.runs("c")[0].Outputs["y"], 2)
+}
+
 func TestStopWhenKnowsTheHours(t *testing.T) {
 	for condition, want := range map[string]int{"hours > 2.5": 3, "hours > 1.5 and y > 3": 4, "y > 99 or hours >= 1": 1} {
 		l := newLab(t, edit(t, once(`[{name: a, do: give}, {name: w, wait: 1h}, {name: r, run: rig.read}]`, "=run.number"),

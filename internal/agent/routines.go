@@ -9,6 +9,7 @@ import (
 
 	"labagent/hal"
 	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/journal"
 )
 
@@ -45,7 +46,7 @@ func (c *campaign) nextDevices() []*hal.Named {
 	if job == nil {
 		return c.plan.Devices
 	}
-	return slices.Concat(c.plan.Devices, without(job.Devices(), c.plan.Devices))
+	return procedure.Union(c.plan.Devices, job.Devices())
 }
 
 // clearBench ends the campaign's standby, and any other on the devices that it
@@ -103,18 +104,25 @@ func (c *campaign) hasRunsLeft() bool {
 	return waits || !c.Status.Ended() && (c.sampling || c.satisfied() == "" || c.dueControl() != nil)
 }
 
-// dueAfter returns the after, if it may run now. Like a cleanup, it does not wait for a pause to end.
+// dueAfter returns the after, if it may run now. It waits for a person who has paused,
+// and whose hands may be in the bench, but not because runs have failed.
 func (c *campaign) dueAfter() *config.Job {
-	held := c.Halted || c.agent.safety.Latch() != nil || c.whyNotRun != "" || c.After == journal.AfterFailed && c.Paused != ""
+	paused := c.Paused == pausedByHand && !c.Status.Ended() || c.Paused != "" && c.After == journal.AfterFailed
+	held := paused || c.Halted || c.agent.safety.Latch() != nil || c.whyNotRun != ""
 	if !c.owesAfter() || held || c.hasRunsLeft() {
 		return nil
 	}
 	return c.plan.Jobs[journal.AfterCampaign]
 }
 
+// waitsForMore reports whether the campaign will use the bench again, other than for an after that is due now.
+func (c *campaign) waitsForMore() bool {
+	return c.hasRunsLeft() || c.owesAfter() && c.dueAfter() == nil
+}
+
 // finish starts the after, and ends a standby that no run will follow.
 func (c *campaign) finish() error {
-	if c.job != nil && !c.hasRunsLeft() {
+	if c.job != nil && !c.waitsForMore() {
 		c.clearBench(nil)
 	}
 	after := c.dueAfter()
@@ -130,7 +138,7 @@ func (c *campaign) finish() error {
 // After a stop or a restart it has not, so the devices stay safe.
 func (c *campaign) dueStandby() *config.Job {
 	a, standby := c.agent, c.plan.Jobs[journal.CampaignStandby]
-	if standby == nil || c.leftBench.IsZero() || c.leftAtStop != a.safety.Stops() || c.job != nil || c.onBench() || !c.hasRunsLeft() {
+	if standby == nil || c.leftBench.IsZero() || c.leftAtStop != a.safety.Stops() || c.job != nil || c.onBench() || !c.waitsForMore() {
 		return nil
 	}
 	taken := slices.ContainsFunc(standby.Devices(), func(d *hal.Named) bool {

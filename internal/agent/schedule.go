@@ -133,7 +133,7 @@ func (r *run) advance() error {
 			c.taking = r
 		}
 		r.launch(r.afterOffBench)
-	case r.Stage == journal.Queued && c.metStopWhen() && r.Source != journal.SourcePerson && r.Control == "":
+	case r.Stage == journal.Queued && c.metStopWhen() && !r.outlivesGoal():
 		r.end(cancel, "the campaign had met stop_when")
 		return r.save()
 	}

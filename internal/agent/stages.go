@@ -70,6 +70,7 @@ func (r *run) launch(after func(err, aborted error) error) {
 	parent, devices := a.life, compiled.OffBench.Devices
 	if r.HoldsDevices() {
 		devices = r.leased()
+		live.Prepared = procedure.Shared(devices, c.plan.Prepared)
 		parent = a.safety.Use(devices...)
 	}
 	ctx, abort := context.WithCancelCause(hal.WithFolder(parent, filepath.Join(a.journal.Path()+".runs", c.Name, strconv.Itoa(r.ID))))

@@ -113,7 +113,7 @@ func (c *campaign) next() (next *run, sample int) {
 		if r.Stage != journal.Queued {
 			begun++
 			awaitsControl = awaitsControl || r.Control != "" && len(c.plan.Protocol.Reads(r.Control)) > 0
-		} else if next == nil || r.Control != "" && next.Control == "" {
+		} else if next == nil || r.urgency() > next.urgency() {
 			next = r
 		}
 	}

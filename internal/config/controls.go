@@ -116,6 +116,9 @@ func (p *Plan) planControls(shared spec.Values, faults *fieldFaults) {
 		c := &p.Controls[i]
 		faults.add(field, i+1, errors.Join(p.checkControl(c), p.completeControl(c, shared)))
 	}
+	slices.SortStableFunc(p.Controls, func(a, b Control) int { // a standard needs the blank first
+		return min(1, len(p.Protocol.Reads(b.Name))) - min(1, len(p.Protocol.Reads(a.Name)))
+	})
 	for _, name := range p.Protocol.OfCampaign {
 		control, _, _ := strings.Cut(name, ".")
 		faults.require(name == RunNumber || p.Control(control) != nil, field, "the protocol reads %s, so the campaign needs a control called %s", name, control)

@@ -96,14 +96,14 @@ func (p *Plan) planJobs(b *Bench, faults *fieldFaults) {
 	}
 	if before := p.Jobs[journal.BeforeCampaign]; before != nil {
 		p.Prepared = procedure.Devices(before.Tasks, func(c *procedure.Call) bool { return c.Sets() && !p.Protocol.calls(c) })
-		p.Devices = slices.Concat(p.Devices, slices.DeleteFunc(slices.Clone(p.Prepared), func(d *hal.Named) bool { return slices.Contains(p.Devices, d) }))
+		p.Devices = procedure.Union(p.Devices, p.Prepared)
 	}
 }
 
 // calls reports whether each run does the action of a call itself, on the same device.
 func (p *Protocol) calls(c *procedure.Call) bool {
-	for own := range procedure.Verbs[*procedure.Call](p.WithCleanup()...) {
-		if own.Device == c.Device && own.Action.Name == c.Action.Name {
+	for own, task := range procedure.Verbs[*procedure.Call](p.Tasks...) {
+		if own.Device == c.Device && own.Action.Name == c.Action.Name && len(task.Conditions) == 0 {
 			return true
 		}
 	}

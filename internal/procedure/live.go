@@ -42,6 +42,8 @@ type Live struct {
 	Trace  func(hal.Exchange) // nil, or it hears each exchange with a device
 	// Restores has it make the settings of its Record again, and pass over the doses and takes.
 	Restores bool
+	// Prepared is devices that were set for the run before it began, and must keep those settings too.
+	Prepared []*hal.Named
 
 	stage  journal.Stage
 	traces traces
@@ -62,11 +64,11 @@ func (l *Live) Run(ctx context.Context, p *Procedure, stage journal.Stage, g Giv
 	in := newInterpreter(l, asBegun)
 	switch stage {
 	case journal.OnBench:
-		forgetSettings(p.OnBench.Devices)
+		forgetSettings(Without(p.OnBench.Devices, l.Prepared))
 		err = in.sequence(ctx, step{timing: newTiming(l.Clock, p.OnBench.Tasks)}, p.OnBench.Tasks)
-		err = l.verifySettings(ctx, p.OnBench.Devices, err)
+		err = l.verifySettings(ctx, Union(p.OnBench.Devices, l.Prepared), err)
 	case journal.Cleanup:
-		forgetSettings(p.OnBench.Devices)
+		forgetSettings(Without(p.OnBench.Devices, l.Prepared))
 		err = in.sequence(ctx, step{}, p.OnBench.Cleanup)
 	default:
 		in.values, in.entered = l.Record.Follow(p.OnBench.Tasks, g).Values, g.Entered

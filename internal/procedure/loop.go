@@ -47,6 +47,9 @@ func (t *turn) String() string {
 	return t.key
 }
 
+// next returns the key of the nth turn of a loop within t.
+func (t *turn) next(n int) string { return t.String() + "[" + strconv.Itoa(n) + "]" }
+
 // verdict is what a record says of a loop after some turn.
 type verdict int
 
@@ -175,7 +178,7 @@ func (in *interpreter) beginTurn(s step, l *Loop, n, mark int) (*turn, error) {
 	if in.turns++; in.turns > MaxAllTurns {
 		return nil, BadCondition(fmt.Errorf("the loops of one run may take %d turns in all", MaxAllTurns))
 	}
-	t := &turn{outer: s.turn, key: s.turn.String() + "[" + strconv.Itoa(n) + "]", earlier: make(map[string]float64, len(l.Sums))}
+	t := &turn{outer: s.turn, key: s.turn.next(n), earlier: make(map[string]float64, len(l.Sums))}
 	for _, name := range l.Sums {
 		if sum, known := in.values[Tally(spec.Sum, name)]; known {
 			t.earlier[name] = sum.Float()

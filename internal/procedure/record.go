@@ -84,6 +84,15 @@ func (r *Record) turnsOf(s step, n int) verdict {
 	return ends
 }
 
+// began reports whether any step of a loop's nth turn is on record.
+func (r *Record) began(loop step, n int) bool {
+	members, turn := map[string]bool{}, loop.turn.next(n)
+	for t := range All(loop.Task) {
+		members[t.Name] = true
+	}
+	return r.anyStep(func(task, turns string, _ stepRecord) bool { return members[task] && strings.HasPrefix(turns, turn) })
+}
+
 func (r *Record) refuse(s step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -102,7 +111,7 @@ func (r *Record) Invalid() error {
 
 // Acted reports whether anything but a reading may have happened.
 func (r *Record) Acted() bool {
-	return r.anyStep(func(_ string, s stepRecord) bool { return s.sent })
+	return r.anyStep(func(_, _ string, s stepRecord) bool { return s.sent })
 }
 
 // Dosed reports whether a `never` action among tasks may have happened, in any turn.
@@ -111,14 +120,14 @@ func (r *Record) Dosed(tasks []*Task) bool {
 	for call, t := range Verbs[*Call](tasks...) {
 		never[t.Name] = call.Doses()
 	}
-	return r.anyStep(func(name string, s stepRecord) bool { return never[name] && s.sent && !s.refused })
+	return r.anyStep(func(name, _ string, s stepRecord) bool { return never[name] && s.sent && !s.refused })
 }
 
-func (r *Record) anyStep(test func(task string, s stepRecord) bool) bool {
+func (r *Record) anyStep(test func(task, turns string, s stepRecord) bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for key, s := range r.steps {
-		if task, _, _ := strings.Cut(key, "["); test(task, s) {
+		if task, _, _ := strings.Cut(key, "["); test(task, key[len(task):], s) {
 			return true
 		}
 	}
@@ -197,6 +206,9 @@ func (*recorded) refuse(step, error) error { return nil }
 
 func (r *recorded) afterTurn(s step, n int, over bool) verdict {
 	v := r.record.turnsOf(s, n)
+	if v == undecided && over && r.record.began(s, n+1) { // it failed later on
+		v = goesOn
+	}
 	if v != undecided && over != (v == ends) && r.Differs == nil {
 		r.Differs = fmt.Errorf("the loop %s comes to another number of turns than the journal has", s.key())
 	}

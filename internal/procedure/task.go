@@ -2,7 +2,6 @@ package procedure
 
 import (
 	"iter"
-	"slices"
 	"time"
 
 	"labagent/hal"
@@ -150,25 +149,6 @@ func Verbs[V Verb](tasks ...*Task) iter.Seq2[V, *Task] {
 		}
 	}
 }
-
-// Devices lists the devices of the calls among tasks that pass a test, or of all if that is nil.
-func Devices(tasks []*Task, test func(*Call) bool) (devices []*hal.Named) {
-	for call := range Verbs[*Call](tasks...) {
-		if (test == nil || test(call)) && !slices.Contains(devices, call.Device) {
-			devices = append(devices, call.Device)
-		}
-	}
-	return devices
-}
-
-// Acts reports whether a call changes anything.
-func (c *Call) Acts() bool { return c.Action.Repeat != hal.Reading }
-
-// Doses reports whether a call must never go out twice.
-func (c *Call) Doses() bool { return c.Action.Repeat == hal.Never }
-
-// Sets reports whether a call leaves something set or running, until the device goes to its safe state.
-func (c *Call) Sets() bool { return c.Action.Repeat == hal.Safe || c.Action.Starts }
 
 // First returns the first task of a verb, or nil.
 func First[V Verb](tasks ...*Task) *Task {

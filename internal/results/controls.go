@@ -19,7 +19,7 @@ func Breach(plan *config.Plan, r *journal.Run) string {
 		return ""
 	}
 	read, outputs := plan.Protocol.Reads(r.Control), r.Results()
-	first := len(r.Controls) < len(plan.Controls) // it may lack what is calculated from a control that had not yet run
+	first := len(read) > 0 && r.Controls[r.Control] == 0 // it lacks what is calculated from the one before
 	var breaches []string
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(read), maps.Keys(control.Limits))))) {
 		value, known := outputs[key]
