@@ -11,6 +11,23 @@ import (
 	"labagent/spec"
 )
 
+type inputFile struct {
+	Key         string      `yaml:"key,required" doc:"TASK.PARAMETER feeds that parameter; any other key is a name for formulas."`
+	Type        string      `yaml:"type,required" enum:"continuous,discrete,categorical" doc:"A range, a list of numbers, or a list of names."`
+	Each        spec.Node   `yaml:"each" doc:"Repeats the input for a list of names, or a map of names to fields."`
+	Bounds      *[2]float64 `yaml:"bounds" doc:"The least and greatest value of a continuous input."`
+	Step        *float64    `yaml:"step" doc:"Values are the lower bound plus whole steps."`
+	AllowZero   bool        `yaml:"allow_zero" doc:"The value may also be 0."`
+	Scale       string      `yaml:"scale" enum:"linear,log" doc:"With log, ratios matter and not differences."`
+	Values      []spec.Node `yaml:"values" doc:"The numbers of a discrete input, or the names of a categorical one."`
+	Descriptors spec.Node   `yaml:"descriptors" doc:"A table with a row of numbers for each name, or those rows by name."`
+	Measured    spec.Node   `yaml:"measured" doc:"A formula for what was really made, which the optimizer learns from."`
+	Expect      spec.Node   `yaml:"expect" doc:"Where you expect the best results: a value, a range, or some names."`
+	Unit        string      `yaml:"unit" doc:"Shown beside the values."`
+	Column      string      `yaml:"column" doc:"What tables call the input."`
+	Words       spec.Node   `yaml:"words" doc:"Other texts that tables have for its values, each with the value."`
+}
+
 type inputDraft struct {
 	domain.Input
 	node     spec.Node
