@@ -58,6 +58,9 @@ func (d *duplicates) add(runs iter.Seq2[journal.Run, error]) error {
 		if d.read[r.ID] = true; r.Origin == nil && !r.StartTime.IsZero() {
 			d.started[startKey(&r, r.StartTime)] = true
 		}
+		if r.Control != "" {
+			continue // a row like it is another experiment
+		}
 		if r.Origin != nil && r.Origin.Fingerprint == "" {
 			continue // its row had gone from the data file, and may come back
 		}

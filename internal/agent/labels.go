@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"labagent/internal/config"
+	"labagent/internal/procedure"
 	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/spec"
@@ -43,16 +44,12 @@ func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, erro
 	if key == "id" {
 		return l, nil // an id never comes round again, so addIDs needs no history
 	}
-	taken := map[int][]spec.Value{} // only a task's results tell of a run under way, or of its earlier starts
-	if task, value, _ := strings.Cut(key, "."); slices.Contains(plan.Protocol.Labels(), key) {
-		l.advice = "match by " + task + ".name or id, which never repeat"
-		for e, err := range j.TaskResults(plan.Name, task) {
-			if err != nil {
-				return nil, err
-			}
-			if label, has := e.Values[value]; has {
-				taken[e.Run] = append(taken[e.Run], label)
-			}
+	var taken map[int]takings // only a task's results tell of a run under way, or of its earlier starts and turns
+	if slices.Contains(plan.Protocol.Labels(), key) {
+		l.advice = "match by " + procedure.TaskOf(key) + ".name or id, which never repeat"
+		var err error
+		if taken, err = readTakings(j, plan, key); err != nil {
+			return nil, err
 		}
 	}
 	uploaded := map[int][]spec.Values{}
@@ -73,12 +70,12 @@ func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, erro
 		if err != nil {
 			return nil, err
 		}
-		used := taken[r.ID]
+		used := taken[r.ID].labels
 		if label, has := r.Values[key]; has && used == nil && r.Source != journal.SourceImported {
 			used = []spec.Value{label}
 		}
 		for i, label := range used {
-			abandoned := i < len(used)-1 || r.Stage == journal.Queued
+			abandoned := i < taken[r.ID].abandoned || r.Stage == journal.Queued
 			l.add(label, &sample{r.ID, r.Stage != "" && !abandoned, abandoned, append([]spec.Values{r.Entered}, uploaded[r.ID]...)})
 		}
 	}
@@ -86,6 +83,45 @@ func readLabels(j *journal.Reader, plan *config.Plan, key string) (*labels, erro
 		return nil, refuse(ErrInvalid, "no run of campaign %s has a value %q to match rows by", plan.Name, key)
 	}
 	return l, nil
+}
+
+// takings is the labels that one task has given a run. In a loop it gives one in each turn.
+type takings struct {
+	labels    []spec.Value
+	abandoned int             // so many of them are from before the run last started over
+	steps     map[string]bool // since then
+}
+
+func readTakings(j *journal.Reader, plan *config.Plan, key string) (map[int]takings, error) {
+	task, results := procedure.TaskOf(key), j.TaskResults
+	if inLoop(plan, key) {
+		results = j.TurnResults
+	}
+	taken := map[int]takings{}
+	for e, err := range results(plan.Name, task) {
+		if err != nil {
+			return nil, err
+		}
+		if label, has := e.Values[key[len(task)+1:]]; has {
+			t := taken[e.Run]
+			if t.steps == nil || t.steps[e.Task] {
+				t.abandoned, t.steps = len(t.labels), map[string]bool{}
+			}
+			t.labels, t.steps[e.Task] = append(t.labels, label), true
+			taken[e.Run] = t
+		}
+	}
+	return taken, nil
+}
+
+// inLoop reports whether a value is of a task inside a loop.
+func inLoop(plan *config.Plan, value string) bool {
+	for t := range procedure.All(plan.Protocol.Tasks...) {
+		if t.Name == procedure.TaskOf(value) {
+			return t.InLoop
+		}
+	}
+	return false
 }
 
 // addIDs adds the runs that rows name by id, of a campaign with so many.
@@ -140,8 +176,15 @@ func (l *labels) match(rows []table.Match, digest string) (samples []*sample, re
 			return nil, "", err
 		}
 	}
+	lines := map[int]int{} // by run
 	for _, row := range rows {
 		s, err := l.sampleOf(row, earlier)
+		if err == nil && !s.abandoned {
+			if first, doubled := lines[s.run]; doubled { // it took one in each turn of a loop
+				err = fmt.Errorf("it is of run %d, as row %d is; keep one of the two", s.run, first)
+			}
+			lines[s.run] = row.Line
+		}
 		if err != nil {
 			return nil, "", fmt.Errorf("row %d, %s %v: %w", row.Line, l.key, row.Key, err)
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"labagent/internal/procedure"
 	"labagent/internal/table"
 	"labagent/journal"
 	"labagent/spec"
@@ -90,6 +91,7 @@ func (f *tableFill) match(c *campaign, s Sheet) (matched []matchedRow, newDigest
 	if rows, f.reading, err = c.plan.ReadMatches(s.File, s.Data, s.Key, labels.names()); err != nil {
 		return nil, "", refuse(ErrInvalid, "%w", err)
 	}
+	rows = f.withoutTurns(c, rows)
 	if s.Key == "id" {
 		labels.addIDs(rows, c.countRuns())
 	}
@@ -114,6 +116,27 @@ func (f *tableFill) match(c *campaign, s Sheet) (matched []matchedRow, newDigest
 		digest = ""
 	}
 	return matched, digest, nil
+}
+
+// withoutTurns drops the values of manual steps inside loops, since a row does not say which turn it is of.
+func (f *tableFill) withoutTurns(c *campaign, rows []table.Match) []table.Match {
+	return slices.DeleteFunc(rows, func(row table.Match) bool {
+		var whys []string
+		for _, name := range slices.Sorted(maps.Keys(row.Values)) {
+			if task := procedure.TaskOf(name); inLoop(c.plan, name) {
+				delete(row.Values, name)
+				whys = append(whys, fmt.Sprintf("%s is asked in each turn of a loop, so no table gives it; enter it by its turn, as in `labagent result %s RUN '%s[1]%s=VALUE'`", name, c.Name, task, name[len(task):]))
+			}
+		}
+		tell := f.reading.Remark
+		if len(row.Values) == 0 {
+			tell = f.reading.PassOver
+		}
+		for _, why := range whys {
+			tell(row.Line, why)
+		}
+		return len(row.Values) == 0
+	})
 }
 
 // check judges every row and changes no run. It takes the lock for one slice at a time.

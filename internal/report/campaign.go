@@ -26,13 +26,16 @@ type Campaign struct {
 	BestNote   string              // names the runs that, by their bounds, beat those or may do
 	PassedOver map[int]string      // by id, why a run cannot be named best
 	From       map[string][]string // by output, all the values that it is calculated from
-	Analysis   *bayes.Analysis     // nil while there are too few results
+	Controls   []Control
+	Breaches   map[int]string  // by id, why a run of a control is not good
+	Analysis   *bayes.Analysis // nil while there are too few results
 
-	Record  journal.Campaign
-	Events  []journal.Event // in order; at least those of [EventKinds]
-	Kind    journal.Kind
-	Bench   string // the bench file's text
-	Version string // of the program that writes the report
+	Record     journal.Campaign
+	Events     []journal.Event // in order; at least those of [EventKinds]
+	FailedJobs []journal.Job   // its before, after and standby routines that were not completed
+	Kind       journal.Kind
+	Bench      string // the bench file's text
+	Version    string // of the program that writes the report
 }
 
 // Chart is one figure. Its size is bounded however many runs there are.
@@ -67,6 +70,9 @@ func Charts(c Campaign) []Chart {
 	add(c.pareto())
 	for i, members := range head(mixtures(c.Domain), 2) {
 		add(c.recipes(i, members))
+	}
+	for _, k := range c.Controls {
+		add(c.drift(k))
 	}
 	if c.Analysis == nil {
 		return charts
@@ -110,8 +116,11 @@ func isValid(r *journal.Run) bool {
 	return !r.Excluded && (status == journal.Completed || status == journal.Running || status == journal.Waiting)
 }
 
+// isResult reports whether they also count, which a control's never do.
+func isResult(r *journal.Run) bool { return isValid(r) && r.Control == "" }
+
 func isBadCondition(r *journal.Run) bool {
-	return !r.Excluded && r.Verdict() == journal.Failed && r.Blame == journal.BlameCondition
+	return !r.Excluded && r.Control == "" && r.Verdict() == journal.Failed && r.Blame == journal.BlameCondition
 }
 
 // rests reports whether an output is a measurement, or is calculated from it.
@@ -127,7 +136,7 @@ func (c Campaign) measured(outputs ...domain.Output) []*journal.Run {
 	for i := range c.Runs {
 		r := &c.Runs[i]
 		lacks := func(o domain.Output) bool { _, ok := r.Outputs[o.Key]; return !ok }
-		if isValid(r) && !slices.ContainsFunc(outputs, lacks) {
+		if isResult(r) && !slices.ContainsFunc(outputs, lacks) {
 			runs = append(runs, r)
 		}
 	}

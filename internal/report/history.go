@@ -28,8 +28,10 @@ type failure struct {
 }
 
 // Runs lists the first of the runs.
-func (f failure) Runs() string {
-	ids := list(f.ids, 12)
+func (f failure) Runs() string { return firstRuns(f.ids) }
+
+func firstRuns(all []int) string {
+	ids := list(all, 12)
 	var words []string
 	for _, id := range ids.Items {
 		words = append(words, strconv.Itoa(id))
@@ -49,6 +51,9 @@ func (c Campaign) failures() []failure {
 			continue
 		}
 		key := [2]string{outcome(r), reason(r)}
+		if r.Control != "" {
+			key[0] += " (control " + r.Control + ")"
+		}
 		at, known := index[key]
 		if !known {
 			at, index[key] = len(failures), len(failures)

@@ -49,18 +49,22 @@ func Write(w io.Writer, c Campaign) error {
 		Suspects          listing[Suspect]
 		Charts            []Chart
 		Failures          listing[failure]
+		Doubts            listing[Doubt]
+		Jobs              listing[journal.Job]
 		Changes           listing[change]
 	}{
 		Campaign:     c,
 		Tally:        c.tally(),
 		BestRuns:     c.table(maxBestRows, func(r *journal.Run) bool { return best[r.ID] }),
 		AllRuns:      c.table(maxRunRows, func(*journal.Run) bool { return true }),
-		AnyCompleted: slices.ContainsFunc(c.Runs, func(r journal.Run) bool { return r.Verdict() == journal.Completed }),
+		AnyCompleted: slices.ContainsFunc(c.Runs, func(r journal.Run) bool { return r.Verdict() == journal.Completed && r.Control == "" }),
 		Recommended:  c.recommended(),
 		Findings:     findings,
 		Suspects:     list(findings.Suspects, maxListed),
 		Charts:       Charts(c),
 		Failures:     list(c.failures(), maxListed),
+		Doubts:       list(c.doubts(), maxListed),
+		Jobs:         list(c.FailedJobs, maxListed),
 		Changes:      list(c.changes(), maxListed),
 	})
 }
@@ -82,7 +86,7 @@ func outcome(r *journal.Run) string {
 	switch {
 	case r.Excluded:
 		return "excluded"
-	case isBadCondition(r):
+	case r.Verdict() == journal.Failed && r.Blame == journal.BlameCondition:
 		return "bad condition"
 	case r.Verdict() == journal.Failed:
 		return "instrument fault"
@@ -96,14 +100,17 @@ func reason(r *journal.Run) string { return cmp.Or(r.WhyExcluded, spec.Readable(
 func (c Campaign) tally() []fact {
 	count := map[string]int{}
 	for i := range c.Runs {
-		if r := &c.Runs[i]; r.Source == journal.SourceImported && !r.Excluded {
+		switch r := &c.Runs[i]; {
+		case r.Control != "":
+			count["controls"]++
+		case r.Source == journal.SourceImported && !r.Excluded:
 			count["imported"]++
-		} else {
+		default:
 			count[outcome(r)]++
 		}
 	}
 	var facts []fact
-	for _, name := range []string{"completed", "imported", "running", "waiting", "bad condition", "instrument fault", "interrupted", "discarded", "cancelled", "excluded"} {
+	for _, name := range []string{"completed", "imported", "running", "waiting", "bad condition", "instrument fault", "interrupted", "discarded", "cancelled", "excluded", "controls"} {
 		if count[name] > 0 || name == "completed" {
 			facts = append(facts, fact{Name: name, Value: strconv.Itoa(count[name])})
 		}
@@ -133,6 +140,7 @@ type runTable struct {
 type runRow struct {
 	ID                      int
 	Outcome, Source, Remark string
+	Control                 string
 	Suspect                 bool
 	Cells                   []string
 }
@@ -161,11 +169,13 @@ func (c Campaign) table(limit int, listed func(*journal.Run) bool) runTable {
 }
 
 func (c Campaign) row(r *journal.Run) runRow {
-	row := runRow{ID: r.ID, Outcome: outcome(r), Source: r.Source}
+	row := runRow{ID: r.ID, Outcome: outcome(r), Source: r.Source, Control: r.Control}
 	switch {
 	case !isValid(r):
 		row.Remark = reason(r)
-	case !c.mayBeBest(r) && len(r.Outputs)+len(r.Bounds) > 0:
+	case c.Breaches[r.ID] != "":
+		row.Remark = "outside its limits: " + c.Breaches[r.ID]
+	case r.Control == "" && !c.mayBeBest(r) && len(r.Outputs)+len(r.Bounds) > 0:
 		row.Remark = "passed over: " + c.PassedOver[r.ID]
 	}
 	values := r.Results()

@@ -152,6 +152,17 @@ func (p *plot) dots(dots []dot, label func(dot) string) {
 	}
 }
 
+// strokes marks runs, in order, on the run axis.
+func (p *plot) strokes(ids []int) {
+	last := -1.0
+	for _, id := range ids {
+		if x := p.x(float64(id)); x >= last+2 {
+			p.printf(`<path class="bad" d="M%.1f %.0fh2v7h-2z"/>`, x-1, p.bottom-7)
+			last = x
+		}
+	}
+}
+
 // thin keeps the last dot in each cell of the finest grid that leaves few
 // enough. Unlike a sample, this never loses an outlier.
 func (p *plot) thin(dots []dot) []dot {

@@ -38,7 +38,7 @@ func (c Campaign) progress(o domain.Output) Chart {
 		values = append(values, o.Target)
 	}
 	last := float64(c.Runs[len(c.Runs)-1].ID)
-	p := newPlot(wide, tall, scale{title: "run", lo: 0.5, hi: max(last, 5)*1.01 + 0.5, whole: true}, spanning(withUnit(o.Key, o.Unit), values))
+	p := newPlot(wide, tall, c.runAxis(), spanning(withUnit(o.Key, o.Unit), values))
 	switch {
 	case o.Objective == "":
 		chart.Title, chart.Caption = o.Key+" by run", spec.Counted(len(runs), "result")+"."
@@ -72,6 +72,10 @@ func (c Campaign) progress(o domain.Output) Chart {
 	return chart
 }
 
+func (c Campaign) runAxis() scale {
+	return scale{title: "run", lo: 0.5, hi: max(float64(c.Runs[len(c.Runs)-1].ID), 5)*1.01 + 0.5, whole: true}
+}
+
 // passedOver says why the run with the best value of all is not the one named, if it is not.
 func (c Campaign) passedOver(o domain.Output, runs []*journal.Run, named *journal.Run) string {
 	byLoss := func(a, b *journal.Run) int { return cmp.Compare(o.Loss(a.Outputs[o.Key]), o.Loss(b.Outputs[o.Key])) }
@@ -85,7 +89,7 @@ func (c Campaign) passedOver(o domain.Output, runs []*journal.Run, named *journa
 // bounds counts the runs that have only a bound for an output.
 func (c Campaign) bounds(o domain.Output) (n int) {
 	for i := range c.Runs {
-		if _, bound := c.Runs[i].Bounds[o.Key]; bound && isValid(&c.Runs[i]) {
+		if _, bound := c.Runs[i].Bounds[o.Key]; bound && isResult(&c.Runs[i]) {
 			n++
 		}
 	}
@@ -95,7 +99,7 @@ func (c Campaign) bounds(o domain.Output) (n int) {
 // unbounded counts the runs whose bounds leave an objective with no number and no limit.
 func (c Campaign) unbounded(o domain.Output) (n int) {
 	for i := range c.Runs {
-		if c.Runs[i].Values[o.Key].IsUnbounded() && isValid(&c.Runs[i]) {
+		if c.Runs[i].Values[o.Key].IsUnbounded() && isResult(&c.Runs[i]) {
 			n++
 		}
 	}
@@ -115,14 +119,14 @@ func superlative(o domain.Output) string {
 // markBadConditions puts a stroke on the run axis for each, and reports whether
 // there were any.
 func (c Campaign) markBadConditions(p *plot) bool {
-	last := -1.0
+	var ids []int
 	for i := range c.Runs {
-		if x := p.x(float64(c.Runs[i].ID)); isBadCondition(&c.Runs[i]) && x >= last+2 {
-			p.printf(`<path class="bad" d="M%.1f %.0fh2v7h-2z"/>`, x-1, p.bottom-7)
-			last = x
+		if isBadCondition(&c.Runs[i]) {
+			ids = append(ids, c.Runs[i].ID)
 		}
 	}
-	return last >= 0
+	p.strokes(ids)
+	return ids != nil
 }
 
 // sources gives each source of runs a colour. The optimizer's own is the first.

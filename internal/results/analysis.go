@@ -22,6 +22,7 @@ func Analyze(ctx context.Context, r *journal.Reader, name string, plan *config.P
 	if err != nil {
 		return c, err
 	}
+	c.Controls, c.Breaches = drifts(plan, runs)
 	all := make([]optimizer.Result, len(runs))
 	for i := range runs {
 		all[i] = ForOptimizer(plan, &runs[i])
@@ -77,7 +78,9 @@ func Report(ctx context.Context, r *journal.Reader, restore Restorer, name, vers
 		return len(own) == 0 || e.Seq < own[0].Seq || record.Status.Ended() && e.Seq > own[len(own)-1].Seq
 	})...)
 	slices.SortFunc(c.Events, func(x, y journal.Event) int { return cmp.Compare(x.Seq, y.Seq) })
-	return c, errors.Join(err, ownErr, benchErr)
+	var jobsErr error
+	c.FailedJobs, jobsErr = journal.Collect(r.FailedJobs(name))
+	return c, errors.Join(err, ownErr, benchErr, jobsErr)
 }
 
 // BestPredicted is the feasible point that a model of all results expects most of.

@@ -1,18 +1,53 @@
 // Everything that happened to a run, in order.
 
+import { announce } from "./api.js";
 import { h } from "./dom.js";
 import { number, plural, timestamp, words } from "./format.js";
-import { card, runBadge } from "./widgets.js";
+import { card, form, input, muted, runBadge } from "./widgets.js";
 
 export const stages = { queued: "queued", bench: "on the bench", cleanup: "in cleanup", off_bench: "off the bench" };
 
-export function historyCard(events) {
-  let before = {};
-  return card("Tasks and history", h("ol.log.history", events.map((event) => {
-    const view = eventView(event, before);
-    before = event.state ?? before;
-    return view;
-  })));
+const pageSize = 200;
+
+// Where a long history is open. Without a place it shows its end, and follows a run under way.
+let opened = {};
+
+export function historyCard(url, events) {
+  const end = Math.max(0, events.length - pageSize);
+  const from = opened.url === url ? Math.min(opened.from, end) : end;
+  let before = events.findLast(({ state }, i) => state && i < from)?.state ?? {};
+  return card("Tasks and history", end > 0 && pager(url, events, from, end),
+    h("ol.log.history", events.slice(from, from + pageSize).map((event) => {
+      const view = eventView(event, before);
+      before = event.state ?? before;
+      return view;
+    })));
+}
+
+function pager(url, events, from, end) {
+  function show(at) {
+    opened = at < end ? { url, from: Math.max(0, at) } : {};
+    announce("changed");
+  }
+  function find({ elements }) {
+    const turn = Number(elements.turn.value);
+    const at = events.findIndex(({ task }) => task?.includes(`[${turn}]`));
+    if (at < 0) throw new Error(`This run has no turn ${turn}.`);
+    show(at);
+  }
+  const move = (label, at, disabled) => h("button", { onclick: () => show(at), disabled }, label);
+  return h(".heading",
+    h(".row",
+      move("First", 0, from === 0), move("Earlier", from - pageSize, from === 0), move("Later", from + pageSize, from === end), move("Last", end, from === end),
+      muted(`${from + 1} to ${from + pageSize} of ${events.length}`)),
+    events.some(({ task }) => task?.includes("[")) && form(".inline", {}, find,
+      input("turn", { size: 6, required: true, inputmode: "numeric", pattern: "\\d+", placeholder: "Turn", "aria-label": "Turn number" }), h("button", "Go")));
+}
+
+// A step in a loop has its turn after its name, as add[3], or one for each loop around it, the outermost first.
+function step(task) {
+  const [name, ...turns] = task.replaceAll("]", "").split("[");
+  return [h("strong", name), turns.length > 0 && h("span.muted", ` (turn ${turns.toReversed().join(" of turn ")})`)];
 }
 
 const listed = (values) => Object.entries(values ?? {}).map(([key, value]) => `${key} = ${number(value, 8)}`).join(", ");
@@ -36,9 +71,9 @@ function eventView(event, before) {
   const told = {
     run: () => [runBadge(state), " ", stateText(state, before)],
     begin: () => "The tasks begin",
-    intent: () => [h("strong", task), ` begins: ${text}`, values && ` with ${values}`],
-    result: () => [h("strong", task), " done", values && `: ${values}`],
-    task_failed: () => h("span.error", h("strong", task ?? "The run"), ` failed: ${text}`),
+    intent: () => [step(task), ` begins: ${text}`, values && ` with ${values}`],
+    result: () => [step(task), " done", values && `: ${values}`],
+    task_failed: () => h("span.error", step(task ?? "The run"), ` failed: ${text}`),
     resolved: () => `Resolved: ${text}`,
   }[kind]?.() ?? [text ?? words(kind), values && `: ${values}`];
   return h("li", { key: event.seq }, h("time", timestamp(at)),

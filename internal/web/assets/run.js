@@ -7,6 +7,7 @@ import { duration, measured, number, prediction, quantity, when, withUnit, words
 import { historyCard, stages } from "./history.js";
 import { suspectBadge, suspectNote, useFindings } from "./model.js";
 import { queueRun, withdrawButton } from "./queue.js";
+import { controlBadge } from "./runs.js";
 import { button, card, facts, loaded, message, muted, runBadge, runLink, table } from "./widgets.js";
 
 export function runView(c, id) {
@@ -16,7 +17,7 @@ export function runView(c, id) {
     h(".cards", inputsCard(c, run), outputsCard(c, run)),
     run.stage !== "queued" && !["INTERRUPTED", "DISCARDED"].includes(run.status) && corrections(c, run, url),
     run.pruning && pruningCard(run.pruning),
-    historyCard(run.events),
+    historyCard(url, run.events),
   ]);
 }
 
@@ -24,11 +25,12 @@ function summary(c, run, url) {
   const findings = useFindings(c);
   const neighbour = (id, label) => id >= 1 && id <= c.last_run && h("a.button", { href: runLink(c.name, id) }, label);
   return card(null,
-    h(".heading", h(".row", h("h2", `Run ${run.id}`), runBadge(run), suspectBadge(findings, run)),
+    h(".heading", h(".row", h("h2", `Run ${run.id}`), runBadge(run), controlBadge(run), suspectBadge(findings, run)),
       h(".row", neighbour(run.id - 1, "Previous"), neighbour(run.id + 1, "Next"), c.status !== "CANCELLED" && button("Replicate", () => queueRun(c, { replicate: run.id })),
         run.place && withdrawButton(c.name, run.id),
         run.excluded && button("Include again", () => send("POST", `${url}/include`, {})))),
     suspectNote(findings, run),
+    run.control && muted("A control is no result. It uses none of the budget, and the optimizer is not told of it."),
     run.place && h("p", "Not begun: ", message(run.place)),
     run.why_excluded && h("p", `Excluded: ${run.why_excluded}`),
     run.reason && h("p", message(run.reason)),
@@ -36,6 +38,7 @@ function summary(c, run, url) {
     facts("pairs", [
       ...c.labels.map((key) => run.values?.[key] !== undefined && [key, String(run.values[key])]),
       ["Source", run.source],
+      ...Object.entries(run.controls ?? {}).map(([name, id]) => [`Follows ${name}`, h("a", { href: runLink(c.name, id) }, `run ${id}`)]),
       run.repeats && ["Repeats", h("a", { href: runLink(c.name, run.repeats) }, `run ${run.repeats}`)],
       run.start_time && ["Started", when(run.start_time)],
       run.start_time && run.end_time && ["Took", duration((new Date(run.end_time) - new Date(run.start_time)) / 1000)],

@@ -38,6 +38,7 @@ export function runsView(c) {
 export const objectives = (c) => c.outputs.filter((output) => output.objective);
 export const valueHeadings = (c) => [...c.outputs, ...c.inputs].map((one) => ({ number: withUnit(one) }));
 export const runHeading = (c, { id }, mark) => h("th", { scope: "row" }, h("a", { href: runLink(c.name, id) }, id, mark));
+export const controlBadge = ({ control }) => control && [" ", badge("control", `control: ${control}`)];
 export const valueCells = (c, run) => [
   c.outputs.map(({ key }) => h("td.number.result", number(measured(run, key), 5))),
   c.inputs.map(({ key }) => h("td.number", { class: run.inputs[key] === 0 && "zero" }, number(run.inputs[key]))),
@@ -49,5 +50,5 @@ function runsTable(c, runs, best, findings) {
   return table("Runs", ["Run", ...labels.map((key) => ({ number: key.replace(/\.number$/, "") })), "Status", ...valueHeadings(c), "Source"], [...runs].reverse().map((run) =>
     h("tr", { key: run.id, class: run.excluded && "excluded" },
       runHeading(c, run), labels.map((key) => h("td.number", run.values?.[key])),
-      h("td", runBadge(run), best.has(run.id) && [" ", mark], suspectBadge(findings, run)), valueCells(c, run), h("td", run.source))));
+      h("td", runBadge(run), controlBadge(run), best.has(run.id) && [" ", mark], suspectBadge(findings, run)), valueCells(c, run), h("td", run.source))));
 }
