@@ -58,9 +58,9 @@ func (c Campaign) drift(k Control) Chart {
 		chart.Caption += " Dashed lines are its limits."
 	}
 	if outside != nil {
-		chart.Caption += fmt.Sprintf(" Outside its limits in %s, marked in red: %s.", spec.Counted(len(outside), "run"), firstRuns(outside))
+		chart.Caption += fmt.Sprintf(" Red marks %s that cannot be relied on: %s.", spec.Counted(len(outside), "run"), firstRuns(outside))
 	} else if len(k.Limits) > 0 {
-		chart.Caption += " No run is outside them."
+		chart.Caption += " No run is outside its limits."
 	}
 	if more := len(keys) - maxOutputs; more > 0 {
 		chart.Caption += fmt.Sprintf(" Not shown: %s.", spec.Counted(more, "more output"))
@@ -80,13 +80,13 @@ func (c Campaign) driftOf(k Control, o domain.Output, width, height float64) *pl
 	var values, ends []float64
 	var line []xy
 	var inside, outside []dot
-	var blank []int // the runs that are not good, and have no number to show for it
+	var unmeasured []int // the runs that are not good, and have no number to show for it
 	for _, r := range k.Runs {
 		y, measured := r.Outputs[o.Key]
 		at := xy{float64(r.ID), y}
 		switch {
 		case !measured && c.Breaches[r.ID] != "":
-			blank = append(blank, r.ID)
+			unmeasured = append(unmeasured, r.ID)
 		case !measured:
 		case limit.keeps(y):
 			inside = append(inside, dot{at, r.ID, series(0)})
@@ -112,6 +112,6 @@ func (c Campaign) driftOf(k Control, o domain.Output, width, height float64) *pl
 	label := func(d dot) string { return quantity(d.y, o.Unit) }
 	p.dots(inside, label)
 	p.dots(outside, label) // apart, so that thinning never drops one for a good run beside it
-	p.strokes(blank)
+	p.strokes(unmeasured)
 	return p
 }

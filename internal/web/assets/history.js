@@ -79,7 +79,8 @@ function eventView(event, before) {
   return h("li", { key: event.seq }, h("time", timestamp(at)),
     h("div", told, exchanges && h("details", { open: kind === "task_failed" },
       h("summary", `${plural(exchanges.length, "exchange")} with ${[...new Set(exchanges.map(({ port }) => port))].join(", ")}`),
-      h("pre", { tabindex: 0 }, exchanges.map(exchangeText).join("\n"), exchanges_omitted && `\n… and ${exchanges_omitted} more`))));
+      h("pre", { tabindex: 0 }, exchanges.map(exchangeText).join("\n"), exchanges_omitted && `\n… and ${exchanges_omitted} more`)),
+    !exchanges && exchanges_omitted && h("small.muted", ` · ${plural(exchanges_omitted, "exchange")} not kept`)));
 }
 
 const exchangeText = ({ sent, received, error }) =>
