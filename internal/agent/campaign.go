@@ -41,15 +41,15 @@ type campaign struct {
 	taking *run
 
 	forecast struct { // the last
-		plan   *config.Plan
-		inputs spec.Values
-		needs  procedure.Needs
+		plan  *config.Plan
+		given spec.Values
+		needs procedure.Needs
 	}
 
-	job        *job      // its before, standby or after, while that is under way
-	prepared   *job      // its before, once done and until its after
-	leftBench  time.Time // when it last used the bench; zero once a standby has followed, or must not
-	leftAtStop int       // the bench's count of stops by then
+	job        *job        // its before, standby or after, while that is under way
+	prepared   *config.Job // its before, once done and until its after
+	leftBench  time.Time   // when it last used the bench; zero once a standby has followed, or must not
+	leftAtStop int         // the bench's count of stops by then
 
 	advisor      advisor
 	choosesBest  bool               // its optimizer has a say in what is optimal

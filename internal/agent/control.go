@@ -22,6 +22,14 @@ func (c *campaign) refuseIfEnded() error {
 
 const pausedByHand = "it was paused"
 
+// pause has the campaign wait for a resume. It does not hide that a person has paused it.
+func (c *campaign) pause(why string) {
+	if strings.HasPrefix(c.Paused, pausedByHand) {
+		why = pausedByHand + ", and " + why
+	}
+	c.Paused = why
+}
+
 // Pause lets the current run finish, and begins no other.
 func (a *Agent) Pause(name string) error {
 	return a.with(name, func(c *campaign) error {

@@ -55,15 +55,20 @@ func (c *campaign) isGood(r *journal.Run) bool {
 	return r.Status == journal.Completed && results.Breach(c.plan, r) == ""
 }
 
+// hasSamplesLeft reports whether any run but a control is still to begin.
+func (c *campaign) hasSamplesLeft() bool {
+	return c.satisfied() == "" || slices.ContainsFunc(c.open, func(r *run) bool {
+		return r.Stage == journal.Queued && r.Control == "" && (r.outlivesGoal() || !c.metStopWhen())
+	})
+}
+
 // dueControl returns a control that must be run before any other run begins. One
 // with limits also follows the last run, or nothing would vouch for the runs since the one before.
 func (c *campaign) dueControl() *config.Control {
 	if len(c.plan.Controls) == 0 {
 		return nil
 	}
-	more := c.satisfied() == "" || slices.ContainsFunc(c.open, func(r *run) bool {
-		return r.Stage == journal.Queued && r.Control == "" && (r.outlivesGoal() || !c.metStopWhen())
-	})
+	more := c.hasSamplesLeft()
 	for i, k := range c.plan.Controls {
 		var due bool
 		switch last := c.latest(k.Name, anyRun); {
@@ -71,7 +76,7 @@ func (c *campaign) dueControl() *config.Control {
 			due = more
 		case last.Stage == journal.Queued:
 		case last.Status == journal.Completed && !c.isGood(last):
-			due = true
+			due = more || len(k.Limits) > 0
 		case more:
 			due = len(c.followers[last.ID]) >= k.Every || !maps.Equal(last.Inputs, spec.Values(k.Inputs))
 		default:
@@ -100,30 +105,27 @@ func (c *campaign) queueControls() error {
 	return nil
 }
 
-// readControls ties a run that begins to the latest run of each control.
-func (r *run) readControls() {
-	c := r.campaign
-	r.Controls, r.FromControls = nil, nil
+// latestControls returns what a run that begins now has of the controls: each one's latest run, and the outputs that it reads.
+func (c *campaign) latestControls() (ids map[string]int, outputs spec.Values) {
 	for _, k := range c.plan.Controls {
 		read := c.plan.Protocol.Reads(k.Name)
-		last := c.latest(k.Name, func(other *journal.Run) bool {
-			return other.Stage != journal.Queued && (len(read) == 0 || c.isGood(other))
-		})
+		last := c.latest(k.Name, func(r *journal.Run) bool { return r.Stage != journal.Queued && (len(read) == 0 || c.isGood(r)) })
 		if last != nil {
-			r.Controls = results.Merged(r.Controls, map[string]int{k.Name: last.ID})
-			r.takeFrom(last)
+			ids, outputs = results.Merged(ids, map[string]int{k.Name: last.ID}), results.Merged(outputs, readOf(c.plan, last))
 		}
 	}
+	return ids, outputs
 }
 
-// takeFrom gives a run the outputs of a control that its formulas read.
-func (r *run) takeFrom(control *journal.Run) {
-	outputs := control.Results()
-	for _, key := range r.plan().Protocol.Reads(control.Control) {
+// readOf returns the outputs of a control's run that a plan's formulas read.
+func readOf(plan *config.Plan, control *journal.Run) spec.Values {
+	read, outputs := spec.Values{}, control.Results()
+	for _, key := range plan.Protocol.Reads(control.Control) {
 		if value, ok := outputs[key]; ok {
-			r.FromControls = results.Merged(r.FromControls, spec.Values{control.Control + "." + key: value})
+			read[control.Control+"."+key] = value
 		}
 	}
+	return read
 }
 
 // noteControl acts on a control's new result, as it is saved. Outside its limits it
@@ -136,8 +138,14 @@ func (c *campaign) noteControl(control *run, saving []*run) (changed []*run, err
 		return nil, nil
 	}
 	if breach := results.Breach(c.plan, &control.Run); breach != "" {
-		c.Paused = c.doubt(control, breach)
-		control.log(journal.Noted, journal.Data{Text: "Suspended, since " + c.Paused + "."})
+		doubt := c.doubt(control, breach)
+		control.log(journal.Noted, journal.Data{Text: "T" + doubt[1:] + "."})
+		if c.Status.Ended() {
+			c.agent.log.Warn(doubt, "campaign", c.Name)
+			c.agent.notify(Notice{Event: "needs_person", Campaign: c.Name, Text: fmt.Sprintf("In campaign %s, %s", c.Name, doubt)})
+		} else {
+			c.pause(doubt)
+		}
 	}
 	if len(c.plan.Protocol.Reads(control.Control)) == 0 {
 		return nil, nil
@@ -158,7 +166,7 @@ func (c *campaign) noteControl(control *run, saving []*run) (changed []*run, err
 		if r.Controls[control.Control] != control.ID {
 			continue // it has started over since
 		}
-		r.takeFrom(&control.Run)
+		r.FromControls = results.Merged(r.FromControls, readOf(r.plan(), &control.Run))
 		r.log(journal.Noted, journal.Data{Text: fmt.Sprintf("Worked out again, since %s, was corrected.", control.title())})
 		if r.Marked == nil && (r.is(completed) || r.is(failed) && r.Blame == journal.BlameCondition && !r.benchLeftUndone(&r.Run)) {
 			r.reassess()
@@ -201,7 +209,7 @@ func (r *run) urgency() int {
 // outlivesGoal reports whether a queued run is still wanted once stop_when is met.
 func (r *run) outlivesGoal() bool {
 	if k := r.campaign.plan.Control(r.Control); k != nil {
-		return len(k.Limits) > 0 || r.Repeats != 0
+		return len(k.Limits) > 0 || r.Repeats != 0 || r.campaign.hasSamplesLeft()
 	}
 	return r.Source == journal.SourcePerson
 }

@@ -81,6 +81,16 @@ func TestTheBlankGoesBeforeAStandardThatNeedsIt(t *testing.T) {
 	equal(t, "net", l.column("net"), "blank std=11 blank =12 std=13")
 }
 
+func TestARunThatIsQueuedAfterTheGoalGetsOneBlank(t *testing.T) {
+	l := drifting(t, "[{name: blank, every: 1, inputs: {dose.ml: 0}}], stop_when: runs >= 1, before: wait, after: wait", "protocols:", "routines: {wait: {tasks: [{name: w, wait: 1h}]}}\nprotocols:")
+	a := l.serve()
+	l.await("c", journal.CampaignCompleted, times(2, "completed"))
+	_, err := a.Queue("c", nil, 2)
+	must(t, err)
+	l.await("c", journal.CampaignCompleted, times(4, "completed"))
+	equal(t, "doses", l.doses(), "0 1 0 1")
+}
+
 func TestRunsWaitForABlankAndFollowItsCorrection(t *testing.T) {
 	l := drifting(t, blankEvery2, "runs: 5", "runs: 2, max_concurrent_protocol_runs: 5", "{name: probe, run: rig.read}", "{name: probe, manual: Read it, values: [value]}",
 		"{key: probe.value, objective: maximize}", "{key: probe.value}, {key: net, formula: =probe.value - blank.probe.value, objective: maximize}")

@@ -72,14 +72,12 @@ func (h jobHost) Take(task string, s *procedure.Supply, amount float64, done fun
 
 // reserve sets the job's supplies aside, or says what is lacking.
 func (j *job) reserve() error {
-	if j.live.Restores {
-		return nil
-	}
-	needs := j.plan.Forecast().Needs
-	if short := j.agent.stock.shortOf(needs); short != nil {
+	if short := j.agent.stock.shortOf(j.plan.Needs); short != nil {
 		return fmt.Errorf("it %s", short)
 	}
-	j.agent.stock.reserve(&j.reserved, needs)
+	if !j.standsBy() { // that gives way to any run
+		j.agent.stock.reserve(&j.reserved, maps.Clone(j.plan.Needs))
+	}
 	return nil
 }
 

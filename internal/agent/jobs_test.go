@@ -80,7 +80,7 @@ func TestBeforeRunsAgainAfterARestart(t *testing.T) {
 	equal(t, "doses", l.doses(), "4 1 4 1 2 3")
 }
 
-func TestWhatBeforeSetsHoldsInEveryRunAndItsDoseIsNotRepeated(t *testing.T) {
+func TestWhatBeforeSetsHoldsInEveryRun(t *testing.T) {
 	l := routined(t, "before: set_up")
 	l.pauseAt("DOSE 1", 1)
 	a := l.serve()
@@ -90,7 +90,27 @@ func TestWhatBeforeSetsHoldsInEveryRunAndItsDoseIsNotRepeated(t *testing.T) {
 	l.await("c", journal.CampaignCompleted, times(3, "completed"))
 	a.awaitDevice(1, "safe")
 	equal(t, "requests", l.requests("LIGHT", "DARK", "READ"), "DARK, LIGHT, READ?, DARK, LIGHT, READ?, READ?, DARK")
+	equal(t, "doses", l.doses(), "4 1 4 2 3")
+}
+
+func TestAPauseDoesNotRepeatABeforeThatLeavesNothingSet(t *testing.T) {
+	l := routined(t, "before: prime")
+	l.pauseAt("DOSE 1", 1)
+	a := l.serve()
+	l.await("c", journal.CampaignSuspended, "completed")
+	a.awaitDevice(0, "safe")
+	must(t, a.Resume("c"))
+	l.await("c", journal.CampaignCompleted, times(3, "completed"))
 	equal(t, "doses", l.doses(), "4 1 2 3")
+}
+
+func TestAnotherCampaignDoesNotInheritWhatBeforeSet(t *testing.T) {
+	l := routined(t, "before: warm}\n  - {name: d, protocol: dosing", "      - {name: heat, run: rig.heat}\n      - {name: react", "      - {name: react", "{name: probe, run: rig.read}", "{name: probe, run: rig.read}\n      - {name: gauge, run: rig.gauge}")
+	must(t, l.run())
+	for i, dose := range []float64{1, 2, 3} { // the pressure is the dose if it is hot
+		equal(t, "with before", l.runs("c")[i].Values["gauge.bar"].Float(), dose)
+		equal(t, "without", l.runs("d")[i].Values["gauge.bar"].Float(), 0)
+	}
 }
 
 func TestARoutineThatWasCutAfterADoseIsNotRepeatedUnasked(t *testing.T) {
@@ -129,12 +149,12 @@ func TestAfterFollowsACancelButNotAStop(t *testing.T) {
 }
 
 func TestAfterWaitsForAPersonWhoHasPaused(t *testing.T) {
-	l := routined(t, "after: flush, standby: {do: warm, for: 1h}")
+	l := routined(t, "after: flush, standby: {do: warm, for: 1h}, max_failures_in_a_row: 1", "{name: react,", "{name: ok, check: dose.ml < 3}\n      - {name: react,")
 	l.pauseAt("DOSE 3", 1)
 	a := l.serve()
 	l.awaitJobs("warm running")
 	must(t, a.Resume("c"))
-	l.await("c", journal.CampaignCompleted, times(3, "completed"))
+	l.await("c", journal.CampaignCompleted, "completed completed failed")
 	equal(t, "doses", l.doses(), "1 2 3 5")
 }
 

@@ -47,6 +47,7 @@ func TestLoopsAndRoutinesComeToWhatIsWorkedOutByHand(t *testing.T) {
 		{`[{name: o, until: sum(i.ml) >= 4, at_most: 9, tasks: [{name: i, do: give, times: 2}, {name: part, compute: {ml: =sum(i.ml)}}]}]`, "=10 * o.turns + part.ml", "1 1 1 1", 22},
 		{`[{name: l, times: 3, tasks: [{name: a, do: give, with: {ml: "=previous(a.ml, 4) / 2"}}]}]`, "=sum(a.ml)", "2 1 0.5", 3.5},
 		{`[{name: l, times: 3, tasks: [{name: a, do: give, with: {ml: =1 + sum(a.ml)}}]}]`, "=a.ml", "1 2 4", 4},
+		{`[{name: l, do: thrice, with: {ml: "=2 + sum(l.all.ml)"}, times: 2}]`, "=sum(l.ml)", "1 1 1 2.5 2.5 2.5", 7},
 		{`[{name: l, times: 4, tasks: [{name: a, do: give, if: l.turns % 2 == 0}]}]`, "=sum(a.probe.value)", "1 1", 30},
 		{`[{name: l, until: abs(a.probe.value - previous(a.probe.value)) < 3, at_most: 9, tasks: [{name: a, do: give, with: {ml: =0.5 ^ l.turns}}]}]`, "=l.turns", "0.5 0.25", 2},
 		{`[{name: a, do: give, until: a.ml == previous(a.ml) or a.probe.value > 5, at_most: 9}]`, "=a.turns", "1", 1},
@@ -96,6 +97,29 @@ func TestALoopBeginsOnlyWithSuppliesForAllItsTurns(t *testing.T) {
 	must(t, err)
 	l.await("c", journal.CampaignSuspended, "completed waiting")
 	mentions(t, l.campaign("c").Reason, "needs 90 of stock, which has 89 left")
+}
+
+func TestSuppliesAreForeseenFromTheRunsNumberAndFromSums(t *testing.T) {
+	for tasks, want := range map[string]string{
+		`[{name: l, times: =run.number + 2, tasks: [{name: s, take: stock, amount: 40}, {name: a, do: give}]}]`:     "needs 120 of stock",
+		`[{name: l, times: 3, tasks: [{name: s, take: stock, amount: =30 + 10 * sum(a.ml)}, {name: a, do: give}]}]`: "needs 120 of stock",
+	} {
+		l := newLab(t, once(tasks, "=l.turns"))
+		refused(t, l.run(), agent.ErrNeedsPerson, want)
+		equal(t, "doses", l.doses(), "")
+	}
+}
+
+func TestALoopThatPeopleDoHasNoResultUntilItEndsAndKeepsItsTurns(t *testing.T) {
+	l := newLab(t, once(`[{name: l, until: look.ph > 7, at_most: 9, tasks: [{name: look, manual: Look, values: [ph]}]}]`, "=l.turns"))
+	a := l.serve()
+	l.await("c", journal.CampaignRunning, "waiting")
+	for _, e := range []spec.Values{{"look[1].ph": spec.Number(5)}, {"look[2].ph": spec.Number(8)}, {"look[1].ph": spec.Number(7.5)}} {
+		equal(t, "has a result", len(l.runs("c")[0].Outputs) > 0, l.statuses("c") == "completed")
+		_, err := a.Enter("c", 1, agent.Entry{Values: e})
+		must(t, err)
+	}
+	equal(t, "turns", l.runs("c")[0].Outputs["y"], 2)
 }
 
 func TestAManualStepAsksInEachTurnAndACorrectionKeepsTheTurns(t *testing.T) {

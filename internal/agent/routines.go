@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"labagent/hal"
@@ -15,26 +16,26 @@ import (
 
 // This file runs a campaign's before, standby and after.
 
-// isPrepared reports whether this agent has run the campaign's present before.
-func (c *campaign) isPrepared() bool {
+// dueBefore returns the before, if it must precede the next run: this agent has
+// not yet run it as it is now, or a setting that it left for the runs is lost.
+func (c *campaign) dueBefore() *config.Job {
 	before := c.plan.Jobs[journal.BeforeCampaign]
-	return before != nil && c.prepared != nil && c.prepared.Name == before.Name && maps.Equal(c.prepared.With, before.With)
+	if before == nil || c.protocolChanged { // then its devices may be none of this bench's
+		return nil
+	}
+	done := c.prepared != nil && c.prepared.Name == before.Name && maps.Equal(c.prepared.With, before.With)
+	if done && !slices.ContainsFunc(c.plan.Prepared, func(d *hal.Named) bool { return c.agent.preparedFor(d) != c }) {
+		return nil
+	}
+	return before
 }
 
-// dueBefore returns the before, if it must precede the next run: for the first
-// time, or because a setting that it left for the runs is lost.
-func (c *campaign) dueBefore() *config.Job {
-	if c.protocolChanged { // its devices may be none of this bench's
-		return nil
+// preparedFor returns the campaign whose before has left a setting on a device, if that still stands.
+func (a *Agent) preparedFor(d *hal.Named) *campaign {
+	if l := a.leases[d.Name]; l.preparedAt == a.safety.State(d).Calls {
+		return l.preparedFor
 	}
-	lost := slices.ContainsFunc(c.plan.Prepared, func(d *hal.Named) bool {
-		l := c.agent.leases[d.Name]
-		return l.preparedFor != c || l.preparedAt != c.agent.safety.State(d).Calls
-	})
-	if c.isPrepared() && !lost {
-		return nil
-	}
-	return c.plan.Jobs[journal.BeforeCampaign]
+	return nil
 }
 
 // nextDevices lists what the campaign needs to go on.
@@ -49,13 +50,17 @@ func (c *campaign) nextDevices() []*hal.Named {
 	return procedure.Union(c.plan.Devices, job.Devices())
 }
 
-// clearBench ends the campaign's standby, and any other on the devices that it
-// has been granted. It reports whether they are all over.
+// clearBench reports whether the devices that a campaign has been granted are ready
+// for it. If not, it ends its standby and any other on them, and has what another
+// campaign's before has set undone.
 func (c *campaign) clearBench(devices []*hal.Named) bool {
+	a := c.agent
 	if c.job != nil && c.job.standsBy() {
 		c.job.abort(errStandbyOver)
 	}
-	return !c.agent.endStandbys(devices) && c.job == nil
+	setForOthers := slices.DeleteFunc(slices.Clone(devices), func(d *hal.Named) bool { return a.preparedFor(d) == nil || a.preparedFor(d) == c })
+	a.startMakingSafe(setForOthers)
+	return !a.endStandbys(devices) && c.job == nil && len(setForOthers) == 0
 }
 
 // prepare reports whether a run that has been granted its devices may begin now. If not, it sees to that.
@@ -69,25 +74,18 @@ func (c *campaign) prepare() (ready bool, err error) {
 		return true, nil
 	}
 	j := c.agent.newJob(before, journal.BeforeCampaign, devices)
-	if j.staySet = c.plan.Devices; c.isPrepared() {
-		j.live.Record, j.live.Restores = c.prepared.live.Record, true
-	}
+	j.staySet = c.plan.Devices
 	if c.StartTime.IsZero() {
 		c.StartTime = c.agent.now()
 	}
-	c.takeBench(devices)
+	c.takeBench()
 	return false, c.startJob(j)
 }
 
-// takeBench notes that the campaign begins to use some devices.
-func (c *campaign) takeBench(devices []*hal.Named) {
+// takeBench notes that the campaign begins to use the bench.
+func (c *campaign) takeBench() {
 	if c.plan.Jobs[journal.AfterCampaign] != nil {
 		c.After = journal.AfterDue
-	}
-	for _, d := range devices {
-		if l := c.agent.leases[d.Name]; l.preparedFor != c {
-			l.preparedFor = nil
-		}
 	}
 }
 
@@ -107,7 +105,7 @@ func (c *campaign) hasRunsLeft() bool {
 // dueAfter returns the after, if it may run now. It waits for a person who has paused,
 // and whose hands may be in the bench, but not because runs have failed.
 func (c *campaign) dueAfter() *config.Job {
-	paused := c.Paused == pausedByHand && !c.Status.Ended() || c.Paused != "" && c.After == journal.AfterFailed
+	paused := strings.HasPrefix(c.Paused, pausedByHand) && !c.Status.Ended() || c.Paused != "" && c.After == journal.AfterFailed
 	held := paused || c.Halted || c.agent.safety.Latch() != nil || c.whyNotRun != ""
 	if !c.owesAfter() || held || c.hasRunsLeft() {
 		return nil
@@ -129,8 +127,7 @@ func (c *campaign) finish() error {
 	if after == nil || !c.agent.request(after.Devices()) || !c.clearBench(after.Devices()) {
 		return nil
 	}
-	c.takeBench(after.Devices())
-	c.prepared = nil
+	c.After, c.prepared = journal.AfterDue, nil
 	return c.startJob(c.agent.newJob(after, journal.AfterCampaign, after.Devices()))
 }
 
@@ -181,10 +178,10 @@ func (c *campaign) startJob(j *job) error {
 		a.logJob(j.Job)
 		c.noteJobEnd(j.Job, j.live.Record.Dosed(j.plan.Tasks))
 		if j.Occasion == journal.BeforeCampaign && j.Status == journal.Completed {
-			c.prepared = j
+			c.prepared = j.plan
 			c.leaveBench(stops)
-			for d, calls := range j.safeCalls { // a stop since then shows in the count
-				a.leases[d.Name].preparedFor, a.leases[d.Name].preparedAt = c, calls
+			for _, d := range c.plan.Prepared { // a stop since it began shows in the count
+				a.leases[d.Name].preparedFor, a.leases[d.Name].preparedAt = c, j.safeCalls[d]
 			}
 		}
 		if errors.Is(j.aborted, errCancelled) && !c.Status.Ended() { // Cancel is still waiting for the lock
@@ -213,7 +210,7 @@ func (c *campaign) noteJobEnd(j journal.Job, dosed bool) {
 	case j.Occasion == journal.CampaignStandby || c.Status.Ended():
 		c.agent.notify(Notice{Event: "needs_person", Campaign: c.Name, Text: fmt.Sprintf("In campaign %s, %s", c.Name, why)})
 	default:
-		if c.Paused = why + ", and is not run again unasked"; isAfter {
+		if c.pause(why + ", and is not run again unasked"); isAfter {
 			c.After = journal.AfterFailed
 		}
 		return

@@ -27,7 +27,7 @@ func (r *run) begin() error {
 	}
 	r.log(journal.RunBegan, journal.Data{})
 	r.Reason, r.StartTime = "", a.now()
-	r.readControls()
+	r.Controls, r.FromControls = c.latestControls()
 	forecast := c.plan.Protocol.Forecast(givenTo(c.plan, &r.Run))
 	a.stock.reserve(&r.reserved, forecast.Needs)
 	switch {
@@ -37,7 +37,7 @@ func (r *run) begin() error {
 		r.reassess()
 	default:
 		r.on(begin)
-		c.takeBench(c.plan.Devices)
+		c.takeBench()
 		if err := r.save(); err != nil {
 			return err
 		}
@@ -244,9 +244,10 @@ func (r *run) saveOutcome() error {
 
 func (c *campaign) countFailure(reason string) {
 	if c.Failures++; c.Failures >= c.plan.MaxFailuresInARow {
-		c.Paused = fmt.Sprintf("a run failed with %q", reason)
+		why := fmt.Sprintf("a run failed with %q", reason)
 		if c.Failures > 1 {
-			c.Paused = fmt.Sprintf("%d runs failed in a row, the last with %q", c.Failures, reason)
+			why = fmt.Sprintf("%d runs failed in a row, the last with %q", c.Failures, reason)
 		}
+		c.pause(why)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"labagent/internal/results"
 	"labagent/journal"
-	"labagent/spec"
 )
 
 // blocker is a reason why a campaign cannot go on.
@@ -196,18 +196,19 @@ func (c *campaign) shortFor(next *run, sample int) *shortage {
 	if len(c.agent.bench.Supplies) == 0 || next == nil && sample == 0 {
 		return nil
 	}
-	var inputs spec.Values
+	trial := journal.Run{ID: c.lastID + 1}
 	if next != nil {
-		inputs = next.Inputs
+		trial = next.Run
 	}
+	_, trial.FromControls = c.latestControls()
+	g := givenTo(c.plan, &trial)
 	// The loop asks in every pass, and a forecast goes through every turn of a loop.
-	if f := &c.forecast; f.plan != c.plan || !maps.Equal(f.inputs, inputs) {
-		f.plan, f.inputs, f.needs = c.plan, inputs, c.plan.Forecast(inputs, nil).Needs
+	if f, given := &c.forecast, results.Merged(g.Inputs, g.Campaign); f.plan != c.plan || !maps.Equal(f.given, given) {
+		f.plan, f.given, f.needs = c.plan, given, c.plan.Protocol.Forecast(g).Needs
 	}
-	needs := c.forecast.needs
-	if before := c.dueBefore(); before != nil && !c.isPrepared() {
-		needs = before.Forecast().Needs
-		for s, amount := range c.forecast.needs {
+	needs := maps.Clone(c.forecast.needs)
+	if before := c.dueBefore(); before != nil {
+		for s, amount := range before.Needs {
 			needs[s] += amount
 		}
 	}

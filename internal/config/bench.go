@@ -74,7 +74,6 @@ type Protocol struct {
 	OfCampaign []string
 
 	description   string
-	instruments   []*Device // those of its stages
 	space         space
 	terms         table.Terms
 	sd, rough     map[string]*spec.Formula      // by output
@@ -137,6 +136,7 @@ type Plan struct {
 	Timed bool                      // Stop reads the campaign's hours
 	Jobs  map[journal.Occasion]*Job // before, after and standby
 	// Prepared is the devices on which before leaves a setting that the runs do not make themselves.
-	Prepared []*hal.Named
-	Devices  []*hal.Named // that each run holds: those, and the protocol's
+	Prepared    []*hal.Named
+	Devices     []*hal.Named // that each run holds: those, and the protocol's
+	instruments []*Device    // the same
 }

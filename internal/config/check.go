@@ -48,7 +48,7 @@ func (c checker) tasks() {
 			c.task(task, d)
 		}
 	}
-	c.loops(c.protocol.WithCleanup(), 1, c.foreseen())
+	c.loops(c.protocol.WithCleanup(), c.foreseen())
 }
 
 // written returns the first of some keys that a task has. Of a routine's task, it is the do that calls it.

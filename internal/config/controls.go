@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"labagent/internal/procedure"
 	"labagent/optimizer/domain"
 	"labagent/spec"
 )
@@ -183,6 +184,30 @@ func (p *Plan) completeControl(c *Control, shared spec.Values) error {
 	}
 	if refusal := p.Forecast(inputs, nil).Refusal; refusal != nil {
 		return fmt.Errorf("the control %s cannot be made (%s); an if on that task can skip it", c.Name, refusal.Error())
+	}
+	return p.checkFirstRun(c, inputs)
+}
+
+// checkFirstRun refuses a control whose tasks cannot do without its own earlier result.
+func (p *Plan) checkFirstRun(c *Control, given spec.Values) error {
+	given, lacking := maps.Clone(given), map[string]bool{}
+	maps.Copy(given, p.Constants)
+	for _, output := range p.Protocol.Reads(c.Name) {
+		lacking[c.Name+"."+output] = true
+	}
+	lacks := func(f *spec.Formula) bool {
+		return slices.ContainsFunc(f.Names(), func(name string) bool { return lacking[name] })
+	}
+	for task := range procedure.All(p.Protocol.WithCleanup()...) {
+		if (argument{task: task}).skipped(given, "") {
+			continue
+		}
+		if slices.ContainsFunc(task.Needs(), lacks) {
+			return fmt.Errorf("the task %s needs a result of %s before it has been run; an if on that task can skip it for the control", task.Name, c.Name)
+		}
+		for _, a := range task.Assignments() {
+			lacking[task.Name+"."+a.Name] = lacks(a.Formula)
+		}
 	}
 	return nil
 }

@@ -45,8 +45,9 @@ func (c *RoutineCall) UnmarshalJSON(data []byte) error {
 // Job is a routine to run outside any run, with the values of all its parameters.
 type Job struct {
 	*procedure.Routine
-	With spec.Values
-	For  time.Duration // of a standby
+	With  spec.Values
+	For   time.Duration // of a standby
+	Needs procedure.Needs
 }
 
 // NewJob checks all that can be known before the first command. Any error is the asker's.
@@ -59,17 +60,16 @@ func NewJob(r *procedure.Routine, with spec.Values) (*Job, error) {
 		return nil, err
 	}
 	job := &Job{Routine: r, With: with}
-	if refusal := job.Forecast().Refusal; refusal != nil {
-		return nil, errors.New(refusal.Error()) // unwrapped, since no point is to blame
+	forecast := r.Alone(nil).Forecast(job.Given())
+	if forecast.Refusal != nil {
+		return nil, errors.New(forecast.Refusal.Error()) // unwrapped, since no point is to blame
 	}
+	job.Needs = forecast.Needs
 	return job, nil
 }
 
 // Given returns what the job's formulas read.
 func (j *Job) Given() procedure.Given { return procedure.Given{Constants: j.With} }
-
-// Forecast works out what is known of the job before it begins.
-func (j *Job) Forecast() procedure.Forecast { return j.Alone(nil).Forecast(j.Given()) }
 
 // Devices lists all that the job uses.
 func (j *Job) Devices() []*hal.Named { return procedure.Devices(j.Tasks, nil) }
@@ -95,16 +95,25 @@ func (p *Plan) planJobs(b *Bench, faults *fieldFaults) {
 		}
 	}
 	if before := p.Jobs[journal.BeforeCampaign]; before != nil {
-		p.Prepared = procedure.Devices(before.Tasks, func(c *procedure.Call) bool { return c.Sets() && !p.Protocol.calls(c) })
+		p.Prepared = procedure.Devices(before.Tasks, func(c *procedure.Call) bool { return c.Sets() && !p.Protocol.replaces(c) })
 		p.Devices = procedure.Union(p.Devices, p.Prepared)
+	}
+	for _, d := range p.Devices {
+		p.instruments = append(p.instruments, b.Device(d.Name))
 	}
 }
 
-// calls reports whether each run does the action of a call itself, on the same device.
-func (p *Protocol) calls(c *procedure.Call) bool {
-	for own, task := range procedure.Verbs[*procedure.Call](p.Tasks...) {
+// replaces reports whether each run does the action of a call itself, so that
+// nothing rests on the call's setting. Of several parameters one may be a channel,
+// and a cleanup's setting is lost in a pause just as the call's is.
+func (p *Protocol) replaces(c *procedure.Call) bool {
+	tasks := p.Tasks
+	if len(c.Action.Parameters) == 0 {
+		tasks = p.WithCleanup()
+	}
+	for own, task := range procedure.Verbs[*procedure.Call](tasks...) {
 		if own.Device == c.Device && own.Action.Name == c.Action.Name && len(task.Conditions) == 0 {
-			return true
+			return len(c.Action.Parameters) <= 1
 		}
 	}
 	return false

@@ -94,7 +94,7 @@ func TestLoadReadsEveryPart(t *testing.T) {
 	equal(t, "candidates", len(b.Protocol("outside").Domain.Candidates), 3)
 
 	p := b.Protocol("blend")
-	equal(t, "devices", p.instruments, b.Devices)
+	equal(t, "devices", must(b.Plan(b.Campaigns[0].Submission)).instruments, b.Devices)
 	equal(t, "names", p.Domain.Inputs[3].Names, []string{"water", "010"})
 	equal(t, "descriptors", p.Domain.Inputs[3].Descriptors, [][]float64{{1, 100}, {0.65, 78}})
 	equal(t, "linear constraints", len(p.Domain.Linear), 1)

@@ -15,7 +15,7 @@ type loop struct {
 	task string
 }
 
-// tally is a use of previous or sum for a task that comes later in the turn. It is checked at the loop's end.
+// tally is a use of previous or sum that can be checked only at the end of the loop's tasks.
 type tally struct {
 	spec.TurnsCall
 	at spec.Node
@@ -133,6 +133,11 @@ func (s *scope) turns(call spec.TurnsCall) (names spec.TurnsNames, err error) {
 		case !call.HasFirst && (!here.turnEnded || *here.loop != own):
 			return names, fmt.Errorf("previous(%s) has no value in the first turn; give it one, as in previous(%[1]s, 0)", call.Of)
 		}
+		for in := s; in != nil; in = in.parent { // an if may keep a turn from giving it
+			if in.loop != nil && *in.loop == own && !in.turnEnded {
+				in.ahead = append(in.ahead, tally{call, s.current})
+			}
+		}
 		own.Previous = distinct(own.Previous, []string{call.Of})
 		return spec.TurnsNames{Value: procedure.Tally(spec.Previous, call.Of), Turns: own.task + ".turns"}, nil
 	}
@@ -166,7 +171,7 @@ func (s *scope) checkTallied(call spec.TurnsCall, loops []loop) error {
 	return nil
 }
 
-// checkAhead checks, at the end of a loop's tasks, a tally that was read before its value.
+// checkAhead checks a tally at the end of its loop's tasks.
 func (s *scope) checkAhead(call spec.TurnsCall) error {
 	loops, _ := s.loopsAround(call.Of)
 	if err := s.checkTallied(call, loops); err != nil {
@@ -212,31 +217,32 @@ func (p parser) loopKeys(d *taskDraft) {
 	}
 }
 
-// loops checks the number of turns of each loop, also within routines.
-func (c checker) loops(tasks []*procedure.Task, outerTurns float64, foreseen map[string]bool) {
+// loops checks the number of turns of each loop, also within routines. It returns the most steps that they take.
+func (c checker) loops(tasks []*procedure.Task, foreseen map[string]bool) (steps float64) {
 	for _, task := range tasks {
 		g, isGroup := task.Verb.(*procedure.Group)
 		if !isGroup {
 			continue
 		}
-		turns, at := 1.0, c.written(task, "times", "at_most")
+		inner, at := c.loops(g.Tasks, foreseen), c.written(task, "times", "at_most")
 		if l := g.Loop; l != nil {
-			times, fixed := fixedValue(l.Times)
-			if turns = max(1, float64(l.AtMost)); fixed {
-				turns = times
-			}
+			turns, fixed := fixedValue(l.Times)
 			switch {
-			case fixed && !c.ok(at, l.CheckTimes(times)):
-				continue
-			case turns*outerTurns > procedure.MaxAllTurns:
-				c.fail(at, "with the loops around it, %s may take %.0f turns, and the limit is %d", task.Name, turns*outerTurns, procedure.MaxAllTurns)
+			case fixed && !c.ok(at, l.CheckTimes(turns)):
 				continue
 			case l.Times != nil && l.AtMost == 0 && !readsOnly(l.Times, foreseen):
 				c.fail(at, "the turns of %s follow from a measurement, so it needs at_most", task.Name)
+			case !fixed:
+				turns = max(1, float64(l.AtMost))
 			}
+			inner = turns * (inner + float64(procedure.Size(g.Tasks)))
 		}
-		c.loops(g.Tasks, turns*outerTurns, foreseen)
+		if steps += inner; steps > procedure.MaxSteps {
+			c.fail(at, "with %s, the turns of the loops times their tasks come to %.0f steps, and the limit is %d", task.Name, steps, procedure.MaxSteps)
+			return 0
+		}
 	}
+	return steps
 }
 
 // foreseen lists the values that are known before the run: those that formulas give from inputs and constants alone.

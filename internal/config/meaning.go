@@ -49,10 +49,14 @@ func (p *Plan) Meaning() Meaning {
 	m.lookups(p)
 	m.surroundings(p)
 	actions := map[*hal.Named][]hal.Action{}
-	for call := range procedure.Verbs[*procedure.Call](p.Protocol.WithCleanup()...) {
+	tasks := p.Protocol.WithCleanup()
+	if len(p.Prepared) > 0 {
+		tasks = append(tasks, p.Jobs[journal.BeforeCampaign].Tasks...)
+	}
+	for call := range procedure.Verbs[*procedure.Call](tasks...) {
 		actions[call.Device] = append(actions[call.Device], call.Action)
 	}
-	for _, device := range p.Protocol.instruments {
+	for _, device := range p.instruments {
 		m.device(device, actions[device.Named])
 	}
 	return m
@@ -69,13 +73,9 @@ func (m Meaning) surroundings(p *Plan) {
 		}
 	}
 	if before := p.Jobs[journal.BeforeCampaign]; len(p.Prepared) > 0 {
-		for call, task := range procedure.Verbs[*procedure.Call](before.Tasks...) {
-			if call.Sets() && !p.Protocol.calls(call) {
-				m["before."+task.Name+".run"] = call.Device.Name + "." + call.Action.Name
-				for _, a := range call.With {
-					m["before."+task.Name+".with."+a.Name] = canonical(a.Formula.Bind(before.With))
-				}
-			}
+		m.tasks("before", before.Tasks)
+		for name, v := range before.With {
+			m["before.with."+name] = v.String()
 		}
 	}
 }

@@ -31,9 +31,6 @@ func (l *loader) resolveProtocol(d *protocolDraft, clean func() bool) (p *Protoc
 	tasks, cleanupScope := r.tasks(d.tasks, s), s.cleanup()
 	p.Procedure = procedure.Compile(tasks, r.tasks(d.cleanup, cleanupScope))
 	cleanupScope.end()
-	for _, device := range p.OnBench.Devices {
-		p.instruments = append(p.instruments, l.bench.Device(device.Name))
-	}
 
 	r.space(s, clean)
 	r.optimizer()

@@ -59,7 +59,7 @@ const maxWait = 365 * 24 * time.Hour
 type interpreter struct {
 	table
 	effects effects
-	turns   int // of all loops so far; the table's lock guards it
+	steps   int // of all loops so far; the table's lock guards it
 }
 
 func newInterpreter(e effects, g Given) *interpreter {
@@ -89,7 +89,7 @@ func (in *interpreter) step(ctx context.Context, s step) error {
 		switch {
 		case err != nil && in.partial:
 			s.uncertain = true
-			defer in.forget(len(in.found))
+			defer in.forget(in.mark())
 		case err != nil:
 			return err
 		case !holds:
@@ -125,6 +125,7 @@ func (in *interpreter) verb(ctx context.Context, s step) (err error) {
 	for name, value := range found {
 		in.set(s, s.Name+"."+name, value)
 	}
+	in.dropSumsOfResults(s)
 	return err
 }
 

@@ -40,8 +40,6 @@ type Live struct {
 	Record *Record
 	Host   Host               // nil if no task takes or asks
 	Trace  func(hal.Exchange) // nil, or it hears each exchange with a device
-	// Restores has it make the settings of its Record again, and pass over the doses and takes.
-	Restores bool
 	// Prepared is devices that were set for the run before it began, and must keep those settings too.
 	Prepared []*hal.Named
 
@@ -212,7 +210,7 @@ func (l *Live) call(ctx context.Context, s step, c *Call, with spec.Values, know
 	}
 	defer s.timing.restart(l.Clock)
 	switch earlier := l.Record.of(s); {
-	case !c.Doses() || !earlier.sent, l.Restores && c.Sets() && earlier.done:
+	case !c.Doses() || !earlier.sent:
 		err = l.perform(ctx, s, c, sent, known)
 	case !earlier.done:
 		err = errSentBefore
@@ -250,7 +248,7 @@ func (l *Live) perform(ctx context.Context, s step, c *Call, sent spec.Values, k
 func (*Live) refuse(_ step, cause error) error { return BadCondition(cause) }
 
 func (l *Live) afterTurn(s step, n int, over bool) verdict {
-	if l.doneBefore(s) || l.Restores && l.Record.of(s).done && len(Devices([]*Task{s.Task}, (*Call).Doses)) > 0 {
+	if l.doneBefore(s) {
 		return l.Record.turnsOf(s, n)
 	}
 	if over {
@@ -285,7 +283,7 @@ func (l *Live) wait(ctx context.Context, s step, d time.Duration) error {
 }
 
 func (l *Live) take(ctx context.Context, s step, supply *Supply, amount float64) (spec.Values, error) {
-	if l.doneBefore(s) || l.Restores && l.Record.of(s).done {
+	if l.doneBefore(s) {
 		return l.Record.of(s).values, nil
 	}
 	l.mu.Lock()

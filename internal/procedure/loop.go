@@ -11,10 +11,11 @@ import (
 	"labagent/spec"
 )
 
-// The most turns of one loop, and of all the loops of a run.
 const (
-	MaxTurns    = 100_000
-	MaxAllTurns = 1_000_000
+	// MaxTurns is the most turns of one loop.
+	MaxTurns = 100_000
+	// MaxSteps is the most steps in all the loops of a run: their turns times their tasks.
+	MaxSteps = 1_000_000
 )
 
 // Loop repeats a group. In each turn its tasks are new steps, and its value
@@ -31,6 +32,8 @@ type Loop struct {
 // Tally is the name under which a loop keeps previous(name) or sum(name).
 func Tally(function, name string) string { return function + "(" + name + ")" }
 
+func isTally(name string) bool { return strings.HasSuffix(name, ")") }
+
 func isPrevious(name string) bool { return strings.HasPrefix(name, spec.Previous+"(") }
 
 // turn is one turn of a loop, under way.
@@ -38,6 +41,7 @@ type turn struct {
 	outer   *turn
 	key     string             // with those of the loops around it, as "[2][1]"
 	earlier map[string]float64 // by name: its sum over the turns before
+	gave    map[string]bool    // the names that it has given, also in inner loops
 }
 
 func (t *turn) String() string {
@@ -72,12 +76,14 @@ func (in *interpreter) loop(ctx context.Context, s step, g *Group) error {
 	if s.turn == nil {
 		defer in.setEnteredAside(s.Task)()
 	}
-	l, mark := g.Loop, len(in.found)
+	l, mark := g.Loop, in.mark()
 	times, certain, err := in.times(s, l)
 	if err != nil {
 		return groupFailure{s.key(), err}
 	}
 	in.beginLoop(s, l)
+	inside := s
+	inside.turn = nil
 	for n := 0; ; n++ {
 		over := n >= times
 		if l.Until != nil {
@@ -96,14 +102,31 @@ func (in *interpreter) loop(ctx context.Context, s step, g *Group) error {
 			last := in.known().List(l.Until.Names())
 			return groupFailure{s.key(), BadCondition(fmt.Errorf("%s still does not hold after %d turns (%s)", l.Until, n, last))}
 		}
-		inside := s
 		inside.uncertain = s.uncertain || !certain
-		if inside.turn, err = in.beginTurn(s, l, n+1, mark); err != nil {
+		if inside.turn, err = in.beginTurn(s, g, n+1, inside.turn); err != nil {
 			return groupFailure{s.key(), err}
 		}
 		if err := in.members(ctx, inside, g); err != nil {
+			if Unfinished(err) {
+				in.withhold(s, inside.turn)
+			}
 			return err
 		}
+	}
+}
+
+// withhold keeps the values of a loop that is still under way from passing for
+// its results. What it has taken stays, since that is written on a sample.
+func (in *interpreter) withhold(s step, last *turn) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, t := range Verbs[*Take](s.Task) {
+		maps.DeleteFunc(last.gave, func(name string, _ bool) bool { return TaskOf(name) == t.Name })
+	}
+	in.clear(last)
+	in.drop(s.turn, s.Name+".turns")
+	for _, name := range s.Verb.(*Group).Loop.Sums {
+		in.drop(last, name)
 	}
 }
 
@@ -171,32 +194,44 @@ func (in *interpreter) skipLoops(s step) {
 	}
 }
 
-// beginTurn keeps what turn n reads of those before it.
-func (in *interpreter) beginTurn(s step, l *Loop, n, mark int) (*turn, error) {
+// beginTurn keeps what turn n reads of the last, which is nil for the first, and clears the rest.
+func (in *interpreter) beginTurn(s step, g *Group, n int, last *turn) (*turn, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.turns++; in.turns > MaxAllTurns {
-		return nil, BadCondition(fmt.Errorf("the loops of one run may take %d turns in all", MaxAllTurns))
+	if in.steps += Size(g.Tasks); in.steps > MaxSteps {
+		return nil, BadCondition(fmt.Errorf("the loops of one run may take %d steps in all", MaxSteps))
 	}
-	t := &turn{outer: s.turn, key: s.turn.next(n), earlier: make(map[string]float64, len(l.Sums))}
-	for _, name := range l.Sums {
+	t := &turn{outer: s.turn, key: s.turn.next(n), earlier: make(map[string]float64, len(g.Loop.Sums)), gave: map[string]bool{}}
+	for _, name := range g.Loop.Sums {
 		if sum, known := in.values[Tally(spec.Sum, name)]; known {
 			t.earlier[name] = sum.Float()
 		}
 	}
 	previous := spec.Values{}
-	for _, name := range l.Previous {
-		if value, known := in.values[name]; known && n > 1 {
-			previous[Tally(spec.Previous, name)] = value
+	for _, name := range g.Loop.Previous {
+		if value, known := in.values[name]; known && last != nil {
+			previous[name] = value
 		}
-		delete(in.values, Tally(spec.Previous, name))
 	}
-	in.forgetLocked(mark) // or a forecast would take the last turn's values for those that it cannot work out
+	if last != nil {
+		in.clear(last)
+	}
 	for name, value := range previous {
-		in.put(nil, name, value)
+		in.put(t, Tally(spec.Previous, name), value)
 	}
 	in.put(s.turn, s.Name+".turns", spec.Number(float64(n)))
 	return t, nil
+}
+
+// Size counts the steps of one pass through some tasks, less those in the turns of loops.
+func Size(tasks []*Task) int {
+	size := len(tasks)
+	for _, t := range tasks {
+		if g, ok := t.Verb.(*Group); ok && g.Loop == nil {
+			size += Size(g.Tasks)
+		}
+	}
+	return size
 }
 
 // setEnteredAside keeps what people have entered for a loop's values out of its

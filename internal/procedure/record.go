@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -84,15 +85,6 @@ func (r *Record) turnsOf(s step, n int) verdict {
 	return ends
 }
 
-// began reports whether any step of a loop's nth turn is on record.
-func (r *Record) began(loop step, n int) bool {
-	members, turn := map[string]bool{}, loop.turn.next(n)
-	for t := range All(loop.Task) {
-		members[t.Name] = true
-	}
-	return r.anyStep(func(task, turns string, _ stepRecord) bool { return members[task] && strings.HasPrefix(turns, turn) })
-}
-
 func (r *Record) refuse(s step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -111,7 +103,7 @@ func (r *Record) Invalid() error {
 
 // Acted reports whether anything but a reading may have happened.
 func (r *Record) Acted() bool {
-	return r.anyStep(func(_, _ string, s stepRecord) bool { return s.sent })
+	return r.anyStep(func(_ string, s stepRecord) bool { return s.sent })
 }
 
 // Dosed reports whether a `never` action among tasks may have happened, in any turn.
@@ -120,14 +112,19 @@ func (r *Record) Dosed(tasks []*Task) bool {
 	for call, t := range Verbs[*Call](tasks...) {
 		never[t.Name] = call.Doses()
 	}
-	return r.anyStep(func(name, _ string, s stepRecord) bool { return never[name] && s.sent && !s.refused })
+	return r.anyStep(func(key string, s stepRecord) bool { return never[taskOfStep(key)] && s.sent && !s.refused })
 }
 
-func (r *Record) anyStep(test func(task, turns string, s stepRecord) bool) bool {
+func taskOfStep(key string) string {
+	task, _, _ := strings.Cut(key, "[")
+	return task
+}
+
+func (r *Record) anyStep(test func(key string, s stepRecord) bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for key, s := range r.steps {
-		if task, _, _ := strings.Cut(key, "["); test(task, key[len(task):], s) {
+		if test(key, s) {
 			return true
 		}
 	}
@@ -206,13 +203,27 @@ func (*recorded) refuse(step, error) error { return nil }
 
 func (r *recorded) afterTurn(s step, n int, over bool) verdict {
 	v := r.record.turnsOf(s, n)
-	if v == undecided && over && r.record.began(s, n+1) { // it failed later on
+	if v == undecided && over && r.began(s, n+1) { // it failed later on, or people have done its turns
 		v = goesOn
 	}
 	if v != undecided && over != (v == ends) && r.Differs == nil {
 		r.Differs = fmt.Errorf("the loop %s comes to another number of turns than the journal has", s.key())
 	}
 	return v
+}
+
+// began reports whether any step of a loop's nth turn is on record, or has been answered.
+func (r *recorded) began(loop step, n int) bool {
+	members, turn := map[string]bool{}, loop.turn.next(n)
+	for t := range All(loop.Task) {
+		members[t.Name] = true
+	}
+	ofTurn := func(key string) bool {
+		task := taskOfStep(key)
+		return members[task] && strings.HasPrefix(key[len(task):], turn)
+	}
+	answered := slices.AppendSeq(slices.Clone(r.given.Confirmed), maps.Keys(r.given.Entered))
+	return slices.ContainsFunc(answered, ofTurn) || r.record.anyStep(func(key string, _ stepRecord) bool { return ofTurn(key) })
 }
 
 func (r *recorded) wait(_ context.Context, s step, _ time.Duration) error {

@@ -2,6 +2,7 @@ package procedure
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"labagent/hal"
@@ -44,6 +45,29 @@ func (t *Task) Assignments() []Assignment {
 	}
 	return nil
 }
+
+// Needs lists the formulas without whose values a task cannot go on, even in a control.
+func (t *Task) Needs() []*spec.Formula {
+	needs := []*spec.Formula{t.If}
+	switch v := t.Verb.(type) {
+	case *Compute:
+		return slices.DeleteFunc(needs, isNil)
+	case *Call:
+		needs = append(needs, v.Until)
+	case *Wait:
+		needs = append(needs, v.Seconds)
+	case *Group:
+		if v.Loop != nil {
+			needs = append(needs, v.Loop.Times, v.Loop.Until)
+		}
+	}
+	for _, a := range t.Assignments() {
+		needs = append(needs, a.Formula)
+	}
+	return slices.DeleteFunc(needs, isNil)
+}
+
+func isNil(f *spec.Formula) bool { return f == nil }
 
 // Verb is what a task does: a *Call, *Compute, *Wait, *Check, *Take, *Manual or *Group.
 type Verb interface{ verb() }

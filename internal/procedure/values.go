@@ -45,15 +45,13 @@ func (t *table) set(s step, name string, value spec.Value) {
 	}
 }
 
-// put is called with the lock held.
+// put gives a name a value in a turn, which is nil outside loops. Like note,
+// drop and clear, it is called with the lock held.
 func (t *table) put(in *turn, name string, value spec.Value) {
 	t.values[name] = value
-	t.note(name)
-	if in == nil {
-		return
-	}
+	t.note(in, name)
 	// Adding to the earlier turns' sum, and not to the running one, lets a retry set a value twice.
-	if earlier, summed := in.earlier[name]; summed {
+	if earlier, summed := in.sumBefore(name); summed {
 		sum := spec.Number(earlier + value.Float())
 		if math.IsNaN(sum.Float()) || math.IsInf(sum.Float(), 0) { // a bound was added
 			sum = spec.Unbounded()
@@ -62,37 +60,79 @@ func (t *table) put(in *turn, name string, value spec.Value) {
 	}
 }
 
-// note remembers that a forecast has found a value, which it may have to forget.
-func (t *table) note(name string) {
+func (t *turn) sumBefore(name string) (sum float64, summed bool) {
+	if t != nil {
+		sum, summed = t.earlier[name]
+	}
+	return sum, summed
+}
+
+// note remembers a name that may have to be cleared or forgotten.
+func (t *table) note(in *turn, name string) {
+	for ; in != nil; in = in.outer {
+		in.gave[name] = true
+	}
 	if t.partial {
 		t.found = append(t.found, name)
 	}
 }
 
-// setRange keeps what a forecast knows of a value that it cannot compute.
-func (t *table) setRange(s step, name string, f *spec.Formula) {
-	if s.turn != nil && f.Kind() == spec.KindNumber {
-		t.ranges[name], _ = f.Span(t.values, t.ranges)
-		t.note(name)
+// drop leaves a name, and any sum of it, with no value but that of an input or a constant.
+func (t *table) drop(in *turn, name string) {
+	delete(t.values, name)
+	delete(t.ranges, name)
+	for _, given := range []spec.Values{t.given.Constants, t.given.Inputs} {
+		if value, ok := given[name]; ok {
+			t.values[name] = value
+		}
+	}
+	if _, summed := in.sumBefore(name); summed {
+		t.drop(in.outer, Tally(spec.Sum, name))
 	}
 }
 
-// forget has a forecast drop all that it has found since it had found mark values.
-func (t *table) forget(mark int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.forgetLocked(mark)
+// clear drops what a turn has given, but not its part in the sums.
+func (t *table) clear(in *turn) {
+	for name := range in.gave {
+		t.drop(nil, name)
+	}
 }
 
-func (t *table) forgetLocked(mark int) {
-	for _, name := range t.found[mark:] {
-		delete(t.values, name)
-		delete(t.ranges, name)
-		for _, given := range []spec.Values{t.given.Constants, t.given.Inputs} {
-			if value, ok := given[name]; ok {
-				t.values[name] = value
+// The rest is for a forecast, which has one goroutine.
+
+// setRange keeps what is known of a value that cannot be computed.
+func (t *table) setRange(s step, name string, f *spec.Formula) {
+	if s.turn != nil && f.Kind() == spec.KindNumber {
+		span, _ := f.Span(t.values, t.ranges)
+		t.drop(s.turn, name)
+		t.ranges[name] = span
+		t.note(s.turn, name)
+	}
+}
+
+// dropSumsOfResults follows a step whose results are not known.
+func (t *table) dropSumsOfResults(s step) {
+	if t.partial && s.turn != nil {
+		for name := range s.turn.earlier {
+			if _, known := t.values[name]; !known && TaskOf(name) == s.Name {
+				t.drop(s.turn.outer, Tally(spec.Sum, name))
 			}
 		}
+	}
+}
+
+// mark returns the point back to which forget will go.
+func (t *table) mark() int {
+	if !t.partial {
+		return 0
+	}
+	return len(t.found)
+}
+
+// forget drops all that has been found since a mark, since it may not come to pass.
+func (t *table) forget(mark int) {
+	for _, name := range t.found[mark:] {
+		t.drop(nil, name)
 	}
 	t.found = t.found[:mark]
 }
