@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -82,6 +83,10 @@ func (st *stock) take(r *reservation, s *procedure.Supply, amount float64, commi
 	if s.Numbered {
 		values["number"] = spec.Number(float64(s.From) + level.Used)
 	}
+	if s.Plate != nil {
+		well := s.Plate.Well(s.From + int(level.Used))
+		values["well"], values["row"], values["column"] = spec.Text(well.String()), spec.Number(float64(well.Row)), spec.Number(float64(well.Column))
+	}
 	level.Name, level.Used = s.Name, level.Used+amount
 	st.levels[s.Name] = level
 	values["left"] = spec.Number(st.left(s))
@@ -155,15 +160,23 @@ func (st *stock) shortOf(n procedure.Needs) (first *shortage) {
 	return first
 }
 
-// Refill is what a person says of a supply. With neither field, it is full.
+// Refill is what a person says of a supply. With no field, it is full.
 type Refill struct {
-	Amount *float64 `json:"amount,omitempty" doc:"How much is left now. Of numbered items these are the last ones, unless next is given."`
-	Next   *int     `json:"next,omitempty" doc:"The number of the item to take next."`
+	Amount   *float64 `json:"amount,omitempty" doc:"How much is left now. Of numbered items these are the last ones, unless next is given."`
+	Next     *int     `json:"next,omitempty" doc:"The number of the item to take next."`
+	NextWell string   `json:"next_well,omitempty" doc:"Of a plate, in place of next: the well to take next, such as B7."`
 }
 
 // level returns the supply as the refill leaves it.
 func (r Refill) level(s *procedure.Supply) (journal.Supply, error) {
 	level, room := journal.Supply{Name: s.Name}, s.Capacity()
+	if r.NextWell != "" {
+		next, err := r.nextWell(s)
+		if err != nil {
+			return level, err
+		}
+		r.Next = &next
+	}
 	switch {
 	case r.Next == nil:
 	case !s.Numbered:
@@ -178,7 +191,7 @@ func (r Refill) level(s *procedure.Supply) (journal.Supply, error) {
 	}
 	switch amount := *r.Amount; {
 	case amount > room-level.Used && r.Next != nil:
-		return level, fmt.Errorf("%s holds at most %g from number %d on, by the bench file", s.Name, room-level.Used, *r.Next)
+		return level, fmt.Errorf("%s holds at most %g from %s on, by the bench file", s.Name, room-level.Used, s.Item(*r.Next))
 	case amount > room:
 		return level, fmt.Errorf("%s holds at most %g, by the bench file", s.Name, room)
 	case s.Numbered && r.Next == nil:
@@ -187,6 +200,21 @@ func (r Refill) level(s *procedure.Supply) (journal.Supply, error) {
 		level.FilledTo = new(level.Used + amount)
 	}
 	return level, s.CheckAmount(*r.Amount)
+}
+
+// nextWell returns the number of the well that is next.
+func (r Refill) nextWell(s *procedure.Supply) (int, error) {
+	if s.Plate == nil {
+		return 0, fmt.Errorf("%s is no plate, so %.40q cannot be next", s.Name, r.NextWell)
+	}
+	if r.Next != nil {
+		return 0, errors.New("give next or next_well, not both")
+	}
+	next, err := s.Plate.Number(r.NextWell)
+	if err == nil && (next < s.From || next > s.To) {
+		err = fmt.Errorf("%s goes from %v to %v, so %v cannot be next", s.Name, s.Plate.Well(s.From), s.Plate.Well(s.To), s.Plate.Well(next))
+	}
+	return next, err
 }
 
 // Refill records how much a supply holds now, and says how that was understood.
@@ -215,7 +243,8 @@ func (st *stock) refill(s *procedure.Supply, level journal.Supply, commit func(j
 	left := st.left(s)
 	said = fmt.Sprintf("%s is refilled: %s left", s.Name, amountOf(s, left))
 	if next := s.From + int(level.Used); s.Numbered && left > 0 {
-		said += fmt.Sprintf(", from number %d, which is next, to %d", next, next+int(left)-1)
+		_, last, _ := strings.Cut(s.Item(next+int(left)-1), " ")
+		said += fmt.Sprintf(", from %s, which is next, to %s", s.Item(next), last)
 	}
 	return said, commit(journal.Change{Supplies: []journal.Supply{level}, Events: []journal.Event{{Kind: journal.Refilled, Text: said}}})
 }

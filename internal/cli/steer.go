@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -73,12 +74,14 @@ func (p *program) queueCommand() *cobra.Command {
 }
 
 func (p *program) refillCommand() *cobra.Command {
-	var next int
+	var next string
 	var cmd *cobra.Command
 	cmd = newCommand("refill SUPPLY [AMOUNT]", "Say that a supply is full again, or how much is left", 1, 2, func(ctx context.Context, args []string) error {
 		var refill agent.Refill
-		if cmd.Flags().Changed("next") {
-			refill.Next = &next
+		if number, err := strconv.Atoi(next); err == nil {
+			refill.Next = &number
+		} else if refill.NextWell = next; next == "" && cmd.Flags().Changed("next") {
+			return usage("--next takes a number, or a plate's well")
 		}
 		if len(args) > 1 {
 			amount, err := parseNumber("the amount", args[1])
@@ -92,8 +95,9 @@ func (p *program) refillCommand() *cobra.Command {
 	cmd.Example = `  labagent refill vials               a full rack, from its first vial
   labagent refill vials --next 11     vials before 11 are used
   labagent refill vials 14            the last 14 are left
-  labagent refill vials 14 --next 1   a rack with only its first 14 places filled`
-	cmd.Flags().IntVar(&next, "next", 0, "the `NUMBER` of the item to take next")
+  labagent refill vials 14 --next 1   a rack with only its first 14 places filled
+  labagent refill plate --next B7     wells before B7 are used`
+	cmd.Flags().StringVar(&next, "next", "", "the `ITEM` to take next: its number, or a plate's well")
 	return cmd
 }
 

@@ -107,10 +107,13 @@ func (p *Protocol) ManualValues() (names []string) {
 }
 
 // Labels lists the values that are written on a run's samples: the number and
-// the name of each item that it takes from a numbered supply.
+// the name of each item that it takes from a numbered supply, and first its well if it has one.
 func (p *Protocol) Labels() []string {
 	labels := []string{}
 	for take, t := range procedure.Verbs[*procedure.Take](p.Tasks...) {
+		if take.Supply.Plate != nil {
+			labels = append(labels, t.Name+".well")
+		}
 		if take.Supply.Numbered {
 			labels = append(labels, t.Name+".number", t.Name+".name")
 		}

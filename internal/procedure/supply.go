@@ -10,6 +10,7 @@ type Supply struct {
 	Name     string
 	Numbered bool
 	From, To int
+	Plate    *Plate // where the numbered items are, if they are wells
 	Amount   float64
 	Unit     string
 }
@@ -20,6 +21,14 @@ func (s *Supply) Capacity() float64 {
 		return float64(s.To-s.From) + 1
 	}
 	return s.Amount
+}
+
+// Item names a numbered item, as "number 7" or "well B7".
+func (s *Supply) Item(number int) string {
+	if s.Plate != nil {
+		return fmt.Sprint("well ", s.Plate.Well(number))
+	}
+	return fmt.Sprint("number ", number)
 }
 
 // CheckAmount refuses an amount that cannot be taken from the supply, however full.

@@ -79,6 +79,8 @@ func labelNames(key string) []string {
 		return []string{"run id", "run"}
 	case last == "number":
 		return []string{task + " no", task + " nr", task + " #", task + "#", task}
+	case last == "well":
+		return []string{"well", "well id", "well position", "position", task}
 	case last == "name":
 		return []string{"sample name", "samplename", "injection name", "name", "sample", "sample id", task}
 	}

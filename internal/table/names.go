@@ -91,7 +91,7 @@ func describe(value *spec.Value) string {
 	return value.String()
 }
 
-var paddedWell = regexp.MustCompile(`^([a-z])0+(\d)`)
+var paddedWell = regexp.MustCompile(`^(a?[a-z])0+(\d)`)
 
 // likeness is the same for names that a person or a program may have turned
 // into one another: Water and water, 010 and 10, A01 and A1.

@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// A plate has up to 16 by 24 wells. A sheet with very many grids is a time course, and no table of results.
-const maxGrids, maxPlateWidth = 200, 24
+// A plate has up to 52 by 72 wells. A sheet with very many grids is a time course, and no table of results.
+const maxGrids, maxPlateWidth = 200, 72
 
-var wellName = regexp.MustCompile(`^[A-Pa-p]\d\d?$`)
+var wellName = regexp.MustCompile(`^[Aa]?[A-Za-z]\d\d?$`)
 
 // plates returns the plate grids of each sheet as a table, with a row for each
 // well and a column for each grid. It needs a wanted column whose names are wells.
@@ -81,11 +81,11 @@ func readGrid(records []record, letters int) grid {
 	for n, _ := strconv.Atoi(g.head.cell(g.end())); n == g.width+1 && n <= maxPlateWidth; n, _ = strconv.Atoi(g.head.cell(g.end())) {
 		g.width++
 	}
-	const mostRows = 16 * 20 // the letters of a plate, each with several readings
+	const mostRows = 52 * 20 // the letters of a plate, each with several readings
 	last := ""
 	for _, r := range records[1:min(len(records), 1+mostRows)] {
 		switch letter := r.cell(letters); {
-		case len(letter) == 1 && "A" <= letter && letter <= "P" && letter > last:
+		case follows(letter, last):
 			last = letter
 		case letter != "" || last == "" || r.afterGap || r.cell(g.end()) == "":
 			return g
@@ -93,6 +93,19 @@ func readGrid(records []record, letters int) grid {
 		g.rows = append(g.rows, gridRow{r, last})
 	}
 	return g
+}
+
+// follows reports whether a row of a plate may come after another. Rows up to P
+// may be left out; a later letter out of turn is more likely a label, such as T.
+func follows(letter, last string) bool {
+	switch {
+	case len(last) < 2 && last < "P":
+		return len(letter) == 1 && "A" <= letter && letter <= "P" && letter > last
+	case last == "Z":
+		return letter == "AA"
+	}
+	end := len(last) - 1
+	return last != "AZ" && letter == last[:end]+string(rune(last[end]+1))
 }
 
 // byLabel parts a grid that has several lines for each letter, such as one for each wavelength.

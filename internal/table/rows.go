@@ -98,6 +98,8 @@ func (h *header) noExperiment(r record, labels, summaries []int) string {
 		return "struck through"
 	case lead == nil:
 		return ""
+	case lead.role == runLabel && strings.HasSuffix(lead.Key, ".well") && wellName.MatchString(r.cell(lead.index)) && !h.fits(r):
+		return "a well that no run has used" // a plate reader reads them all
 	case h.sheet.plate && !h.fits(r):
 		return "only the wells that the bench file does not list"
 	case slices.ContainsFunc(summaries, func(i int) bool { return isSummary(r.cell(i)) }), !h.complete(r) && isSummary(first):
