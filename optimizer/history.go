@@ -39,7 +39,7 @@ func (h *History) hold(r Result, change int) {
 	if r.Status == Withdrawn {
 		return
 	}
-	key := h.domain.Tidy(r.Point).Key()
+	key := h.key(r.Point)
 	if h.taken[key] += change; h.taken[key] == 0 {
 		delete(h.taken, key)
 	}
@@ -65,8 +65,11 @@ func (h *History) Results() []Result {
 	return slices.DeleteFunc(h.All(), func(r Result) bool { return r.Status == Withdrawn })
 }
 
-// Taken reports whether a pending, measured or failed run has the tidy point p.
-func (h *History) Taken(p domain.Point) bool { return h.taken[p.Key()] > 0 }
+// Taken reports whether a pending, measured or failed run has the point p.
+func (h *History) Taken(p domain.Point) bool { return h.taken[h.key(p)] > 0 }
+
+// key identifies a point as it will be when it is run.
+func (h *History) key(p domain.Point) string { return h.domain.Exact(h.domain.Tidy(p)).Key() }
 
 // Rand returns the generator for one Sample. It follows from the seed and the
 // number of runs alone, so a restart does not change it.
@@ -90,8 +93,8 @@ type Slot struct {
 func (h *History) Batch(ctx context.Context, n int, fill func(Slot) (Suggestion, error)) ([]Suggestion, error) {
 	inBatch := map[string]bool{}
 	slot := Slot{Taken: func(p domain.Point) bool {
-		p = h.domain.Tidy(p) // as it will be before it is run
-		return h.Taken(p) || inBatch[p.Key()]
+		key := h.key(p)
+		return h.taken[key] > 0 || inBatch[key]
 	}}
 	for len(slot.Earlier) < n {
 		if err := ctx.Err(); err != nil {
@@ -104,7 +107,7 @@ func (h *History) Batch(ctx context.Context, n int, fill func(Slot) (Suggestion,
 		if err != nil {
 			return nil, err
 		}
-		inBatch[h.domain.Tidy(s.Point).Key()] = true
+		inBatch[h.key(s.Point)] = true
 		slot.Earlier = append(slot.Earlier, s)
 		slot.Fixed = h.domain.Shared(s.Point)
 	}

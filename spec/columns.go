@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"math"
 	"slices"
 )
@@ -11,20 +12,21 @@ import (
 // concurrent use.
 type Columns struct {
 	cases  int
-	texts  []string // a text is held as its index here
-	steps  []step   // the names first, and each other step after its operands
+	texts  map[string]float64 // the number that stands for each
+	steps  []step             // the names first, and each other step after its operands
 	result int
 }
 
 type step struct {
 	*term
 	operands  [3]int
-	value, by []float64 // by is the formula's derivative by value
+	value, by []float64           // by is the formula's derivative by value
+	entries   map[float64]float64 // of a lookup, with texts as their numbers
 }
 
 // Columns prepares the formula for so many cases. It may read only the given names.
 func (f *Formula) Columns(names []string, cases int) *Columns {
-	c := &Columns{cases: cases}
+	c := &Columns{cases: cases, texts: map[string]float64{}}
 	known := map[string]int{} // inlining repeats parts of a formula
 	for _, name := range names {
 		known[name] = c.push(step{term: &term{op: opName}})
@@ -41,12 +43,23 @@ func (c *Columns) push(s step) int {
 
 func (c *Columns) add(t *term, known map[string]int) int {
 	text := t.String()
+	if t.op == opLookup { // a place in a list is written as its category is
+		text = fmt.Sprintf("%s in %p", text, t.table)
+	}
 	if at, ok := known[text]; ok {
 		return at
 	}
 	s := step{term: t}
 	for i, arg := range t.args {
 		s.operands[i] = c.add(arg, known)
+	}
+	if t.op == opLookup {
+		s.entries = make(map[float64]float64, len(t.table))
+		for name, v := range t.table {
+			if s.entries[c.Text(name)] = v.number; v.isText {
+				s.entries[c.Text(name)] = c.Text(v.text)
+			}
+		}
 	}
 	at := c.push(s)
 	if known[text] = at; t.op == opLiteral && t.kind == KindText {
@@ -59,10 +72,10 @@ func (c *Columns) add(t *term, known map[string]int) int {
 
 // Text returns the number that stands for a text in a column.
 func (c *Columns) Text(text string) float64 {
-	if !slices.Contains(c.texts, text) {
-		c.texts = append(c.texts, text)
+	if _, known := c.texts[text]; !known {
+		c.texts[text] = float64(len(c.texts))
 	}
-	return float64(slices.Index(c.texts, text))
+	return c.texts[text]
 }
 
 // Values returns the column of the ith name, for the caller to fill.
@@ -83,6 +96,10 @@ func (c *Columns) Evaluate() []float64 {
 			continue
 		}
 		a, b := c.Values(s.operands[0]), c.Values(s.operands[1])
+		if s.op == opLookup {
+			s.lookUpEach(a)
+			continue
+		}
 		for k, x := range a {
 			switch y := b[k]; {
 			case s.op == opPower && y == 2:
@@ -97,6 +114,15 @@ func (c *Columns) Evaluate() []float64 {
 		}
 	}
 	return c.Values(c.result)
+}
+
+func (s *step) lookUpEach(names []float64) {
+	for k, name := range names {
+		var listed bool
+		if s.value[k], listed = s.entries[name]; !listed {
+			s.value[k] = math.NaN()
+		}
+	}
 }
 
 // of applies an operator that is not arithmetic. A truth is 0 or 1.
@@ -132,7 +158,7 @@ func (c *Columns) Differentiate(weights []float64) {
 	}
 	copy(c.steps[c.result].by, weights)
 	for _, s := range slices.Backward(c.steps) {
-		if len(s.args) == 0 || s.kind != KindNumber {
+		if len(s.args) == 0 || s.kind != KindNumber || s.op == opLookup {
 			continue
 		}
 		a, b := &c.steps[s.operands[0]], &c.steps[s.operands[1]]

@@ -10,11 +10,16 @@ import (
 func TestColumnsAgreeWithSingleValuesAndDifferences(t *testing.T) {
 	const cases = 40
 	rng, names := rand.New(rand.NewPCG(1, 1)), []string{"x", "y", "s"}
-	scope := Scope{Names: map[string]Kind{"x": KindNumber, "y": KindNumber, "s": KindText}}
+	scope := Scope{Names: map[string]Kind{"x": KindNumber, "y": KindNumber, "s": KindText}, Choices: map[string][]string{"s": {"c", "a", "b"}},
+		Lookups: map[string]Lookup{
+			"s.n":    {"s", Values{"a": Number(2), "b": Number(-1), "c": Number(0.5)}},
+			"s.like": {"s", Values{"a": Text("b"), "b": Text("b"), "c": Text("z")}},
+		}}
 	for _, source := range []string{
 		"x", "7", "-x * y + x / y - y", "sqrt((x - 1)^2 + (y - 2)^2) + (x - 1)^2", "x^y + (-x)^3", "min(x, y, 1.5) * max(x, 1) + x % y",
 		"abs(x - y) + exp(x) * ln(y) + log10(x) + log(y)", "sin(x) * cos(y) + tan(x / 4)",
 		`(s == "b" or not (x > y and y <= 1)) ? x * y : (s != "a" ? -y : 3)`, "x > 1 ? sqrt(x - 1) : y",
+		"s.n * x + y / s.n", `s.like == s ? x : (s.like == "z" ? y : 0)`, `s < "a" ? x : (s >= "b" ? y : s.n)`, "(x > 1) == (y > 1) ? x : y", `(x > 1) != (s == "a") ? x : y`,
 	} {
 		f, err := Compile(source, scope)
 		if err != nil {

@@ -127,6 +127,9 @@ func (c *compiler) name(name string) (_ *term, err error) {
 	if name == "" {
 		return nil, errUnsupported
 	}
+	if l, isField := c.Lookups[name]; isField {
+		return c.field(name, l)
+	}
 	if c.Resolve != nil {
 		if name, err = c.Resolve(name); err != nil {
 			return nil, err
@@ -137,6 +140,9 @@ func (c *compiler) name(name string) (_ *term, err error) {
 	}
 	if name == "pi" {
 		return literal(Number(math.Pi)), nil
+	}
+	if err := c.unknownField(name); err != nil {
+		return nil, err
 	}
 	for _, choices := range c.Choices {
 		if slices.Contains(choices, name) {
@@ -195,7 +201,11 @@ func (c *compiler) binary(node *ast.BinaryNode) (*term, error) {
 	case opEqual, opUnequal:
 		return c.equality(op, node.Left, node.Right)
 	case opLess, opAtMost, opGreater, opAtLeast:
-		gives = kindTruth
+		a, b, err := c.sides(node.Left, node.Right)
+		if err != nil {
+			return nil, err
+		}
+		return c.inequality(op, a, b)
 	case opAnd, opOr:
 		takes, gives = kindTruth, kindTruth
 	}
@@ -203,16 +213,22 @@ func (c *compiler) binary(node *ast.BinaryNode) (*term, error) {
 	return &term{op: op, kind: gives, args: args}, err
 }
 
+func (c *compiler) sides(left, right ast.Node) (a, b *term, err error) {
+	if a, err = c.term(left); err == nil {
+		b, err = c.term(right)
+	}
+	return a, b, err
+}
+
 func (c *compiler) equality(op operator, left, right ast.Node) (*term, error) {
-	a, err := c.term(left)
+	a, b, err := c.sides(left, right)
 	if err != nil {
 		return nil, err
 	}
-	b, err := c.term(right)
-	if err != nil {
-		return nil, err
+	if (a.op == opEqual || a.op == opUnequal) && a.args[0].kind == kindTruth { // it would not mean "all or none"
+		return nil, errors.New("compare two conditions at a time, as in (a > 0) == (b > 0) and (b > 0) == (c > 0)")
 	}
-	if a.kind != b.kind || a.kind == kindTruth {
+	if a.kind != b.kind {
 		return nil, fmt.Errorf("cannot compare %s, which is %s, with %s, which is %s", a, a.kind, b, b.kind)
 	}
 	if err := cmp.Or(c.among(a, b), c.among(b, a)); err != nil {
@@ -223,11 +239,13 @@ func (c *compiler) equality(op operator, left, right ast.Node) (*term, error) {
 
 // among refuses to compare a name with text that it can never be.
 func (c *compiler) among(name, text *term) error {
-	choices := c.Choices[name.name]
-	if name.op != opName || text.op != opLiteral || choices == nil || slices.Contains(choices, text.value.text) {
+	if text.op != opLiteral || text.kind != KindText {
 		return nil
 	}
-	return errors.New(Unknown(name.name, text.value.text, choices))
+	if choices := c.choices(name); choices != nil && !slices.Contains(choices, text.value.text) {
+		return errors.New(Unknown(name.String(), text.value.text, choices))
+	}
+	return nil
 }
 
 // membership compiles x in [a, b] as x == a or x == b.

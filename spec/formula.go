@@ -33,7 +33,7 @@ type Scope struct {
 	// Funcs adds to the usual maths. They are called anew at each evaluation.
 	Funcs map[string]func(float64) float64
 	// Choices lists all that a text name can be, so that comparing it with
-	// anything else is a fault.
+	// anything else is a fault. Their order is what < and > go by.
 	Choices map[string][]string
 	// Resolve, if set, sees each name as written. It returns the name to look
 	// up in its stead, or the reason why it cannot be used.

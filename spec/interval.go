@@ -57,7 +57,13 @@ func (t *term) require(want bool, ranges map[string]Range, yield func(sides []*t
 		if !want {
 			op = opposites[op]
 		}
-		if op != opUnequal && t.args[0].kind == KindNumber {
+		if t.args[0].kind == kindTruth { // once one side is settled, so is the other
+			for i, arg := range t.args {
+				if yes, no := t.args[1-i].outcomes(ranges); yes != no {
+					arg.require(yes == (op == opEqual), ranges, yield)
+				}
+			}
+		} else if op != opUnequal && t.comparesAmounts() {
 			yield(t.args, op)
 		}
 	}
@@ -87,6 +93,13 @@ func (t *term) outcomes(ranges map[string]Range) (yes, no bool) {
 		}
 		elseYes, elseNo := t.args[2].outcomes(ranges)
 		return firstYes && yes || firstNo && elseYes, firstYes && no || firstNo && elseNo
+	}
+	if t.args[0].kind == kindTruth {
+		firstYes, firstNo := t.args[0].outcomes(ranges)
+		if yes, no = t.args[1].outcomes(ranges); t.op == opUnequal {
+			yes, no = no, yes
+		}
+		return firstYes && yes || firstNo && no, firstYes && no || firstNo && yes
 	}
 	x, y := t.args[0].span(ranges), t.args[1].span(ranges)
 	var same, different bool
@@ -136,6 +149,8 @@ func (t *term) span(ranges map[string]Range) Range {
 		return hull(t.value.number)
 	case opName:
 		return ranges[t.name]
+	case opLookup:
+		return t.entries(t.args[0].span(ranges).Texts)
 	case opCall:
 		return anyNumber
 	case opChoose:

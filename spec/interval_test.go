@@ -9,13 +9,18 @@ import (
 	"labagent/spec"
 )
 
-var rangeScope = spec.Scope{Names: map[string]spec.Kind{"x": spec.KindNumber, "y": spec.KindNumber, "s": spec.KindText}}
+var rangeScope = spec.Scope{Names: map[string]spec.Kind{"x": spec.KindNumber, "y": spec.KindNumber, "s": spec.KindText, "t": spec.KindText},
+	Choices: map[string][]string{"s": {"a", "b", "c"}, "t": {"b", "c", "d"}},
+	Lookups: map[string]spec.Lookup{
+		"s.n":    {Of: "s", Values: spec.Values{"a": spec.Number(2), "b": spec.Number(-1), "c": spec.Number(0)}},
+		"s.kind": {Of: "s", Values: spec.Values{"a": spec.Text("p"), "b": spec.Text("q"), "c": spec.Text("p")}},
+	}}
 
 func pick(rng *rand.Rand, words ...string) string { return words[rng.IntN(len(words))] }
 
 func randomNumber(rng *rand.Rand, depth int) string {
 	if depth == 0 {
-		return pick(rng, "x", "y", "x", "y", "0", "2", "3", "0.5", "(-1)")
+		return pick(rng, "x", "y", "x", "y", "0", "2", "3", "0.5", "(-1)", "s.n")
 	}
 	a, b := randomNumber(rng, depth-1), randomNumber(rng, rng.IntN(depth))
 	return pick(rng,
@@ -28,12 +33,13 @@ func randomNumber(rng *rand.Rand, depth int) string {
 
 func randomCondition(rng *rand.Rand, depth int) string {
 	if depth == 0 {
-		return pick(rng, `s == "a"`, `s != "b"`, `(x > 0 ? s : "c") == "c"`,
+		return pick(rng, `s == "a"`, `s != "b"`, `(x > 0 ? s : "c") == "c"`, pick(rng, "s < t", "t >= s", `s > "a"`, `s.kind == "p"`, `s.kind != "q"`),
 			randomNumber(rng, 2)+pick(rng, " == ", " != ", " <= ")+randomNumber(rng, 1),
 			randomNumber(rng, 2)+pick(rng, " < ", " >= ", " > ")+randomNumber(rng, 1))
 	}
 	a, b := randomCondition(rng, depth-1), randomCondition(rng, depth-1)
-	return pick(rng, "not ("+a+")", "("+a+") and ("+b+")", "("+a+") or ("+b+")", "x < 1 ? ("+a+") : ("+b+")")
+	return pick(rng, "not ("+a+")", "("+a+") and ("+b+")", "("+a+") or ("+b+")", "x < 1 ? ("+a+") : ("+b+")",
+		"(not ("+a+"))"+pick(rng, " == ", " != ")+"("+b+")")
 }
 
 func brokenAt(values spec.Values) func(spec.Comparison) bool {
@@ -50,7 +56,7 @@ func TestRangesNeverRuleOutValuesThatHold(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		ranges := map[string]spec.Range{"s": {Texts: []string{"a", "b", "c"}[rng.IntN(2) : 2+rng.IntN(2)]}}
+		ranges := map[string]spec.Range{"s": {Texts: []string{"a", "b", "c"}[rng.IntN(2) : 2+rng.IntN(2)]}, "t": {Texts: []string{"b", "c", "d"}[:1+rng.IntN(3)]}}
 		for _, name := range []string{"x", "y"} {
 			lo := float64(rng.IntN(7) - 3)
 			ranges[name] = spec.Range{Lo: lo, Hi: lo + float64(rng.IntN(4))}
@@ -61,7 +67,7 @@ func TestRangesNeverRuleOutValuesThatHold(t *testing.T) {
 		}
 		for x := ranges["x"].Lo; x <= ranges["x"].Hi; x += 0.5 {
 			for y := ranges["y"].Lo; y <= ranges["y"].Hi; y += 0.5 {
-				values := spec.Values{"x": spec.Number(x), "y": spec.Number(y), "s": spec.Text(pick(rng, ranges["s"].Texts...))}
+				values := spec.Values{"x": spec.Number(x), "y": spec.Number(y), "s": spec.Text(pick(rng, ranges["s"].Texts...)), "t": spec.Text(pick(rng, ranges["t"].Texts...))}
 				if holds, _ := f.Holds(values); holds && (!mayHold || slices.ContainsFunc(implied, brokenAt(values))) {
 					t.Fatalf("%v holds at %v, yet was ruled out within %v", f, values, ranges)
 				}

@@ -22,7 +22,7 @@ func (t *term) onlyCompares() bool {
 	case opAnd:
 		return t.args[0].onlyCompares() && t.args[1].onlyCompares()
 	case opEqual, opLess, opAtMost, opGreater, opAtLeast:
-		return t.args[0].kind == KindNumber
+		return t.comparesAmounts()
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,9 +15,10 @@ type term struct {
 	kind      Kind
 	args      []*term
 	value     Value                 // opLiteral; a truth is 0 or 1
-	name      string                // opName, opMath, opCall
+	name      string                // opName, opMath, opCall, opLookup
 	math      func(float64) float64 // opMath, opCall
 	tolerance float64               // opEqual, opUnequal
+	table     Values                // opLookup
 }
 
 type operator uint8
@@ -24,6 +26,7 @@ type operator uint8
 const (
 	opLiteral operator = iota
 	opName
+	opLookup
 	opMath
 	opCall
 	opChoose
@@ -66,6 +69,10 @@ func (t *term) number(values Values) (x float64, err error) {
 	case opName:
 		var v Value
 		v, err = t.lookUp(values)
+		x = v.number
+	case opLookup:
+		var v Value
+		v, err = t.entry(values)
 		x = v.number
 	case opChoose:
 		if t, err = t.choose(values); err == nil {
@@ -124,6 +131,9 @@ func (t *term) text(values Values) (string, error) {
 	case opName:
 		v, err := t.lookUp(values)
 		return v.text, err
+	case opLookup:
+		v, err := t.entry(values)
+		return v.text, err
 	case opChoose:
 		branch, err := t.choose(values)
 		if err != nil {
@@ -154,13 +164,15 @@ func (t *term) holds(values Values) (bool, error) {
 		}
 		return branch.holds(values)
 	}
-	if t.args[0].kind == KindText {
-		a, err := t.args[0].text(values)
-		if err != nil {
-			return false, err
-		}
-		b, err := t.args[1].text(values)
-		return (a == b) == (t.op == opEqual), err
+	switch t.args[0].kind {
+	case KindText:
+		a, errA := t.args[0].text(values)
+		b, errB := t.args[1].text(values)
+		return (a == b) == (t.op == opEqual), cmp.Or(errA, errB)
+	case kindTruth:
+		a, errA := t.args[0].holds(values)
+		b, errB := t.args[1].holds(values)
+		return (a == b) == (t.op == opEqual), cmp.Or(errA, errB)
 	}
 	x, y, err := t.operands(values)
 	return t.compare(x, y), err
@@ -236,6 +248,10 @@ func (t *term) String() string {
 	switch {
 	case t.op == opName:
 		return t.name
+	case t.op == opLookup && t.name == "":
+		return t.args[0].String()
+	case t.op == opLookup:
+		return t.args[0].operand() + "." + t.name
 	case t.op == opLiteral && t.kind == KindText:
 		return strconv.Quote(t.value.text)
 	case t.op == opLiteral && t.kind == kindTruth:

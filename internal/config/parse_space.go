@@ -19,7 +19,7 @@ type inputFile struct {
 	Step        *float64    `yaml:"step" doc:"Values are the lower bound plus whole steps."`
 	AllowZero   bool        `yaml:"allow_zero" doc:"The value may also be 0."`
 	Scale       string      `yaml:"scale" enum:"linear,log" doc:"With log, ratios matter and not differences."`
-	Values      []spec.Node `yaml:"values" doc:"The numbers of a discrete input, or the names of a categorical one."`
+	Values      spec.Node   `yaml:"values" doc:"The numbers of a discrete input, or the names of a categorical one: a list, or a map of names to fields."`
 	Descriptors spec.Node   `yaml:"descriptors" doc:"A table with a row of numbers for each name, or those rows by name."`
 	Measured    spec.Node   `yaml:"measured" doc:"A formula for what was really made, which the optimizer learns from."`
 	Expect      spec.Node   `yaml:"expect" doc:"Where you expect the best results: a value, a range, or some names."`
@@ -113,7 +113,7 @@ func (p parser) keysFitType(n spec.Node, t domain.Type) bool {
 			p.fail(entry.At, "a %s input has %s, and no %s", t, needed, entry.Key)
 		}
 	}
-	if clean() && len(n.Get(needed).Items()) == 0 {
+	if given := n.Get(needed); clean() && !given.IsScalar() && len(given.Items())+len(given.Entries()) == 0 {
 		p.fail(n, "a %s input needs %s", t, needed)
 	}
 	return clean()
@@ -121,7 +121,8 @@ func (p parser) keysFitType(n spec.Node, t domain.Type) bool {
 
 func (p parser) values(in *inputDraft, file inputFile) {
 	values := in.node.Get("values")
-	if len(capped(p.loader, values, file.Values, maxLevels, "values")) < len(file.Values) {
+	if count := len(values.Items()) + len(values.Entries()); count > maxLevels {
+		p.fail(values, "there are %d values, and the limit is %d", count, maxLevels)
 		return
 	}
 	switch in.Type {
@@ -135,7 +136,9 @@ func (p parser) values(in *inputDraft, file inputFile) {
 	case domain.Discrete:
 		p.decode(values, &in.Values)
 	case domain.Categorical:
-		if !p.decode(values, &in.Names) {
+		if values.IsMap() {
+			p.fields(in, values)
+		} else if !p.decode(values, &in.Names) {
 			return
 		}
 	}

@@ -22,6 +22,7 @@ func (r resolver) space(s *scope, clean func() bool) {
 		p.space.outputs, places["outputs"] = append(p.space.outputs, out.Output), append(places["outputs"], out.node)
 		p.terms.Words[out.Key] = out.words
 	}
+	r.fields(s)
 	for a := range p.arguments() {
 		if in := r.draft.input(a.formula.Canonical()); in != nil && in.sound {
 			in.sound = r.ok(in.node, a.fit(in, p.Constants))

@@ -30,7 +30,7 @@ func (s *space) domain(constants, fixed spec.Values) (*domain.Domain, error) {
 		if !ok {
 			continue
 		}
-		inputs[j] = domain.Input{Key: in.Key, Type: domain.Discrete, Values: []float64{v.Float()}, Unit: in.Unit, Column: in.Column}
+		inputs[j] = domain.Input{Key: in.Key, Type: domain.Discrete, Values: []float64{v.Float()}, Fields: in.Fields, Unit: in.Unit, Column: in.Column}
 		was, now := v.Float(), v.Float()
 		if in.Type == domain.Categorical {
 			inputs[j].Type, inputs[j].Values, inputs[j].Names = in.Type, nil, []string{v.String()}

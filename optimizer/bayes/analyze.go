@@ -212,7 +212,7 @@ func (f *fit) recommend(ctx context.Context, e acquire.Evidence) *Recommendation
 	if chosen.err != nil {
 		return nil
 	}
-	best := &Recommendation{chosen.Point, f.predict(chosen.Point)}
+	best := &Recommendation{e.Domain.Exact(chosen.Point), f.predict(chosen.Point)}
 	maps.DeleteFunc(best.Predicted, func(key string, _ optimizer.Prediction) bool { return e.Models[key] == nil })
 	for _, o := range e.Domain.Outputs {
 		if predicted, ok := best.Predicted[o.Key]; ok && !o.Keeps(predicted.Mean) {

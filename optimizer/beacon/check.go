@@ -9,7 +9,7 @@ import (
 	"labagent/optimizer/domain"
 )
 
-// check returns a batch with its points tidied and their Source set, and all its
+// check returns a batch with its points made tidy and exact and their Source set, and all its
 // faults. Unread holds, by position, why a suggestion could not be read.
 func (b *Beacon) check(batch []optimizer.Suggestion, source string, unread map[int]error) (checked []optimizer.Suggestion, err error) {
 	d, seen := b.setup.Domain, map[string]bool{}
@@ -24,9 +24,14 @@ func (b *Beacon) check(batch []optimizer.Suggestion, source string, unread map[i
 		checked, points = append(checked, s), append(points, s.Point)
 	}
 	if len(faults) == 0 && len(d.SameInBatch) > 0 {
-		return checked, d.CheckBatch(points)
+		faults = append(faults, d.CheckBatch(points))
 	}
-	return checked, errors.Join(faults...)
+	if err = errors.Join(faults...); err == nil {
+		for i, p := range d.ExactBatch(points) {
+			checked[i].Point = p
+		}
+	}
+	return checked, err
 }
 
 func (b *Beacon) checkPoint(s optimizer.Suggestion, inBatch map[string]bool) error {

@@ -66,6 +66,9 @@ func describeInput(in domain.Input) string {
 	switch in.Type {
 	case domain.Categorical:
 		line += "one of " + compact(in.Names)
+		if len(in.Fields) > 0 {
+			line += ", with the fields " + compact(in.Fields)
+		}
 	case domain.Discrete:
 		line += "one of " + compact(in.Values)
 	default:

@@ -174,12 +174,14 @@ func (a *axis) between(lo, hi, u float64) float64 {
 }
 
 // near reports whether only rounding error parts x from the value v.
-func (a *axis) near(x, v float64) bool {
-	size := math.Abs(v)
-	if !a.Log {
-		size = max(size, a.width())
+func (a *axis) near(x, v float64) bool { return math.Abs(x-v) <= 1e-14*a.size(v) }
+
+// size is what the rounding error of a value is in proportion to.
+func (a *axis) size(v float64) float64 {
+	if a.Log {
+		return math.Abs(v)
 	}
-	return math.Abs(x-v) <= 1e-14*size
+	return max(math.Abs(v), a.width())
 }
 
 // intended returns the bound, level or short decimal that x misses by rounding

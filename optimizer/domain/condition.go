@@ -14,8 +14,9 @@ type condition struct {
 	axes    []axis
 	on      []int
 	// logic marks a formula that is more than comparisons which must all hold.
-	logic  bool
-	curves []solve.Curve // its nonlinear comparisons, unless it is logic
+	logic       bool
+	comparisons []spec.Comparison // unless it is logic
+	curves      []solve.Curve     // its nonlinear comparisons, unless it is logic
 }
 
 func (c *condition) inputs() []int { return c.on }

@@ -171,7 +171,8 @@ func (d *Domain) compileCondition(f *spec.Formula) ([]limit, error) {
 		return nil, err
 	}
 	comparisons, onlyComparisons := f.Comparisons()
-	c := &condition{formula: f, axes: d.axes, on: inputs, logic: !onlyComparisons}
+	c := &condition{formula: f, axes: d.axes, on: inputs, logic: !onlyComparisons, comparisons: comparisons}
+	d.conditions = append(d.conditions, c)
 	var rows []*row
 	var limits []limit
 	rows, c.curves = c.translate(comparisons)

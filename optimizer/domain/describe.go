@@ -1,5 +1,7 @@
 package domain
 
+import "labagent/spec"
+
 // Description is a domain in a bench file's words, for JSON.
 type Description struct {
 	Inputs      []InputDescription  `json:"inputs"`
@@ -9,16 +11,17 @@ type Description struct {
 
 // InputDescription is an [Input] in a bench file's words.
 type InputDescription struct {
-	Key         string      `json:"key"`
-	Type        Type        `json:"type"`
-	Bounds      []float64   `json:"bounds,omitempty"`
-	Step        float64     `json:"step,omitempty"`
-	Resolution  float64     `json:"resolution,omitempty"`
-	AllowZero   bool        `json:"allow_zero,omitempty"`
-	Scale       string      `json:"scale,omitempty"`
-	Values      any         `json:"values,omitempty"` // numbers or names
-	Descriptors [][]float64 `json:"descriptors,omitempty"`
-	Unit        string      `json:"unit,omitempty"`
+	Key         string                 `json:"key"`
+	Type        Type                   `json:"type"`
+	Bounds      []float64              `json:"bounds,omitempty"`
+	Step        float64                `json:"step,omitempty"`
+	Resolution  float64                `json:"resolution,omitempty"`
+	AllowZero   bool                   `json:"allow_zero,omitempty"`
+	Scale       string                 `json:"scale,omitempty"`
+	Values      any                    `json:"values,omitempty"` // numbers or names
+	Descriptors [][]float64            `json:"descriptors,omitempty"`
+	Fields      map[string]spec.Values `json:"fields,omitempty"` // by field, and then by name
+	Unit        string                 `json:"unit,omitempty"`
 }
 
 // OutputDescription is an [Output] in a bench file's words.
@@ -52,7 +55,7 @@ func (d *Domain) Describe() Description {
 }
 
 func (in Input) description() InputDescription {
-	d := InputDescription{Key: in.Key, Type: in.Type, Step: in.Step, Resolution: in.Resolution, AllowZero: in.AllowZero, Descriptors: in.Descriptors, Unit: in.Unit}
+	d := InputDescription{Key: in.Key, Type: in.Type, Step: in.Step, Resolution: in.Resolution, AllowZero: in.AllowZero, Descriptors: in.Descriptors, Fields: in.Fields, Unit: in.Unit}
 	switch in.Type {
 	case Categorical:
 		d.Values = in.Names

@@ -31,9 +31,10 @@ type Domain struct {
 	Nonlinear   []Nonlinear
 	SameInBatch []int
 
-	axes  []axis
-	whole *part   // all inputs and rules
-	parts []*part // the same, split where no rule ties inputs together
+	axes       []axis
+	conditions []*condition // one for each formula, whether or not rows express it
+	whole      *part        // all inputs and rules
+	parts      []*part      // the same, split where no rule ties inputs together
 }
 
 // Fault is a mistake in what was given to [New].

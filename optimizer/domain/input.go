@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"labagent/spec"
 )
 
 // Type is the kind of an [Input].
@@ -39,6 +41,8 @@ type Input struct {
 	Names []string
 	// Descriptors, if any, hold a row of numbers for each name.
 	Descriptors [][]float64
+	// Fields, if any, hold what formulas read as KEY.FIELD: by field, a value for each name.
+	Fields map[string]spec.Values
 	// Column is what tables call the input, if not Key.
 	Unit, Column string
 }
