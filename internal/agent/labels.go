@@ -157,6 +157,22 @@ func (l *labels) names() (names []string) {
 	return names
 }
 
+// ofRuns lists the labels that some runs, given in order, were the last to have.
+func (l *labels) ofRuns(ids []int) (found []spec.Value) {
+	if l.key == "id" {
+		for _, id := range ids {
+			found = append(found, spec.Number(float64(id)))
+		}
+		return found
+	}
+	for label := range l.samples {
+		if _, among := slices.BinarySearch(ids, l.newest(label).run); among {
+			found = append(found, label)
+		}
+	}
+	return found
+}
+
 // match returns each row's sample: the newest with its label, unless the table
 // repeats earlier results. Then it also says so.
 func (l *labels) match(rows []table.Match, digest string) (samples []*sample, repeats string, err error) {

@@ -88,7 +88,7 @@ func (f *tableFill) match(c *campaign, s Sheet) (matched []matchedRow, newDigest
 		return nil, "", err
 	}
 	var rows []table.Match
-	if rows, f.reading, err = c.plan.ReadMatches(s.File, s.Data, s.Key, labels.names()); err != nil {
+	if rows, f.reading, err = c.plan.ReadMatches(s.File, s.Data, s.Key, labels.names(), labels.ofRuns(c.controlRuns())); err != nil {
 		return nil, "", refuse(ErrInvalid, "%w", err)
 	}
 	rows = f.withoutTurns(c, rows)
@@ -116,6 +116,16 @@ func (f *tableFill) match(c *campaign, s Sheet) (matched []matchedRow, newDigest
 		digest = ""
 	}
 	return matched, digest, nil
+}
+
+// controlRuns lists the ids of the runs of controls, in order. It is for callers without the lock.
+func (c *campaign) controlRuns() (ids []int) {
+	c.agent.mu.Lock()
+	defer c.agent.mu.Unlock()
+	for _, r := range c.controls {
+		ids = append(ids, r.ID)
+	}
+	return ids
 }
 
 // withoutTurns drops the values of manual steps inside loops, since a row does not say which turn it is of.

@@ -190,7 +190,7 @@ func TestLateResultsAreMatchedByWell(t *testing.T) {
 		"g,1,2,3\nA,5,0,0\nB,0,0,8":          "[{2 A1 map[ask.g:5]} {3 B3 map[ask.g:8]}]",
 		large:                                "[{2 A1 map[ask.g:1]} {3 B3 map[ask.g:2]} {18 Q48 map[ask.g:17]} {29 AB7 map[ask.g:28]}]",
 	} {
-		if got, _, err := plan.ReadMatches("t", []byte(text), "spot.well", []string{"A1", "B3", "Q48", "AB7"}); fmt.Sprint(got) != want {
+		if got, _, err := plan.ReadMatches("t", []byte(text), "spot.well", []string{"A1", "B3", "Q48", "AB7"}, nil); fmt.Sprint(got) != want {
 			t.Errorf("got %v and %v, want %s", got, err, want)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"labagent/internal/procedure"
 	"labagent/internal/table"
@@ -134,6 +135,9 @@ func (r resolver) terms() {
 			need(f.From)
 		}
 	}
+	t.Whole = slices.DeleteFunc(slices.Clone(t.Sources), func(name string) bool {
+		return !slices.Contains(p.OfCampaign, name) && !strings.HasSuffix(name, ")") // as sum(add.ml)
+	})
 	for _, key := range slices.Concat(measured, t.Sources) {
 		words := maps.Clone(r.draft.words)
 		maps.Copy(words, t.Words[key])
@@ -145,18 +149,17 @@ func (r resolver) terms() {
 // that its formula and its task's conditions read.
 func (r resolver) dependencies() (formulas []table.Formula) {
 	for t := range procedure.All(r.protocol.Tasks...) {
+		if g, isGroup := t.Verb.(*procedure.Group); t.InLoop || isGroup && g.Loop != nil {
+			continue // a table does not have the turns that its last value follows from
+		}
 		var conditions []string
 		for _, condition := range t.Conditions {
 			conditions = append(conditions, condition.Names()...)
 		}
-		var values []procedure.Assignment
-		switch verb := t.Verb.(type) {
-		case *procedure.Compute:
-			values = verb.Values
-		case *procedure.Call:
-			values = verb.With
-		}
-		for _, a := range values {
+		for _, a := range t.Assignments() {
+			if a.Formula == nil {
+				continue // it has a fault
+			}
 			formulas = append(formulas, table.Formula{Key: t.Name + "." + a.Name, From: r.notGiven(conditions, a.Formula.Names())})
 		}
 	}

@@ -33,8 +33,8 @@ func (p *Plan) terms() table.Terms {
 }
 
 // ReadMatches reads a table of late results. Its column key says which run each
-// row is of; if that holds text, names are those that the runs have.
-func (p *Plan) ReadMatches(name string, data []byte, key string, names []string) ([]table.Match, *table.Reading, error) {
+// row is of; if that holds text, names are those that the runs have. controls holds its values for the runs of controls.
+func (p *Plan) ReadMatches(name string, data []byte, key string, names []string, controls []spec.Value) ([]table.Match, *table.Reading, error) {
 	terms, manual := p.Protocol.terms, p.Protocol.ManualValues()
 	values := p.Domain.Outputs
 	if len(manual) > 0 { // what the bench measured or computed is not for a sheet to overwrite
@@ -68,6 +68,7 @@ func (p *Plan) ReadMatches(name string, data []byte, key string, names []string)
 			}
 		}
 	}
+	label.Controls = controls
 	return table.Matches(name, data, label, values, terms)
 }
 

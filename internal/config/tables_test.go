@@ -41,7 +41,7 @@ func TestLateResultsFollowTheBenchFile(t *testing.T) {
 		{"s", "Sample Name,Area\nWater,5", "[{2 O map[hplc.area:5]}]"},
 		{"vial.number", "Vial,Area\n91,0\nVial 3,7\n4,1", "[{3 3 map[hplc.area:7]}]"},
 	} {
-		if got, _, err := plan.ReadMatches("t", []byte(c.text), c.key, nil); fmt.Sprint(got) != c.want {
+		if got, _, err := plan.ReadMatches("t", []byte(c.text), c.key, nil, nil); fmt.Sprint(got) != c.want {
 			t.Errorf("by %s: got %v and %v, want %s", c.key, got, err, c.want)
 		}
 	}

@@ -58,6 +58,7 @@ func exportColumns(d *domain.Domain, runs []journal.Run) []exportColumn {
 	always(own.id, func(r *journal.Run) *spec.Value { return numberCell(float64(r.ID), true) })
 	always(own.status, func(r *journal.Run) *spec.Value { return textCell(string(r.Verdict())) })
 	always(own.source, func(r *journal.Run) *spec.Value { return textCell(r.Source) })
+	ifAny(own.control, func(r *journal.Run) *spec.Value { return textCell(r.Control) })
 	for _, in := range d.Inputs {
 		always(in.Key, func(r *journal.Run) *spec.Value { return valueCell(in.Key, r.Inputs) })
 	}

@@ -18,8 +18,8 @@ type Match struct {
 }
 
 // Matches reads the key column, such as vial.number, with whichever of the
-// outputs the table has. Blanks, standards and rows without values are
-// passed over, and two rows with one key are refused.
+// outputs the table has. Rows without values are passed over, as are
+// blanks and standards but for the key's Controls, and two rows with one key are refused.
 func Matches(name string, data []byte, key Column, outputs []domain.Output, terms Terms) ([]Match, *Reading, error) {
 	key.role, key.further, key.mayBeZero = runLabel, labelNames(key.Key), false
 	terms.Sources = nil
@@ -74,7 +74,8 @@ func (t Terms) dropCalculated(values spec.Values) (dropped []string) {
 // labelNames lists what instruments call a label's column, the likeliest first.
 // A column "Vial" is vial.number, but a column "Number" could count anything.
 func labelNames(key string) []string {
-	switch task, last, _ := strings.Cut(key, "."); {
+	task, last, _ := strings.CutLast(key, ".")
+	switch task = task[strings.LastIndex(task, ".")+1:]; { // in a routine it is draw.vial
 	case key == "id":
 		return []string{"run id", "run"}
 	case last == "number":

@@ -33,7 +33,7 @@ type Result struct {
 }
 
 // Results reads experiments: earlier data, or an export. It leaves out the rows
-// that say nothing about their point: instrument faults, and runs that were
+// that say nothing about their point: controls, instrument faults, and runs that were
 // excluded, interrupted, discarded or cancelled.
 //
 // The whole table is checked at once. The sequence parses each row again as it
@@ -132,7 +132,7 @@ func newResult(row Row, inputs []domain.Input, values []Column) Result {
 func measuredKey(input string) string { return "measured_" + input }
 
 // ownKeys holds the headings of the columns that are about the run itself.
-type ownKeys struct{ id, status, source, blame, reason, excluded, failed, started, ended, note string }
+type ownKeys struct{ id, status, source, control, blame, reason, excluded, failed, started, ended, note string }
 
 // ownColumns puts "run_" before any heading that an input or output answers to.
 func ownColumns(d *domain.Domain) ownKeys {
@@ -143,7 +143,7 @@ func ownColumns(d *domain.Domain) ownKeys {
 		}
 		return key
 	}
-	return ownKeys{free("id"), free("status"), free("source"), free("blame"), free("reason"),
+	return ownKeys{free("id"), free("status"), free("source"), free("control"), free("blame"), free("reason"),
 		free("excluded"), free("failed"), free("started"), free("ended"), free("note")}
 }
 

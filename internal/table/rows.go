@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"labagent/journal"
 )
 
 var (
@@ -12,16 +14,18 @@ var (
 	shortSummaryLabel = lazyRegexp(`(?i)^(sum|min(imum)?|max(imum)?|%? ?r?sd|sem|cv)( ?\(.*)?:?$`)
 	controlLabel      = lazyRegexp(`(?i)(^|[^a-z])((double)?blanks?|blk|standards?|stds?|cal|calibra\w+|qc|sst|wash)([^a-z]|$)`)
 	// sampleName matches the names that labagent gives, which begin with any campaign's.
-	sampleName   = regexp.MustCompile(`_\d+_\w+\d$`)
-	labelHeading = regexp.MustCompile(`(^| )((sample)?name|sample|label|id|type|content|description)( |$)`)
-	kindHeading  = regexp.MustCompile(`^((sample|well|injection) ?type|content)$`)
+	sampleName    = regexp.MustCompile(`_\d+_\w+\d$`)
+	labelHeading  = regexp.MustCompile(`(^| )((sample)?name|sample|label|id|type|content|description)( |$)`)
+	sourceHeading = regexp.MustCompile(`^(run )*source$`)
+	kindHeading   = regexp.MustCompile(`^((sample|well|injection) ?type|content)$`)
 )
 
 // experiments passes over the rows of a table that are none: remarks, summaries, blanks and standards.
 func (h *header) experiments(records []record) []record {
 	labels, summaries := h.labelColumns(), h.summaryColumns(records)
+	sources := slices.DeleteFunc(h.unused(), func(i int) bool { return !sourceHeading.MatchString(fold(h.headings[i])) })
 	return slices.DeleteFunc(records, func(r record) bool {
-		why := h.noExperiment(r, labels, summaries)
+		why := h.noExperiment(r, labels, summaries, sources)
 		if why != "" {
 			h.reading.PassOver(r.line, why)
 		}
@@ -89,13 +93,20 @@ func (h *header) complete(r record) bool {
 	return !slices.ContainsFunc(h.fields, func(f field) bool { return !f.Optional && !f.recognises(r.cell(f.index)) })
 }
 
-func (h *header) noExperiment(r record, labels, summaries []int) string {
+func (f *field) namesControl(r record) bool {
+	label, err := f.parse(r, &Reading{})
+	return err == nil && slices.Contains(f.Controls, label)
+}
+
+func (h *header) noExperiment(r record, labels, summaries, sources []int) string {
 	first, lead := r.cell(0), h.leading()
 	switch {
 	case !slices.ContainsFunc(h.fields, func(f field) bool { return r.cell(f.index) != "" }):
 		return "nothing in the columns that are read"
 	case slices.ContainsFunc(h.fields, func(f field) bool { return r.cell(f.index) == struck }):
 		return "struck through"
+	case (lead == nil || lead.role != runLabel) && slices.ContainsFunc(sources, func(i int) bool { return strings.EqualFold(r.cell(i), journal.SourceControl) }):
+		return "a control, which is no result"
 	case lead == nil:
 		return ""
 	case lead.role == runLabel && strings.HasSuffix(lead.Key, ".well") && wellName.MatchString(r.cell(lead.index)) && !h.fits(r):
@@ -110,6 +121,8 @@ func (h *header) noExperiment(r record, labels, summaries []int) string {
 	for _, i := range labels {
 		switch label := r.cell(i); {
 		case i == lead.index && h.fits(r), !controlLabel().MatchString(label) && !strings.EqualFold(label, "control"), sampleName.MatchString(label):
+		case lead.namesControl(r):
+			h.reading.Remark(r.line, "labelled as a blank or a standard, and its run is a control")
 		case lead.role == runLabel, kindHeading.MatchString(fold(h.headings[i])), !h.complete(r):
 			return "a blank or a standard"
 		default:

@@ -46,6 +46,8 @@ type Column struct {
 	Optional bool // the column may be absent, and its cells blank
 	// Outside says why the row with a certain number is of no run, if it is of none.
 	Outside func(float64) string
+	// Controls holds the labels of the campaign's own blanks and standards, whose rows are wanted.
+	Controls []spec.Value
 
 	role      role
 	check     func(float64) error

@@ -13,6 +13,8 @@ type Terms struct {
 	Formulas []Formula
 	// Sources are the numbers that outputs are computed from, and that are no outputs themselves.
 	Sources []string
+	// Whole holds those that only their whole key names: a column "Number" is not run.number.
+	Whole []string
 	// SD holds the outputs whose error a table may give, each with the heading for it, if that is its own.
 	SD map[string]string
 }
@@ -49,7 +51,11 @@ func (t Terms) valueColumns(outputs []domain.Output) (columns []Column) {
 		outputs = append(outputs, domain.Output{Key: key})
 	}
 	for _, o := range outputs {
-		columns = append(columns, t.outputColumn(o))
+		c := t.outputColumn(o)
+		if slices.Contains(t.Whole, o.Key) {
+			c.further = []string{}
+		}
+		columns = append(columns, c)
 	}
 	for _, o := range outputs {
 		if _, takes := t.SD[o.Key]; takes {
