@@ -46,6 +46,9 @@ func (a *Agent) take(r *reservation, taker string, s *procedure.Supply, amount f
 		if s.Numbered { // the number comes round again after a refill, and the name never
 			values["name"] = spec.Text(taker + values["number"].String())
 		}
+		if s.Plate != nil {
+			values["name"] = spec.Text(taker + "_" + values["well"].String())
+		}
 		return a.writer.commit(journal.Change{Supplies: []journal.Supply{left}, Events: done(values)})
 	})
 }

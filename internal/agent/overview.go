@@ -66,6 +66,8 @@ type SupplyView struct {
 	Used     float64 `json:"used" doc:"Since it was last filled."`
 	Left     float64 `json:"left"`
 	Next     *int    `json:"next,omitempty" doc:"The number of the next item."`
+	Plate    bool    `json:"plate,omitempty" doc:"The numbered items are wells."`
+	NextWell string  `json:"next_well,omitempty" doc:"The next item's well, on a plate."`
 }
 
 // maxPrompts is how many manual steps of one campaign an overview lists.

@@ -100,9 +100,12 @@ func (st *stock) view(s *procedure.Supply) SupplyView {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	used := st.levels[s.Name].Used
-	view := SupplyView{Name: s.Name, Unit: s.Unit, Capacity: s.Capacity(), Numbered: s.Numbered, Used: roundSum(used), Left: st.left(s)}
+	view := SupplyView{Name: s.Name, Unit: s.Unit, Capacity: s.Capacity(), Numbered: s.Numbered, Plate: s.Plate != nil, Used: roundSum(used), Left: st.left(s)}
 	if s.Numbered && view.Left > 0 {
 		view.Next = new(s.From + int(used))
+		if view.Plate {
+			view.NextWell = s.Plate.Well(*view.Next).String()
+		}
 	}
 	return view
 }

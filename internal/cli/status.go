@@ -93,7 +93,9 @@ func describeOverview(o api.Overview) string {
 	section("Supplies", len(o.Supplies))
 	for _, s := range o.Supplies {
 		left := fmt.Sprintf("%s of %s left", spec.Number(s.Left).Short(), strings.TrimSpace(fmt.Sprintf("%g %s", s.Capacity, s.Unit)))
-		if s.Next != nil {
+		if s.NextWell != "" {
+			left += fmt.Sprintf("; well %s is next", s.NextWell)
+		} else if s.Next != nil {
 			left += fmt.Sprintf("; number %d is next", *s.Next)
 		}
 		row(s.Name, left)

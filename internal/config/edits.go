@@ -14,7 +14,11 @@ func (m Meaning) Edits(now Meaning) (edits []journal.Edit) {
 	places := slices.AppendSeq(slices.Collect(maps.Keys(m)), maps.Keys(now))
 	slices.Sort(places)
 	for _, place := range slices.Compact(places) {
-		if before, after := m.at(place), now.at(place); before == nil || after == nil || *before != *after {
+		before, after := m.at(place), now.at(place)
+		if before != nil && after != nil && *before == *after {
+			continue
+		}
+		if before != nil && after != nil || !strings.HasPrefix(place, fieldsPlace) { // a category's names may come and go
 			edits = append(edits, journal.Edit{Place: place, Before: before, After: after})
 		}
 	}

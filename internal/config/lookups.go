@@ -68,6 +68,17 @@ func (d *protocolDraft) lookups() map[string]spec.Lookup {
 	return all
 }
 
+// readsField reports whether a name is written as a field of a category that has some.
+func (s *scope) readsField(name string) bool {
+	category, _, _ := strings.CutLast(name, ".")
+	for _, l := range s.lookups {
+		if l.Of == category && name != category {
+			return true
+		}
+	}
+	return false
+}
+
 // fields refuses a field whose name stands for something else in s, and one that
 // a parameter is given and cannot take.
 func (r resolver) fields(s *scope) {

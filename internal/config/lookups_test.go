@@ -70,6 +70,7 @@ func TestFaultsInFieldsAndPlates(t *testing.T) {
 		{"=solvent.port", "=solvent.boils", "10:63: for water, solvent.boils goes beyond what valve.select can take"},
 		{"name: pick", "name: solvent", "16:16: solvent.boils is a field of the input solvent, so no task"},
 		{"    tasks:", "    constants: {solvent.port: 1}\n    tasks:", "10:25: solvent.port is already the name of another value"},
+		{"{solvent.kind}", "{solvent.knd}", `did you mean "kind"?`},
 		{"values: [1, 2]", "values: {1: {a: 1}}", "expected a list"},
 		{"rows: 8, ", "", "3:12: a plate needs rows and columns"},
 		{"rows: 8", "rows: 53", "from 1 to 52 rows"},

@@ -2,6 +2,7 @@ package results
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -98,7 +99,7 @@ func Outputs(d *domain.Domain, values spec.Values) (outputs map[string]float64, 
 // no value, which makes a run a bad condition. Other outputs just stay empty.
 func Unjudgeable(d *domain.Domain, undefined procedure.Undefined) error {
 	for _, o := range d.Outputs {
-		if err := undefined[o.Key]; err != nil && o.Judged() {
+		if err := undefined[o.Key]; err != nil && o.Judged() && !errors.Is(err, spec.ErrUnlisted) {
 			return err
 		}
 	}

@@ -28,9 +28,9 @@ const deviceView = ({ name, driver, actions, state, error, campaign, run }) =>
     badge(looks[state], state === "unconfirmed" ? "not confirmed safe" : words(state)));
 
 function supplyView(supply) {
-  const { name, unit, capacity, left, next } = supply;
+  const { name, unit, capacity, left, next, next_well: well } = supply;
   return item(name,
     [h("progress", { value: left, max: capacity, "aria-label": `${name} left` }),
-      muted(`${number(left)} of ${quantity(capacity, unit)} left`, next !== undefined && `; number ${next} is next`)],
+      muted(`${number(left)} of ${quantity(capacity, unit)} left`, next !== undefined && `; ${well ? `well ${well}` : `number ${next}`} is next`)],
     refillForm(supply));
 }

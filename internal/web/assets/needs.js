@@ -74,13 +74,15 @@ function stepForm({ campaign, run, task, values = [] }) {
     h("button.primary", values.length > 0 ? "Save" : "Done"));
 }
 
-export function refillForm({ name, unit, capacity, numbered }) {
-  const refill = ({ elements: { amount, next } }) => send("POST", path`supplies/${name}/refill`, {
+export function refillForm({ name, unit, capacity, numbered, plate }) {
+  const refill = ({ elements: { amount, next, well } }) => send("POST", path`supplies/${name}/refill`, {
     amount: amount.value ? (numbered ? parseWhole : parseNumber)(amount.value, "The amount") : undefined,
     next: next?.value ? parseWhole(next.value, "The next number") : undefined,
+    next_well: well?.value || undefined,
   });
   return form(".inline", {}, refill,
     input("amount", { size: 9, inputmode: "decimal", placeholder: `${capacity} ${unit ?? "left"}`, "aria-label": `How much of ${name} there is now, if it is not full` }),
-    numbered && input("next", { size: 11, inputmode: "numeric", placeholder: "next number", "aria-label": `The number of ${name} to take next` }),
+    plate && input("well", { size: 11, placeholder: "next well", "aria-label": `The well of ${name} to take next` }),
+    numbered && !plate && input("next", { size: 11, inputmode: "numeric", placeholder: "next number", "aria-label": `The number of ${name} to take next` }),
     h("button.primary", "Refilled"));
 }

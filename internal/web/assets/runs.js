@@ -45,9 +45,10 @@ export const valueCells = (c, run) => [
 ];
 
 function runsTable(c, runs, best, findings) {
-  const labels = c.labels.filter((key) => key.endsWith(".number")); // names are too long for a column
+  const labels = c.labels.filter((key) => key.endsWith(".well") || // names are too long for a column
+    key.endsWith(".number") && !c.labels.includes(key.replace(/number$/, "well")));
   const mark = badge("running", objectives(c).length > 1 ? "on the front" : "best");
-  return table("Runs", ["Run", ...labels.map((key) => ({ number: key.replace(/\.number$/, "") })), "Status", ...valueHeadings(c), "Source"], [...runs].reverse().map((run) =>
+  return table("Runs", ["Run", ...labels.map((key) => ({ number: key.replace(/\.(number|well)$/, "") })), "Status", ...valueHeadings(c), "Source"], [...runs].reverse().map((run) =>
     h("tr", { key: run.id, class: run.excluded && "excluded" },
       runHeading(c, run), labels.map((key) => h("td.number", run.values?.[key])),
       h("td", runBadge(run), controlBadge(run), best.has(run.id) && [" ", mark], suspectBadge(findings, run)), valueCells(c, run), h("td", run.source))));
