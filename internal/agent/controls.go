@@ -19,7 +19,7 @@ type controlLog struct {
 	followers map[int][]int  // by a control's run: the other runs that began while it was the latest, by id
 }
 
-func (l *controlLog) add(r *journal.Run) {
+func (l *controlLog) addToLog(r *journal.Run) {
 	if r.Control != "" {
 		i, found := slices.BinarySearchFunc(l.controls, r.ID, func(k *journal.Run, id int) int { return k.ID - id })
 		if !found {

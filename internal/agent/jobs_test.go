@@ -51,9 +51,9 @@ func (l *rig) awaitJobs(want string) {
 	equal(l.t, "jobs", l.jobs(), want)
 }
 
-// pauseAt pauses the campaign just after its nth request that starts so.
-func (l *rig) pauseAt(prefix string, nth int) {
-	l.when(prefix, nth, func(a *lab.Life) { must(l.t, a.Pause("c")) })
+// pauseAt pauses the campaign just after its first request that starts so.
+func (l *rig) pauseAt(prefix string) {
+	l.when(prefix, 1, func(a *lab.Life) { must(l.t, a.Pause("c")) })
 }
 
 func (a *running) awaitDevice(i int, state string) {
@@ -82,7 +82,7 @@ func TestBeforeRunsAgainAfterARestart(t *testing.T) {
 
 func TestWhatBeforeSetsHoldsInEveryRun(t *testing.T) {
 	l := routined(t, "before: set_up")
-	l.pauseAt("DOSE 1", 1)
+	l.pauseAt("DOSE 1")
 	a := l.serve()
 	l.await("c", journal.CampaignSuspended, "completed")
 	a.awaitDevice(1, "safe")
@@ -95,7 +95,7 @@ func TestWhatBeforeSetsHoldsInEveryRun(t *testing.T) {
 
 func TestAPauseDoesNotRepeatABeforeThatLeavesNothingSet(t *testing.T) {
 	l := routined(t, "before: prime")
-	l.pauseAt("DOSE 1", 1)
+	l.pauseAt("DOSE 1")
 	a := l.serve()
 	l.await("c", journal.CampaignSuspended, "completed")
 	a.awaitDevice(0, "safe")
@@ -134,7 +134,7 @@ func TestARoutineThatWasCutAfterADoseIsNotRepeatedUnasked(t *testing.T) {
 
 func TestAfterFollowsACancelButNotAStop(t *testing.T) {
 	l := routined(t, "after: flush")
-	l.pauseAt("DOSE 1", 1)
+	l.pauseAt("DOSE 1")
 	a := l.serve()
 	l.await("c", journal.CampaignSuspended, "completed")
 	_, err := a.Stop("a leak")
@@ -150,7 +150,7 @@ func TestAfterFollowsACancelButNotAStop(t *testing.T) {
 
 func TestAfterWaitsForAPersonWhoHasPaused(t *testing.T) {
 	l := routined(t, "after: flush, standby: {do: warm, for: 1h}, max_failures_in_a_row: 1", "{name: react,", "{name: ok, check: dose.ml < 3}\n      - {name: react,")
-	l.pauseAt("DOSE 3", 1)
+	l.pauseAt("DOSE 3")
 	a := l.serve()
 	l.awaitJobs("warm running")
 	must(t, a.Resume("c"))
@@ -160,7 +160,7 @@ func TestAfterWaitsForAPersonWhoHasPaused(t *testing.T) {
 
 func TestAStandbyLastsItsTimeAndThenTheDevicesGoSafe(t *testing.T) {
 	l := routined(t, "standby: {do: warm, for: 2h}")
-	l.pauseAt("DOSE 1", 1)
+	l.pauseAt("DOSE 1")
 	refused(t, l.run(), agent.ErrNeedsPerson, "it was paused")
 	equal(t, "requests", l.requests("HEAT", "STOP"), "STOP, HEAT, STOP, HEAT, STOP, STOP")
 	l.read(func(r *journal.Reader) error {
@@ -180,7 +180,7 @@ func TestAStandbyEndsInTheSafeStateWhenItsDevicesAreWanted(t *testing.T) {
 		"stop":   func(a *running) { _, err := a.Stop("a leak"); must(t, err); must(t, a.reset(false)) },
 	} {
 		l := routined(t, "standby: {do: warm, for: 2h}")
-		l.pauseAt("DOSE 1", 1)
+		l.pauseAt("DOSE 1")
 		a := l.serve()
 		eventually(func() bool { return l.requests("HEAT") == "HEAT, HEAT" })
 		a.awaitDevice(0, "standby")
@@ -207,7 +207,7 @@ func ml(x float64) spec.Values { return spec.Values{"ml": spec.Number(x)} }
 // idleBench serves a bench whose campaign is paused after its first run.
 func idleBench(t *testing.T, pairs ...string) (*rig, *running) {
 	l := routined(t, "seed: 1", pairs...)
-	l.pauseAt("DOSE 1", 1)
+	l.pauseAt("DOSE 1")
 	a := l.serve()
 	l.await("c", journal.CampaignSuspended, "completed")
 	a.awaitDevice(0, "safe")

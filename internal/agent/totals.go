@@ -39,7 +39,7 @@ func (c *campaign) hours() float64 { return c.agent.now().Sub(c.StartTime).Hours
 // count adds a run. If it was counted before, that was in the state old.
 func (t *totals) count(r *journal.Run, old *journal.State) {
 	*t.counts.Of(r.Source, r.State)++
-	t.controlLog.add(r)
+	t.addToLog(r)
 	if old != nil {
 		*t.counts.Of(r.Source, *old)--
 		return
