@@ -35,7 +35,7 @@ func (o I2C) sensor(s site, a hal.Action, measure func(*chip, spec.Values) (spec
 	if o.Address < 0x03 || o.Address > 0x77 {
 		return nil, s.errorf("address", "address must be from 0x03 to 0x77")
 	}
-	a.Name, a.Repeat = "read", hal.Reading
+	a.Name, a.Repeat, a.Watch = "read", hal.Reading, hal.WatchAnytime // the lock keeps a measurement whole
 	work := func(ctx context.Context, with spec.Values) (spec.Values, error) {
 		return measure(&chip{I2C: o, ctx: ctx, bench: s.bench}, with)
 	}
@@ -109,7 +109,7 @@ func newADC(o adcOptions, s site) (hal.Device, error) {
 		if counts == math.MaxInt16 || counts == math.MinInt16 {
 			return nil, fmt.Errorf("input %d is beyond the full_scale of %v V", channel, o.FullScale)
 		}
-		volts, err := validators[channel].read(hal.Tidy(float64(counts) * o.FullScale / 32768))
+		volts, err := validators[channel].read(hal.Tidy(float64(counts)*o.FullScale/32768), hal.PriorityOf(c.ctx))
 		return spec.Values{"volts": volts}, err
 	})
 }

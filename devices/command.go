@@ -137,7 +137,7 @@ func (p *program) call(ctx context.Context, action hal.Action, results []group, 
 	ctx, cancel := hal.WithTimeout(ctx, p.bench.Clock(), p.timeout)
 	defer cancel()
 	output, err := p.bench.Run(ctx, p.Program, append(input, '\n'))
-	values, answerErr := readOutput(output, results)
+	values, answerErr := readOutput(output, results, hal.PriorityOf(ctx))
 	switch {
 	case errors.Is(err, hal.ErrNotStarted):
 		return nil, err

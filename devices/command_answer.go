@@ -59,7 +59,7 @@ func indexOrEnd(text []byte, chars string) int {
 
 // readOutput returns the last results that a program printed, unless it
 // complained anywhere. Only a [refusal] shows that nothing was done.
-func readOutput(output []byte, results []group) (spec.Values, error) {
+func readOutput(output []byte, results []group, by hal.Priority) (spec.Values, error) {
 	var keys strings.Builder
 	keys.WriteString(`(error|bad_condition)["']\s*:\s*(["'{[]|[tT]rue)`)
 	for _, r := range results {
@@ -101,7 +101,7 @@ func readOutput(output []byte, results []group) (spec.Values, error) {
 	case last == nil && len(results) > 0:
 		return nil, fmt.Errorf("the program's answer lacks %s: it printed %q", results[0].name, output[max(0, len(output)-200):])
 	}
-	return last.values(results)
+	return last.values(results, by)
 }
 
 func (a answer) holds(results []group) bool {
@@ -132,7 +132,7 @@ func (a answer) says(key string) (why string) {
 	return why
 }
 
-func (a answer) values(results []group) (spec.Values, error) {
+func (a answer) values(results []group, by hal.Priority) (spec.Values, error) {
 	values := make(spec.Values, len(results))
 	for _, r := range results {
 		raw, ok := a[r.name]
@@ -149,7 +149,7 @@ func (a answer) values(results []group) (spec.Values, error) {
 		case v.IsText():
 			err = fmt.Errorf("%s is the text %.40q, not a number", r.name, v)
 		default:
-			v, err = r.read(v.Float())
+			v, err = r.read(v.Float(), by)
 		}
 		if err != nil {
 			return nil, err

@@ -36,7 +36,7 @@ func TestAnAnswerIsFoundAmongOtherOutput(t *testing.T) {
 		{"", "? lacks ml", "map[]"},
 	} {
 		for want, results := range map[*string][]group{&c.withResult: {{validator: Plausible{}.validator("ml")}}, &c.without: nil} {
-			values, err := readOutput([]byte(c.output), results)
+			values, err := readOutput([]byte(c.output), results, hal.TaskPriority)
 			got := fmt.Sprint(values)
 			if errors.As(err, new(refusal)) {
 				got = "! " + err.Error()

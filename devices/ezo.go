@@ -48,7 +48,7 @@ func newEZO(o ezoOptions, s site) (hal.Device, error) {
 		if c.err != nil {
 			return nil, c.err
 		}
-		v, err := ph.parse(reply)
+		v, err := ph.parse(reply, hal.PriorityOf(c.ctx))
 		return spec.Values{"ph": v}, err
 	})
 }

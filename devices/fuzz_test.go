@@ -77,7 +77,7 @@ func FuzzTemplate(f *testing.F) {
 func FuzzProgramAnswer(f *testing.F) {
 	f.Add("log\n{\"x\": 1.5, \"error\": 0.1}")
 	f.Fuzz(func(t *testing.T, output string) {
-		if got, err := readOutput([]byte(output), []group{{validator: Plausible{}.validator("x")}}); err == nil && !(math.Abs(got["x"].Float()) < overflow) {
+		if got, err := readOutput([]byte(output), []group{{validator: Plausible{}.validator("x")}}, hal.TaskPriority); err == nil && !(math.Abs(got["x"].Float()) < overflow) {
 			t.Errorf("%q gave %v", output, got)
 		}
 	})

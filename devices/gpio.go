@@ -54,7 +54,7 @@ func inputDriver() hal.Driver {
 func newInput(o inputOptions, s site) (hal.Device, error) {
 	pullReady := false // guarded by the lock
 	return new(device).add(hal.Action{
-		Name: "read", Doc: "Reads the pin.", Repeat: hal.Reading, Results: []hal.Result{{Name: "active", Doc: "1 or 0."}},
+		Name: "read", Doc: "Reads the pin.", Repeat: hal.Reading, Watch: hal.WatchAnytime, Results: []hal.Result{{Name: "active", Doc: "1 or 0."}},
 	}, exclusive(new(hal.Lock), s.bench.Clock(), func(ctx context.Context, _ spec.Values) (spec.Values, error) {
 		if !pullReady {
 			if _, err := o.read(s.bench); err != nil {

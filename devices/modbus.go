@@ -183,7 +183,7 @@ func (r *register) decode(data []byte) float64 {
 
 func (m *modbus) declare() {
 	reading := func(name, doc string, registers ...*register) {
-		a := hal.Action{Name: name, Doc: doc, Repeat: hal.Reading}
+		a := hal.Action{Name: name, Doc: doc, Repeat: hal.Reading, Watch: hal.WatchAnytime}
 		for _, r := range registers {
 			a.Results = append(a.Results, hal.Result{Name: r.name, Unit: r.Unit})
 		}
@@ -250,7 +250,7 @@ func (m *modbus) readAll(ctx context.Context, registers []*register) (spec.Value
 		if err != nil {
 			return nil, err
 		}
-		if values[r.name], err = r.validator.read(r.decode(data)); err != nil {
+		if values[r.name], err = r.validator.read(r.decode(data), hal.PriorityOf(ctx)); err != nil {
 			return nil, err
 		}
 	}

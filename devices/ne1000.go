@@ -94,7 +94,8 @@ func (p *pump) declare() {
 		alone(p.leaveRunning))
 	p.add(hal.Action{Name: "stop", Doc: "Ends a flow, and fails if the pump stalled or lost power.", Repeat: hal.Safe, Results: []hal.Result{dispensed}},
 		p.stop)
-	p.add(hal.Action{Name: "status", Doc: "Asks what the pump is doing.", Repeat: hal.Reading,
+	// The pump tells of an alarm only once, so an onlooker could take it from a run.
+	p.add(hal.Action{Name: "status", Doc: "Asks what the pump is doing.", Repeat: hal.Reading, Watch: hal.WatchIdle,
 		Results: []hal.Result{{Name: "running", Doc: "1 or 0."}, dispensed}}, p.status)
 }
 

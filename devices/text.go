@@ -61,7 +61,8 @@ func (d *text) performer(action hal.Action, script []*step) perform {
 		p := d.newPass()
 		maps.Copy(p.values, with)
 		p.changes, p.unverifiable = action.Repeat != hal.Reading, unverifiable
-		p.failsOnRestart = p.changes || hal.PriorityOf(ctx) == hal.TaskPriority
+		p.priority = hal.PriorityOf(ctx)
+		p.failsOnRestart = p.changes || p.priority == hal.TaskPriority
 		if p.changes {
 			if gone, lost := d.replace(ctx, replaces...); action.Repeat == hal.Never {
 				if lost != nil {

@@ -50,10 +50,13 @@ func newText(o textOptions, s site) (hal.Device, error) {
 	if o.ReplyEnd == "" {
 		c.fail(s.errorf("reply_end", "reply_end cannot be empty"))
 	}
+	var scripts [][]*step
 	for _, e := range o.Actions {
 		action, script := c.action(e.At, e.Value)
 		d.add(action, d.performer(action, script))
+		scripts = append(scripts, script)
 	}
+	markWatchable(d.actions, scripts)
 	c.safe(d, o.Safe, s)
 	c.keepalive(d, o.Keepalive)
 	dialect := c.dialect(d, o)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"labagent/hal"
 	"labagent/spec"
 )
 
@@ -28,13 +29,13 @@ var (
 	bareExponent = regexp.MustCompile(`^\d+[eE]\d+$`)
 )
 
-func (g group) parse(s string) (spec.Value, error) {
+func (g group) parse(s string, by hal.Priority) (spec.Value, error) {
 	if g.text {
 		return spec.Text(strings.ToValidUTF8(s, "\uFFFD")), nil
 	}
 	number := strings.TrimSpace(s)
 	if x := g.words.Find(number); x != nil {
-		return g.read(*x)
+		return g.read(*x, by)
 	}
 	x, err := strconv.ParseFloat(paddedSign.ReplaceAllString(number, "$1"), 64)
 	if err != nil || strings.ContainsAny(s, "_xX") {
@@ -46,7 +47,7 @@ func (g group) parse(s string) (spec.Value, error) {
 		hex, _ := strconv.ParseUint(number, 16, 64) // at worst the largest
 		return spec.Value{}, fmt.Errorf("%s reads %.40q, which is %v in decimal and %d in hexadecimal", g.name, s, x, hex)
 	}
-	return g.read(x)
+	return g.read(x, by)
 }
 
 // leavesOutSign reports whether a minus stands just before a number, and before all that the pattern matched.

@@ -59,6 +59,7 @@ type notYet struct{ error }
 type pass struct {
 	*text
 	values         spec.Values
+	priority       hal.Priority
 	identifying    bool
 	failsOnRestart bool // a restart of the instrument voids it
 	changes        bool
@@ -289,7 +290,7 @@ func (p *pass) value(g group, text string) (_ spec.Value, err error) {
 			return spec.Value{}, err
 		}
 	}
-	return g.parse(text)
+	return g.parse(text, p.priority)
 }
 
 // poll asks until the answer is right, and leaves the line free in between.

@@ -32,7 +32,7 @@ func newThermocouple(o thermocoupleOptions, s site) (hal.Device, error) {
 	celsius, clock := o.validator("celsius"), s.bench.Clock()
 	var fresh time.Time // guarded by the lock
 	return new(device).add(hal.Action{
-		Name: "read", Doc: "Reads the temperature.", Repeat: hal.Reading,
+		Name: "read", Doc: "Reads the temperature.", Repeat: hal.Reading, Watch: hal.WatchAnytime,
 		Results: []hal.Result{{Name: "celsius", Unit: "°C"}, {Name: "chip_celsius", Unit: "°C", Doc: "At the cold junction."}},
 	}, exclusive(s.bench.Lock("spi"+o.SPI), clock, func(ctx context.Context, _ spec.Values) (spec.Values, error) {
 		// Reading restarts the conversion, so quick reads would see one old value for ever.
@@ -50,7 +50,7 @@ func newThermocouple(o thermocoupleOptions, s site) (hal.Device, error) {
 		if err != nil {
 			return nil, err
 		}
-		v, err := celsius.read(hot)
+		v, err := celsius.read(hot, hal.PriorityOf(ctx))
 		return spec.Values{"celsius": v, "chip_celsius": spec.Number(cold)}, err
 	})), nil
 }
@@ -109,7 +109,7 @@ func ds18b20Driver() hal.Driver {
 			}
 			p := &probe{probeOptions: o, bench: s.bench, celsius: o.validator("celsius"), last: math.NaN()}
 			return new(device).add(hal.Action{
-				Name: "read", Doc: "Reads the temperature, which takes up to 750 ms.", Repeat: hal.Reading,
+				Name: "read", Doc: "Reads the temperature, which takes up to 750 ms.", Repeat: hal.Reading, Watch: hal.WatchAnytime,
 				Results: []hal.Result{{Name: "celsius", Unit: "°C"}},
 			}, exclusive(new(hal.Lock), s.bench.Clock(), p.read)), nil
 		})
@@ -132,7 +132,7 @@ func (p *probe) read(ctx context.Context, _ spec.Values) (spec.Values, error) {
 			continue
 		}
 		if p.last = x; math.Abs(x-before) <= p.MaxStep {
-			v, err := p.celsius.read(x)
+			v, err := p.celsius.read(x, hal.PriorityOf(ctx))
 			return spec.Values{"celsius": v}, err
 		}
 		if fault == nil {

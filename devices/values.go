@@ -36,13 +36,16 @@ type validator struct {
 
 func (p Plausible) validator(name string) *validator { return &validator{Plausible: p, name: name} }
 
-func (g *validator) read(x float64) (spec.Value, error) {
+// read does not count an onlooker's reading towards frozen_after.
+func (g *validator) read(x float64, by hal.Priority) (spec.Value, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if x != g.last {
-		g.last, g.same = x, 0
+	if by != hal.OnlookerPriority {
+		if x != g.last {
+			g.last, g.same = x, 0
+		}
+		g.same++
 	}
-	g.same++
 	var why string
 	switch {
 	case !(math.Abs(x) < overflow) || slices.Contains(g.Invalid, x):
@@ -51,7 +54,7 @@ func (g *validator) read(x float64) (spec.Value, error) {
 		why = fmt.Sprintf("below its min of %v", *g.Min)
 	case g.Max != nil && x > *g.Max:
 		why = fmt.Sprintf("above its max of %v", *g.Max)
-	case g.FrozenAfter > 1 && g.same >= g.FrozenAfter:
+	case g.FrozenAfter > 1 && x == g.last && g.same >= g.FrozenAfter:
 		why = fmt.Sprintf("%d times in a row: the sensor seems frozen", g.same)
 	default:
 		return spec.Number(x), nil

@@ -19,7 +19,10 @@ type Priority int
 
 // Priorities, lowest first.
 const (
-	TaskPriority Priority = iota
+	// OnlookerPriority is for a reading that nothing depends on. It must leave a driver's
+	// account of the instrument as it is, so that a run still learns of any fault.
+	OnlookerPriority Priority = iota - 1
+	TaskPriority
 	InterlockPriority
 	SafetyPriority
 )

@@ -83,7 +83,18 @@ type Action struct {
 	Results    []Result
 	Port       string // the address of the line that it uses, if any
 	Hold       Hold
+	Watch      Watch
 }
+
+// Watch says when a [Reading] may be taken again and again, unasked, for a person to watch.
+type Watch int
+
+// The zero value is the cautious one.
+const (
+	WatchNever   Watch = iota // it takes long, or starts a program
+	WatchIdle                 // while nothing else uses the instrument or its port
+	WatchAnytime              // it is brief, and selects nothing
+)
 
 // Hold is the exchange for which an action keeps its line the longest, if any
 // is declared to take longer than usual.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -38,6 +39,8 @@ type server struct {
 	api   huma.API
 
 	plainCharts, modelCharts chartCache
+	readings                 agent.Readings
+	requests                 requests
 }
 
 // New returns the handler of the API and the dashboard.
@@ -50,6 +53,7 @@ func New(a *agent.Agent, setup Setup, access Access) http.Handler {
 	settings.Security = []map[string][]string{{"token": {}}, {}}
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[spec.Value](), reflect.TypeFor[numberOrText]())
 	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.Parameters](), reflect.TypeFor[map[string]any]())
+	settings.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[config.RoutineCall](), reflect.TypeFor[nameOrRoutineCall]())
 
 	mux := http.NewServeMux()
 	s := &server{Setup: setup, agent: a, api: humago.New(mux, settings)}
@@ -59,6 +63,7 @@ func New(a *agent.Agent, setup Setup, access Access) http.Handler {
 	s.resultRoutes()
 	s.reportRoutes()
 	s.benchRoutes()
+	s.handRoutes()
 	mux.Handle("GET /api/openapi.json", http.StripPrefix("/api", mux))
 	page := web.Handler()
 	mux.Handle("GET /{$}", page)
@@ -96,6 +101,16 @@ type numberOrText struct{}
 
 func (numberOrText) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{AnyOf: []*huma.Schema{{Type: huma.TypeNumber}, {Type: huma.TypeString}}}
+}
+
+type nameOrRoutineCall struct{}
+
+// Schema has no type, and so leaves the checking to [config.RoutineCall], which can say what is wrong.
+func (nameOrRoutineCall) Schema(r huma.Registry) *huma.Schema {
+	type RoutineKeys config.RoutineCall
+	keys := huma.SchemaFromType(r, reflect.TypeFor[RoutineKeys]())
+	keys.Type, keys.Description = "", "A routine's name, or an object with these keys."
+	return keys
 }
 
 // Error is the body of every reply that is not a success.
@@ -141,6 +156,7 @@ type route struct {
 	pattern, summary string
 	status           int
 	maxBody          int64
+	slow             bool // it takes as long as the bench does
 }
 
 func (r route) operation() huma.Operation {
@@ -151,6 +167,13 @@ func (r route) operation() huma.Operation {
 	}
 	if r.maxBody > 0 {
 		op.BodyReadTimeout = uploadTimeout
+	}
+	if r.slow {
+		op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
+			_, w := humago.Unwrap(ctx)
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // it fails only where there is none
+			next(ctx)
+		}}
 	}
 	return op
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"strings"
+	"time"
 
 	"labagent/internal/agent"
 	"labagent/internal/results"
@@ -20,6 +21,8 @@ type Health struct {
 type Overview struct {
 	Health
 	agent.Overview
+	Now       time.Time        `json:"now" doc:"By the agent's clock."`
+	LastJob   int              `json:"last_job" doc:"The highest id of any job."`
 	Serves    bool             `json:"takes_submissions"`
 	Protocols []string         `json:"protocols"`
 	Campaigns []results.Glance `json:"campaigns"`
@@ -52,6 +55,7 @@ func (s *server) health(o agent.Overview) Health {
 func (s *server) overview(context.Context, *struct{}) (Overview, error) {
 	o := Overview{Overview: s.agent.Overview(), Serves: s.Serves, Protocols: []string{}, Campaigns: []results.Glance{}}
 	o.Health = s.health(o.Overview)
+	o.Now, o.LastJob = s.agent.Pulse()
 	for _, p := range s.Bench.Protocols {
 		o.Protocols = append(o.Protocols, p.Name)
 	}

@@ -163,13 +163,14 @@ func (p *program) root(args []string) *cobra.Command {
 			root.AddCommand(c)
 		}
 	}
-	group("Set up", p.demoCommand(), p.initCommand(), p.checkCommand(), p.driversCommand(), p.portsCommand(), p.callCommand(), p.emulateCommand(), p.schemaCommand())
+	group("Set up", p.demoCommand(), p.initCommand(), p.checkCommand(), p.driversCommand(), p.portsCommand(), p.emulateCommand(), p.schemaCommand())
 	group("Run", p.runCommand(), p.serveCommand(), p.acceptCommand(), p.suggestCommand(), p.safeCommand())
 	group("Steer a running agent", p.statusCommand(), p.paramsCommand(), p.insightCommand(), p.resultCommand(), p.resolveCommand(),
 		p.queueCommand(), p.withdrawCommand(), p.excludeCommand(), p.refillCommand(), p.stopCommand(), p.resetCommand(),
 		p.campaignVerb("pause", "Let the current run finish, and begin no other"),
 		p.campaignVerb("resume", "Go on after a pause, a reset or too many failures"),
 		p.campaignVerb("cancel", "Abort the current run, clean up and end the campaign"))
+	group("Work by hand", p.doCommand(), p.callCommand(), p.releaseCommand())
 	group("Read the journal", p.exportCommand(), p.reportCommand(), p.replayCommand(), p.backupCommand())
 	return root
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -23,6 +24,13 @@ const requestTimeout = 2 * time.Minute
 // request calls the agent's API, and decodes the reply into each of replies.
 // A body of bytes goes as it is, any other as JSON.
 func (p *program) request(ctx context.Context, method, path string, body any, replies ...any) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return p.requestPatiently(ctx, method, path, body, replies...)
+}
+
+// requestPatiently is request with no limit on its time.
+func (p *program) requestPatiently(ctx context.Context, method, path string, body any, replies ...any) error {
 	if p.listen == "off" {
 		return usage("this command talks to a running agent: give its address with --listen")
 	}
@@ -33,8 +41,6 @@ func (p *program) request(ctx context.Context, method, path string, body any, re
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, p.agentURL()+"/api"+path, bytes.NewReader(content))
 	if err != nil {
 		return badInput{err}
@@ -42,13 +48,16 @@ func (p *program) request(ctx context.Context, method, path string, body any, re
 	if token := os.Getenv("LABAGENT_TOKEN"); token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	direct := http.Client{Transport: &http.Transport{}} // no proxy sees the token
-	resp, err := direct.Do(req)
+	// No proxy sees the token. Nothing is sent twice, since the connection is new and no redirect is followed.
+	resp, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "read" && !errors.Is(err, syscall.ECONNRESET) {
+		return fmt.Errorf("the connection to the agent at %s was lost (%w), and it may have done what was asked: look at `labagent status`", p.listen, failed.Err)
+	}
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
 		return fmt.Errorf("the agent at %s ended before it answered, and may have done what was asked: start it again, and look at `labagent status`", p.listen)
 	}
 	if err != nil {
-		return fmt.Errorf("no agent answers at %s (%w): is `labagent run` or `serve` up, and is that its --listen?", p.listen, hal.ExplainLookup(errors.Unwrap(err)))
+		return fmt.Errorf("no agent answers at %s (%w): is `labagent run` or `serve` up, and is that its --listen?", p.listen, hal.ExplainLookup(err))
 	}
 	defer resp.Body.Close()
 	return readReply(resp, replies)
@@ -70,7 +79,9 @@ func readReply(resp *http.Response, replies []any) error {
 		return err
 	}
 	refusal := &api.Error{}
-	if resp.StatusCode >= http.StatusBadRequest {
+	if resp.StatusCode == api.StatusJobFailed { // the reply has its bytes too
+		replies = append(replies, refusal)
+	} else if resp.StatusCode >= http.StatusBadRequest {
 		replies = []any{refusal}
 	}
 	for _, reply := range replies {

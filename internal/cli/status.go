@@ -82,9 +82,19 @@ func describeOverview(o api.Overview) string {
 			row("", "", c.Reason)
 		}
 	}
+	section("Jobs under way", len(o.Jobs))
+	for _, j := range o.Jobs {
+		row(j.Name, strings.TrimSpace(j.Campaign+" "+string(j.Occasion)), "since "+timeOfDay(j.StartTime), j.With.ShortList(nil))
+	}
 	section("Devices", len(o.Devices))
 	for _, d := range o.Devices {
-		row(d.Name, strings.ReplaceAll(d.State, "_", " "), cmp.Or(spec.Readable(d.Error), d.Campaign))
+		detail := d.Campaign
+		if d.State == "kept" {
+			detail = "until " + timeOfDay(o.KeptUntil) + ", or `labagent release`"
+		} else if d.Job > 0 {
+			detail = cmp.Or(detail, string(journal.ByHand))
+		}
+		row(d.Name, strings.ReplaceAll(d.State, "_", " "), cmp.Or(spec.Readable(d.Error), detail))
 	}
 	section("Interlocks", len(o.Interlocks))
 	for _, lock := range o.Interlocks {

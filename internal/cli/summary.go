@@ -66,6 +66,9 @@ func runsDone(n results.Counts, budget int) string {
 	if budget > 0 {
 		text += fmt.Sprint(" of ", budget)
 	}
+	if n.Controls > 0 {
+		return text + " runs done, plus " + spec.Counted(n.Controls, "control run")
+	}
 	return text + " runs done"
 }
 

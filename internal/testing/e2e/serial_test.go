@@ -185,7 +185,7 @@ func TestStopLatchesUntilResetAndLocksKeepOthersOut(t *testing.T) {
 	eventually(t, "the heater is on", v.isHot)
 	refused("another labagent", "run", "bench.yaml", "--listen", "off")
 	refused("in use", "run", "bench.yaml", "--listen", "off", "--journal", "other.db")
-	refused("in use", "call", "bench.yaml", "rig.read")
+	refused("in use", "call", "bench.yaml", "rig.read", "--listen", "off")
 	if !v.isHot() {
 		t.Fatal("another process reached the instrument")
 	}

@@ -129,7 +129,7 @@ func TestAProgramServesOneAgentAtATime(t *testing.T) {
 	heard := func() string { text, _ := os.ReadFile(filepath.Join(f.Dir, "heard")); return string(text) }
 	eventually(t, "the pump is safe", func() bool { return heard() != "" })
 	other := newFolder(t, fmt.Sprintf("devices: {pump: {driver: command, command: [sh, %s/pump.sh], safe: true, actions: {dose: {}}}}", f.Dir))
-	contains(t, fails(other, "call", "bench.yaml", "pump.dose"), "in use by another labagent")
+	contains(t, fails(other, "call", "bench.yaml", "pump.dose", "--listen", "off"), "in use by another labagent")
 	contains(t, fails(f, "serve", "bench.yaml", "--listen", "off", "--journal", "other.db"), "in use by another labagent")
 	contains(t, fails(f, "safe", "bench.yaml"), "labagent stop")
 	if strings.Count(heard(), "\n") != 1 {

@@ -22,7 +22,7 @@ export async function request(method, url, body, signal) {
   });
   if (response.ok) return response;
   const fault = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(fault.error ?? `The agent answered ${response.status}.`), { status: response.status });
+  throw Object.assign(new Error(fault.error ?? `The agent answered ${response.status}.`), { status: response.status, body: fault });
 }
 
 export const send = async (...args) => (await request(...args)).json();
