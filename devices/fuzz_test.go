@@ -13,6 +13,7 @@ import (
 
 	"labagent/hal"
 	"labagent/hal/haltest"
+	"labagent/hal"
 	"labagent/spec"
 )
 

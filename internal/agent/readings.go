@@ -23,8 +23,8 @@ const (
 	firstLook = 2 * time.Second
 )
 
-// Reading is the latest live reading of an instrument.
-type Reading struct {
+// LiveReading is the latest live reading of an instrument.
+type LiveReading struct {
 	Name   string      `json:"name" doc:"DEVICE.ACTION"`
 	Values spec.Values `json:"values,omitempty"`
 	At     time.Time   `json:"at,omitzero"`
@@ -39,7 +39,7 @@ type Readings struct {
 }
 
 type watched struct {
-	Reading
+	LiveReading
 	device *config.Device
 	action hal.Action
 	with   spec.Values
@@ -69,7 +69,7 @@ func watchable(devices []*config.Device) []*watched {
 
 // Read returns the latest live readings, and has those taken again that are a second
 // old. They are not journaled, take no lease, and go out while the bench is stopped.
-func (a *Agent) Read(ctx context.Context, shared *Readings) []Reading {
+func (a *Agent) Read(ctx context.Context, shared *Readings) []LiveReading {
 	ctx, cancel := context.WithTimeout(ctx, firstLook)
 	defer cancel()
 	for _, pending := range a.refresh(shared) {
@@ -80,9 +80,9 @@ func (a *Agent) Read(ctx context.Context, shared *Readings) []Reading {
 	}
 	shared.mu.Lock()
 	defer shared.mu.Unlock()
-	latest := []Reading{}
+	latest := []LiveReading{}
 	for _, w := range shared.all {
-		latest = append(latest, w.Reading)
+		latest = append(latest, w.LiveReading)
 	}
 	return latest
 }

@@ -4,14 +4,14 @@ import (
 	"context"
 	"net/http"
 
-	"labagent/internal/config"
 	"labagent/internal/results"
 	"labagent/journal"
 )
 
-// NewCampaign is a submission, as EOS's scripts send it.
+// NewCampaign is a submission, as EOS's scripts send it. It may be a campaign as
+// it was shown, whose progress is then passed over.
 type NewCampaign struct {
-	config.Submission
+	results.Campaign
 	OptimizerIP string `json:"optimizer_ip" doc:"Ignored: the optimizer runs in the agent."`
 }
 
@@ -31,6 +31,9 @@ type Campaigns struct {
 func (s *server) campaignRoutes() {
 	on(s, route{pattern: "POST /campaigns", summary: "Start a campaign, or resume one on new terms", status: http.StatusCreated},
 		func(_ context.Context, in *struct{ Body NewCampaign }) (Message, error) {
+			if c := in.Body; c.CreatedAt.IsZero() && (c.Paused || c.Status != "") {
+				return Message{}, invalid("status and paused cannot be set: submit the campaign, and then pause it")
+			}
 			return messagef("campaign %s is submitted", in.Body.Name), s.agent.Submit(in.Body.Submission)
 		})
 	on(s, route{pattern: "GET /campaigns", summary: "List the campaigns"}, func(context.Context, *struct{}) (Campaigns, error) {

@@ -91,7 +91,7 @@ type JobHistory struct {
 
 // Readings is the live readings.
 type Readings struct {
-	Readings []agent.Reading `json:"readings"`
+	Readings []agent.LiveReading `json:"readings"`
 }
 
 func (s *server) handRoutes() {

@@ -138,12 +138,6 @@ func (r *socketRig) dosed(t *testing.T, want ...string) {
 	}
 }
 
-func decoded[T any](t testing.TB, text string) (v T) {
-	t.Helper()
-	must(t, json.Unmarshal([]byte(text), &v))
-	return v
-}
-
 // exits returns all that a command has printed, which must end with a status.
 func exits(f *labtest.Folder, status int, args ...string) string {
 	f.T.Helper()
@@ -236,6 +230,7 @@ func TestCommandsByHandSayTheSameWithAndWithoutAnAgent(t *testing.T) {
 	contains(t, exits(f, 2, "call", "bench.yaml", "rig.heat", "--keep", "1m"), "--hold")
 	var want []string
 	try := func(file ...string) {
+		heated := len(rig.all("HEAT"))
 		command := func(words string) []string { return slices.Insert(strings.Fields(words), 1, file...) }
 		contains(t, f.Run(command("do rinse ml=1 with=010")...), `> DOSE 1.0\n`, `< OK\r\n`, "fill.ml = 1")
 		want = append(want, "DOSE 1.0")
@@ -250,7 +245,7 @@ func TestCommandsByHandSayTheSameWithAndWithoutAnAgent(t *testing.T) {
 		} {
 			contains(t, exits(f, 2, command(words)...), says)
 		}
-		if f.Run(command("call rig.heat --hold 300ms")...); rig.isHot() || len(rig.all("HEAT")) != len(want) {
+		if f.Run(command("call rig.heat --hold 300ms")...); rig.isHot() || len(rig.all("HEAT")) != heated+1 {
 			t.Fatalf("after a hold, the rig has heard %q", rig.all(""))
 		}
 		for _, words := range []string{"do bake", "call rig.label name=a --hold 1h"} {
@@ -262,9 +257,6 @@ func TestCommandsByHandSayTheSameWithAndWithoutAnAgent(t *testing.T) {
 				t.Fatalf("after Ctrl-C in %s, the rig has heard %q", words, rig.all(""))
 			}
 		}
-		rig.mu.Lock()
-		rig.heard = slices.Delete(rig.heard, slices.Index(rig.heard, "HEAT"), slices.Index(rig.heard, "HEAT")+1)
-		rig.mu.Unlock()
 	}
 	try("bench.yaml")
 	serveHand(f)
@@ -423,12 +415,9 @@ func TestACampaignWithRoutinesAndControlsCanBeSubmittedAgain(t *testing.T) {
 	contains(t, p.Send(200, "GET /api/jobs", ""), `"occasion":"before"`, `"occasion":"after"`)
 
 	reply := p.Send(200, "GET /api/campaigns/c", "")
-	again := decoded[api.NewCampaign](t, reply).Submission
-	again.Name = "again"
-	body, err := json.Marshal(again)
-	must(t, err)
-	contains(t, string(body), `"for":"1h"`, `"max":3`)
-	p.Send(201, "POST /api/campaigns", string(body))
+	contains(t, reply, `"for":"1h"`, `"max":3`)
+	p.Send(201, "POST /api/campaigns", strings.Replace(reply, `"name":"c"`, `"name":"again"`, 1))
+	p.Send(400, "POST /api/campaigns", `{"name": "d", "protocol": "p", "paused": true}`)
 	awaitStatus(p, "again", journal.CampaignCompleted)
 }
 

@@ -50,6 +50,12 @@ export function use(url, revision, key = url) {
   return r;
 }
 
+// watch is use with no rest, for what is slow to come only because an instrument is.
+export function watch(url, revision) {
+  if (resources.has(url)) resources.get(url).restUntil = 0;
+  return use(url, revision);
+}
+
 async function load(r, url, revision) {
   const start = performance.now();
   Object.assign(r, { loading: true, revision, expired: false });

@@ -1,6 +1,6 @@
 // Interlocks, routines, devices and supplies.
 
-import { use } from "./api.js";
+import { use, watch } from "./api.js";
 import { h } from "./dom.js";
 import { number, quantity, words } from "./format.js";
 import { jobsCard, offerForm, termsCard, valuesView } from "./hand.js";
@@ -11,7 +11,7 @@ export function benchView(bench) {
   const { devices, interlocks, supplies, version } = bench;
   const { routines = [], actions = [] } = use("routines").value ?? {};
   // Live readings follow the poll, but only while somebody can see them.
-  const readings = (!document.hidden && use("readings", bench.now).value?.readings) || [];
+  const readings = (!document.hidden && watch("readings", bench.now).value?.readings) || [];
   const live = readings.map((reading) => readingView(reading, actions.find(({ name }) => name === reading.name)?.units));
   return [
     h("h1", "Bench"),

@@ -49,13 +49,14 @@ function submit(event, offer) {
   }
 }
 
-function limitsOf({ min, max, integer }) {
-  const range = min != null && max != null ? `${number(min)} to ${number(max)}` : (min != null && `at least ${number(min)}`) || (max != null && `at most ${number(max)}`);
+function limitsOf({ min, max, integer, unit }) {
+  const upTo = max != null && `${min != null ? `${number(min)} to` : "at most"} ${quantity(max, unit)}`;
+  const range = upTo || (min != null && `at least ${quantity(min, unit)}`);
   return [integer && "whole number", range].filter(Boolean).join(", ");
 }
 
 function parameterField(p) {
-  const label = p.unit ? `${p.name} (${p.unit})` : p.name;
+  const label = p.unit && p.unit.toLowerCase() !== p.name.replace("_per_", "/") ? `${p.name} (${p.unit})` : p.name;
   const required = p.default === undefined;
   if (p.values) return field(label, select(`value:${p.name}`, required ? ["", ...p.values] : p.values, p.default, { required }), p.doc);
   // A phone's pad of digits has no minus.
@@ -76,7 +77,7 @@ function outcomeView(offer) {
   const { id, done, error } = outcomes.get(offer.name) ?? {};
   const { job, results, exchanges = [], exchanges_omitted } = done ?? {};
   return h(".outcome", { role: "status" },
-    id && h(".row", badge("running", "asked for"), h("button", { type: "button", onclick: () => send("POST", "release", { request_id: id }).catch(() => {}) }, "End it")),
+    id && h(".row", badge("running", "waiting or under way"), h("button", { type: "button", onclick: () => send("POST", "release", { request_id: id }).catch(() => {}) }, "End it")),
     error && h("p.error.typed", message(error)),
     job && !error && [h("p.done", `Done at ${clock(job.end_time)}`), valuesView(results, offer.units)],
     exchanges.length > 0 && h("details.bytes", { key: job.id }, h("summary", plural(exchanges.length, "exchange")), bytesView(exchanges, exchanges_omitted)));
@@ -85,13 +86,14 @@ function outcomeView(offer) {
 // offerForm keeps what was typed, since the same dose is often wanted again.
 export function offerForm(offer) {
   const label = offer.name.split(".").at(-1);
+  const verb = offer.reading && label !== offer.name ? "Read" : "Run";
   const disabled = Boolean(offer.not_by_hand || outcomes.get(offer.name)?.id);
   // A held Enter key would dose again as soon as the last dose had ended.
   const onkeydown = (event) => void (event.repeat && ["Enter", " "].includes(event.key) && event.preventDefault());
   return h("form.offer", { key: offer.name, "data-offer": offer.name, "aria-label": offer.name, autocomplete: "off", onkeydown, onsubmit: (event) => submit(event, offer) },
     h(".what", h("h4", label), offer.description && muted(offer.description), offer.not_by_hand && muted(`${offer.not_by_hand}.`)),
     !offer.not_by_hand && h(".values", offer.parameters.map(parameterField)),
-    h("button", { disabled, class: !offer.reading && "primary", "aria-label": `${offer.reading ? "Read" : "Run"} ${offer.name}` }, offer.reading ? "Read" : "Run"),
+    h("button", { disabled, class: verb === "Run" && "primary", "aria-label": `${verb} ${offer.name}` }, verb),
     outcomeView(offer));
 }
 
@@ -113,11 +115,13 @@ export function termsCard({ devices, jobs, kept_until, now }) {
   const left = Math.max(0, (new Date(kept_until) - new Date(now)) / 1000);
   return card("By hand",
     h("form.terms", { id: "terms", autocomplete: "off", onsubmit: (event) => event.preventDefault() },
-      field("Afterwards, the devices", h("select", { name: "keep" }, keeps.map(([value, label]) => h("option", { value }, label))), "Kept devices stay as you set them, and campaigns wait for them."),
+      field("The devices afterwards", h("select", { name: "keep" }, keeps.map(([value, label]) => h("option", { value }, label))), "Kept devices stay as you set them, and campaigns wait for them."),
       h("label.field.check", h("input", { type: "checkbox", name: "wait" }), h("span", "Wait for the run to end"),
         h("small", "If a run has the devices, go next. That may be up to 2 hours from now."))),
-    kept.length + running.length > 0 && h("div.need", { key: "kept" },
+    // It is always there, so that no button below it moves under the pointer.
+    h("div.need", { class: kept.length + running.length === 0 && "idle" },
       h(".what",
+        kept.length + running.length === 0 && muted("Nothing is kept or under way."),
         running.length > 0 && h("p", "Under way: ", h("strong", running.join(", "))),
         kept.length > 0 && h("p", "Kept as set: ", h("strong", kept.join(", ")), `. Safe again in ${timeLeft(left)}.`)),
       button("Release", release)));
