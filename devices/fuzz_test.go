@@ -13,7 +13,6 @@ import (
 
 	"labagent/hal"
 	"labagent/hal/haltest"
-	"labagent/hal"
 	"labagent/spec"
 )
 

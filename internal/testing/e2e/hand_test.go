@@ -60,6 +60,9 @@ protocols:
       - {name: probe, run: rig.level}
     outputs: [{key: probe.ml, objective: maximize}]
     optimizer: {type: grid}
+sim:
+  devices:
+    rig: {rules: [{match: '^ID', reply: RIG 1}, {match: '\?', reply: VAL 1}, {match: ., reply: OK}]}
 `
 
 // socketRig is the instrument of handBench, which notes all that it hears.
