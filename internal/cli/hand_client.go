@@ -81,13 +81,14 @@ func (p *program) orderThroughAgent(ctx context.Context, o order, with spec.Valu
 	answered, patient := make(chan error, 1), context.WithoutCancel(ctx)
 	go func() { answered <- p.requestPatiently(patient, http.MethodPost, o.path(), terms, &done) }()
 	var err error
+	released := false
 	select {
 	case err = <-answered:
 	case <-ctx.Done():
 		if _, err := p.release(patient, terms.RequestID); err != nil {
 			return fmt.Errorf("%s may still be under way: try `labagent stop`, or stop the bench by hand\n%w", o.name, err)
 		}
-		err = <-answered
+		err, released = <-answered, true
 	}
 	for _, e := range done.Exchanges {
 		p.showExchange(e.Port, e.Sent, e.Received)
@@ -98,7 +99,7 @@ func (p *program) orderThroughAgent(ctx context.Context, o order, with spec.Valu
 	switch {
 	case err != nil:
 		return err
-	case len(done.Kept) == 0 || ctx.Err() != nil:
+	case len(done.Kept) == 0 || released:
 	case o.hold > 0:
 		if err := p.holdThroughAgent(ctx, time.Duration(o.hold), terms.RequestID); err != nil {
 			return err

@@ -153,8 +153,8 @@ func exits(f *labtest.Folder, status int, args ...string) string {
 }
 
 // serveHand starts an agent, which the folder's commands then find.
-func serveHand(f *labtest.Folder, flags ...string) *labtest.Process {
-	p := f.Serve(flags...)
+func serveHand(f *labtest.Folder) *labtest.Process {
+	p := f.Serve()
 	f.Env = []string{"LABAGENT_LISTEN=" + p.Address}
 	return p
 }
@@ -354,6 +354,27 @@ func TestAFileNeverReachesAnotherBenchsAgent(t *testing.T) {
 	contains(t, exits(f, 1, "do", "bench.yaml", "rinse"), "another text")
 	rig.dosed(t, "DOSE 1.0", "DOSE 2.0", "DOSE 3.0")
 	otherRig.dosed(t)
+}
+
+func TestAJobThatACrashCutsIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	f, rig := newHandBench(t)
+	p := serveHand(f)
+	putSampleOn(p)
+	p.Steer("pause", "c")
+	p.Steer("result", "c", "1", "--task", "cap")
+	awaitStatus(p, "c", journal.CampaignSuspended)
+	client := f.Start("do", "bake", "--wait", "1m")
+	eventually(t, "it bakes", func() bool { return len(rig.all("HEAT")) == 2 })
+	p.Kill()
+	_ = client.Wait()
+	contains(t, client.Printed(), "may have done what was asked")
+	contains(t, exits(f, 1, "do", "bake"), "no agent answers", "labagent do FILE bake")
+	p = serveHand(f)
+	eventually(t, "the heater is off", func() bool { return !rig.isHot() })
+	if contains(t, p.Send(200, "GET /api/jobs/1", ""), "INTERRUPTED"); len(rig.all("HEAT")) != 2 {
+		t.Errorf("the rig heard %q", rig.all(""))
+	}
 }
 
 func TestLiveReadingsAreSharedAndLeaveARunAlone(t *testing.T) {
