@@ -32,6 +32,7 @@ type text struct {
 	pick      func(who, result, text string) (string, error)
 	feed      []*step
 	feedEvery time.Duration
+	reading   hal.Lock // held through a reading of several requests
 
 	state     sync.Mutex
 	listeners []*listener
@@ -57,7 +58,7 @@ func (d *text) performer(action hal.Action, script []*step) perform {
 		}
 	}
 	unverifiable := len(replaces) == 1
-	return func(ctx context.Context, with spec.Values) (spec.Values, error) {
+	once := func(ctx context.Context, with spec.Values) (spec.Values, error) {
 		p := d.newPass()
 		maps.Copy(p.values, with)
 		p.changes, p.unverifiable = action.Repeat != hal.Reading, unverifiable
@@ -78,6 +79,25 @@ func (d *text) performer(action hal.Action, script []*step) perform {
 		if err != nil && p.committed && (p.uncertain || !errors.As(err, new(refusal))) {
 			err = unknown(err)
 		}
+		return results, err
+	}
+	if requests := slices.DeleteFunc(slices.Clone(script), func(s *step) bool { return s.request == nil }); action.Repeat == hal.Reading && len(requests) > 1 {
+		return d.oneAtATime(once)
+	}
+	return once
+}
+
+// oneAtATime keeps a reading by hand, or in a parallel task, from selecting another
+// channel between two requests of this one. An interlock waits for neither.
+func (d *text) oneAtATime(read perform) perform {
+	return func(ctx context.Context, with spec.Values) (results spec.Values, err error) {
+		if hal.PriorityOf(ctx) > hal.TaskPriority {
+			return read(ctx, with)
+		}
+		err = d.reading.Hold(ctx, d.clock, func(ctx context.Context) error {
+			results, err = read(ctx, with)
+			return err
+		})
 		return results, err
 	}
 }

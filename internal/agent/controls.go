@@ -141,8 +141,7 @@ func (c *campaign) noteControl(control *run, saving []*run) (changed []*run, err
 		doubt := c.doubt(control, breach)
 		control.log(journal.Noted, journal.Data{Text: "T" + doubt[1:] + "."})
 		if c.Status.Ended() {
-			c.agent.log.Warn(doubt, "campaign", c.Name)
-			c.agent.notify(Notice{Event: "needs_person", Campaign: c.Name, Text: fmt.Sprintf("In campaign %s, %s", c.Name, doubt)})
+			c.tell(doubt)
 		} else {
 			c.pause(doubt)
 		}

@@ -42,6 +42,7 @@ func (a *Agent) newJob(plan *config.Job, occasion journal.Occasion, devices []*h
 	j.live = procedure.Live{Clock: a.clock, Go: a.workers.start, Record: &procedure.Record{}, Host: jobHost{job: j}, Commit: func(events []journal.Event) error {
 		return a.writer.commit(journal.Change{Events: j.label(events)})
 	}}
+	j.live.Onlooks = func(d *hal.Named) bool { return !slices.Contains(j.devices, d) && a.safety.State(d).Used }
 	return j
 }
 
@@ -201,7 +202,7 @@ func verdict(err, aborted, unsafe error) (journal.RunStatus, string) {
 	case err != nil && asked(aborted):
 		reason, status = errors.Join(aborted, unsafe), journal.Cancelled
 	case err != nil && errors.Is(aborted, ErrShutdown):
-		reason, status = errors.Join(errors.New(cutByRestart), unsafe), journal.Interrupted
+		reason, status = errors.Join(errors.New("labagent was ended in the middle of it"), unsafe), journal.Interrupted
 	}
 	if _, unconfirmed := errors.AsType[hal.Unconfirmed](err); unconfirmed {
 		return status, reason.Error() + ". Its last action may have happened, wholly or in part, and was not sent again"

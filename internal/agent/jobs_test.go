@@ -263,11 +263,10 @@ func TestADeviceThatASampleHoldsCanOnlyBeRead(t *testing.T) {
 	}
 
 	waited := make(chan error)
-	go func() { _, err := a.do("prime", agent.Request{Wait: time.Minute}); waited <- err }()
-	eventually(func() bool { // a second request is refused once the first is waiting
-		_, err = a.do("flush", agent.Request{})
-		return strings.Contains(err.Error(), "prime is already being done") || len(waited) > 0
-	})
+	for range 2 { // a double click
+		go func() { _, err := a.do("prime", agent.Request{Wait: time.Minute}); waited <- err }()
+	}
+	refused(t, <-waited, agent.ErrConflict, "prime is already being done")
 	_, err = a.Enter("c", 1, agent.Entry{})
 	must(t, err)
 	must(t, <-waited)
@@ -311,4 +310,14 @@ func TestARunIsAFaultIfTheBathThatBeforeHeatedRestarts(t *testing.T) {
 	equal(t, "runs", l.statuses("c"), "completed failed completed completed")
 	mentions(t, l.runs("c")[1].Reason, "bath may not have kept its settings")
 	equal(t, "jobs", l.jobs(), "set_up completed, set_up completed")
+}
+
+func TestTwoReadingsThatSelectAChannelDoNotMix(t *testing.T) {
+	l := newLab(t, edit(t, once(`[{name: both, parallel: [{name: a, run: rig.channel, with: {n: 1}}, {name: b, run: rig.channel, with: {n: 2}}]}]`, "=10 * a.value + b.value"),
+		"      gauge:", `      channel: {repeat: reading, parameters: {n: {}}, steps: [{send: "CH {n}", expect: "^OK$", wait: 100ms}, {send: "CH?", expect: '^(?P<value>\d)$'}]}
+      gauge:`, "hot: 0}", "hot: 0, ch: 0}", "  faults:", `        - {match: '^CH (?P<n>\d)$', set: {ch: =n}, reply: OK}
+        - {match: '^CH\?$', reply: "{ch}"}
+  faults:`))
+	must(t, l.run())
+	equal(t, "channels read", l.runs("c")[0].Outputs["y"], 12)
 }

@@ -127,7 +127,7 @@ func (c *campaign) resumeAsItWas() error {
 	}
 	switch {
 	case c.Terms.Bench == a.digest:
-	case c.Status.Ended() && len(c.open) == 0: // it keeps the terms that it ended on
+	case c.Status.Ended() && len(c.open) == 0 && !c.owesAfter(): // it keeps the terms that it ended on
 		return c.setAside(`submit it again with "resume": true`)
 	default:
 		err = c.setTerms(plan, nil)

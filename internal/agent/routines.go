@@ -123,6 +123,9 @@ func (c *campaign) finish() error {
 	if c.job != nil && !c.waitsForMore() {
 		c.clearBench(nil)
 	}
+	if c.protocolChanged && c.Status.Ended() && c.owesAfter() {
+		c.noteJobEnd(journal.Job{Name: c.plan.Jobs[journal.AfterCampaign].Name, Occasion: journal.AfterCampaign, Status: journal.Failed, Reason: c.whyNotRun}, false)
+	}
 	after := c.dueAfter()
 	if after == nil || !c.agent.request(after.Devices()) || !c.clearBench(after.Devices()) {
 		return nil
@@ -208,7 +211,7 @@ func (c *campaign) noteJobEnd(j journal.Job, dosed bool) {
 		return
 	case j.Status == journal.Completed || j.Status == journal.Cancelled:
 	case j.Occasion == journal.CampaignStandby || c.Status.Ended():
-		c.agent.notify(Notice{Event: "needs_person", Campaign: c.Name, Text: fmt.Sprintf("In campaign %s, %s", c.Name, why)})
+		c.tell(why)
 	default:
 		if c.pause(why + ", and is not run again unasked"); isAfter {
 			c.After = journal.AfterFailed

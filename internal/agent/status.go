@@ -258,6 +258,12 @@ func (c *campaign) announce(before statusFields, runs []*run) {
 	c.toldWaiting = waiting
 }
 
+// tell alerts people to something that does not show in the campaign's status.
+func (c *campaign) tell(what string) {
+	c.agent.log.Warn("needs a person: "+what, "campaign", c.Name)
+	c.agent.notify(Notice{Event: "needs_person", Campaign: c.Name, Text: fmt.Sprintf("In campaign %s, %s", c.Name, what)})
+}
+
 // waitingFor says what the campaign's runs are waiting for, the one on the bench first.
 func (c *campaign) waitingFor() string {
 	var first *run

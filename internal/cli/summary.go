@@ -236,9 +236,13 @@ func describeCampaign(c results.Campaign, keys []string) string {
 }
 
 func describeBest(c results.Campaign, keys []string) string {
-	if len(c.Pareto) == 0 && c.Counts.Completed+c.Counts.Imported == 0 {
+	switch {
+	case len(c.Pareto) > 0:
+	case c.Counts.Completed+c.Counts.Imported == 0:
 		return "No completed runs so far."
-	} else if len(c.Pareto) == 0 {
+	case !c.HasObjective:
+		return "The protocol has no objective, so no run is best."
+	default:
 		return "No run in the search space has a number for every objective and keeps every limit."
 	}
 	lines := []string{"Best measured:", "  run\t" + strings.Join(keys, "\t")}

@@ -127,6 +127,9 @@ func (l *Live) send(ctx context.Context, s step, c *Call, sent spec.Values, know
 	if err := timing.checkBefore(clock.Now(), commitGrace); err != nil {
 		return nil, nil, err
 	}
+	if l.Onlooks != nil && l.Onlooks(c.Device) {
+		ctx = hal.WithPriority(ctx, hal.OnlookerPriority)
+	}
 	var first arrival
 	frozen := timing.watchForFreezes(clock)
 	results, err = act(hal.WithTrace(ctx, func(e hal.Exchange) {

@@ -42,6 +42,8 @@ type Live struct {
 	Trace  func(hal.Exchange) // nil, or it hears each exchange with a device
 	// Prepared is devices that were set for the run before it began, and must keep those settings too.
 	Prepared []*hal.Named
+	// Onlooks, if set, reports whether a device is at work for somebody else.
+	Onlooks func(*hal.Named) bool
 
 	stage  journal.Stage
 	traces traces

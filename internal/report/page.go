@@ -44,6 +44,7 @@ func Write(w io.Writer, c Campaign) error {
 		Tally             []fact
 		BestRuns, AllRuns runTable
 		AnyCompleted      bool
+		HasObjective      bool
 		Recommended       []fact
 		Findings          Findings
 		Suspects          listing[Suspect]
@@ -57,6 +58,7 @@ func Write(w io.Writer, c Campaign) error {
 		Tally:        c.tally(),
 		BestRuns:     c.table(maxBestRows, func(r *journal.Run) bool { return best[r.ID] }),
 		AllRuns:      c.table(maxRunRows, func(*journal.Run) bool { return true }),
+		HasObjective: len(c.Domain.Objectives()) > 0,
 		AnyCompleted: slices.ContainsFunc(c.Runs, func(r journal.Run) bool { return r.Verdict() == journal.Completed && r.Control == "" }),
 		Recommended:  c.recommended(),
 		Findings:     findings,

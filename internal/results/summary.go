@@ -41,6 +41,7 @@ type Campaign struct {
 	config.Submission
 	Progress
 	ErrorMessage *string          `json:"error_message" doc:"Why it is suspended; otherwise null."`
+	HasObjective bool             `json:"has_objective" doc:"Without one, no run is best."`
 	Pareto       []spec.Values    `json:"pareto_solutions" doc:"Inputs and outputs of the tied best runs, or of the Pareto front."`
 	BestRuns     []int            `json:"best_runs" doc:"The ids of those runs."`
 	BestNote     string           `json:"best_note,omitempty" doc:"Names the runs that beat those or may do, but whose objective is a bound such as >99, or is calculated from one."`
@@ -81,6 +82,7 @@ func orNull(t time.Time) *time.Time {
 // InFull returns the campaign with the inputs and outputs of all its best runs.
 func (s Summary) InFull(r *journal.Reader) (Campaign, error) {
 	c := Campaign{Submission: s.Plan.Submission, Progress: s.progress(), BestNote: s.BestNote, BestRuns: []int{}, Pareto: []spec.Values{}}
+	c.HasObjective = len(s.Plan.Domain.Objectives()) > 0
 	c.Seed, c.Accepted = &s.Terms.Seed, AcceptedChanges(s.Accepted...)
 	if s.Status == journal.CampaignSuspended || s.Status == journal.CampaignFailed {
 		c.ErrorMessage = &s.Reason
