@@ -22,13 +22,26 @@ interlocks:
 supplies:
   reservoir: {amount: 1000, unit: mL}
 
+routines:
+  prime:
+    description: Fill the tubes with dye, and wash what came through out of the cuvette.
+    tasks:
+      - {name: dose, each: &dyes [red, yellow, blue], run: $each.dose, with: {ml: 1}}
+      - {name: wash, do: rinse}
+  rinse:
+    description: Empty the cuvette, and rinse it with water.
+    tasks:
+      - {name: empty, run: drain.pulse, with: {seconds: 15}}
+      - {name: fill, run: water.dose, with: {ml: 10}}
+      - {name: empty_again, run: drain.pulse, with: {seconds: 15}}
+
 protocols:
   match_colour:
     # The colour to match, as the light that passes: 255 is as much as through water.
     constants: {want.r: 120, want.g: 160, want.b: 60}
     inputs:
       # Each dye is left out, or dosed from 0.1 to 3 mL. $each stands for its name.
-      - {key: $each_ml, each: &dyes [red, yellow, blue], type: continuous, bounds: [0.1, 3], step: 0.02, allow_zero: true, unit: mL}
+      - {key: $each_ml, each: *dyes, type: continuous, bounds: [0.1, 3], step: 0.02, allow_zero: true, unit: mL}
     constraints:
       - red_ml + yellow_ml + blue_ml <= 5
     tasks:
@@ -48,9 +61,7 @@ protocols:
           b: =255 * look.blue / blank.blue
           distance: =sqrt((colour.r - want.r)^2 + (colour.g - want.g)^2 + (colour.b - want.b)^2)
     cleanup:
-      - {name: empty, run: drain.pulse, with: {seconds: 15}}
-      - {name: rinse, run: water.dose, with: {ml: 10}}
-      - {name: empty_again, run: drain.pulse, with: {seconds: 15}}
+      - {name: wash, do: rinse}
     outputs:
       - {key: colour.distance, objective: minimize}
       # Because these are listed, the optimizer models them and calculates the distance.
@@ -59,7 +70,7 @@ protocols:
       - {key: colour.b}
 
 campaigns:
-  - {name: leaf_green, protocol: match_colour, max_protocol_runs: 40, stop_when: colour.distance < 3, seed: 1}
+  - {name: leaf_green, protocol: match_colour, before: prime, max_protocol_runs: 40, stop_when: colour.distance < 3, seed: 1}
   # The same rig and dyes, so it starts from what the first campaign measured.
   - name: brick_red
     protocol: match_colour

@@ -42,6 +42,14 @@ supplies:
   substrate_syringe: {amount: 60, unit: mL}
   amine_syringe: {amount: 60, unit: mL}
 
+routines:
+  trickle:
+    description: Keep the reactor flowing to waste, so that the amine's salt does not settle in it.
+    tasks:
+      - {name: stock, take: substrate_syringe, amount: 0.6}
+      - {name: stir, run: plate.stir, with: {rpm: 200}}
+      - {name: start, run: substrate.start, with: {ml: 0.6, ml_per_min: 0.005}}
+
 protocols:
   substitution:
     constants:
@@ -91,7 +99,8 @@ protocols:
       - {key: result.cost, objective: minimize, unit: €/mmol}
 
 campaigns:
-  - {name: weekend, protocol: substitution, max_protocol_runs: 39, seed: 1}
+  # The standby runs while the campaign is paused or has to wait.
+  - {name: weekend, protocol: substitution, standby: {do: trickle, for: 2h}, max_protocol_runs: 39, seed: 1}
 
 # Used only by --sim. The substrate (a) and the amine (b) give the wanted ortho
 # product and its para isomer, and both react again. Rate constants (per M per

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +21,7 @@ import (
 var weekend = flag.Bool("weekend", false, "rehearse the long examples to their end")
 
 type run struct {
-	Status          string
+	Status, Control string
 	Inputs, Outputs map[string]float64
 }
 
@@ -56,7 +57,8 @@ func TestEveryExampleRunsAndRepeatsWithItsSeed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			first, _ := rehearseFile(t, shortened(example(name)), 0)
 			again, _ := rehearseFile(t, shortened(example(name)), 0)
-			if len(first) != 3 || first[2].Status != "COMPLETED" || !reflect.DeepEqual(first, again) {
+			samples := slices.DeleteFunc(slices.Clone(first), func(r run) bool { return r.Control != "" })
+			if len(samples) != 3 || samples[2].Status != "COMPLETED" || !reflect.DeepEqual(first, again) {
 				t.Errorf("first %v\nthen %v", first, again)
 			}
 		})

@@ -40,9 +40,26 @@ type example struct {
 	// with a value that its interlock does not allow.
 	onPorts, others []string
 	tripping        string
+	// requestsByHand are what a person may ask for.
+	requestsByHand []string
+	// notForRuns are variables that are 0 when a run begins, whatever a person or a standby did. onlyByHand are set by nothing else.
+	notForRuns, onlyByHand []string
+	// prepared are variables that a before sets for the runs.
+	prepared []string
+	// total is the output that sums the mL of the action titrant.
+	total, titrant string
+	// rinses holds how often each routine rinses, and a run's cleanup.
+	rinses map[string]int
+	// calibrated is a number near 1 that a person changes and accepts. The pattern's group is the text before it.
+	calibrated calibration
 	// wrong gives the error of a completed run's result, where the truth is known.
 	wrong func(v map[string]float64) float64
 }
+
+type calibration struct{ place, pattern string }
+
+//go:embed testdata/routines.yaml
+var routines string
 
 //go:embed testdata/by-hand.yaml
 var byHand string
@@ -73,9 +90,12 @@ var examples = []example{
 		name: "arduino", pace: time.Minute, shorten: []string{"wait: 2m", "wait: 10s", "/ 45", "/ 4"}, spoil: []string{"ml: 0.1}", "ml: 0.2}"},
 		acts:   map[string]string{"rig.dose": `DOSE (?P<pump>\d) (?P<ml>\S+)`, "rig.heat": `HEAT (?P<celsius>\S+)`, "rig.drain": "DRAIN"},
 		moving: []string{"setpoint"}, vessel: []string{"substrate", "enzyme"}, onPorts: []string{"rig"},
+		requestsByHand: []string{"rig.heat celsius=30", "rig.dose pump=1 ml=0.5", "rig.drain", "rig.temperature"},
 	},
 	{
-		name: "colour-mixing", pace: 80 * time.Second, spoil: []string{"ml_per_s: 1,", "ml_per_s: 2,"},
+		name: "colour-mixing", pace: 80 * time.Second, spoil: []string{"ml_per_s: 0.2,", "ml_per_s: 0.3,"},
+		requestsByHand: []string{"rinse", "red.dose ml=0.2", "drain.on", "sensor.read"}, notForRuns: []string{"drain.on"},
+		calibrated: calibration{"devices.water.ml_per_s", `(GPIO23, ml_per_s: )[\d.]+`},
 		acts: map[string]string{
 			"red.": "GPIO17 High", "yellow.": "GPIO27 High", "blue.": "GPIO22 High", "water.": "GPIO23 High", "drain.": "GPIO24 High",
 		},
@@ -94,6 +114,7 @@ var examples = []example{
 		kept: map[string][]string{`"action":"assay"`: {"plate.setpoint"}}, provesRefusals: true,
 		moving:  []string{"substrate.ml_per_min", "amine.ml_per_min", "plate.setpoint"},
 		onPorts: []string{"substrate", "amine", "plate", "valve"}, others: []string{"gauge", "hplc"}, tripping: "gauge, value: 2",
+		requestsByHand: []string{"trickle", "plate.heat celsius=50", "valve.select port=3", "plate.read"},
 	},
 	{
 		name: "formulation", pace: 4 * time.Minute, shorten: []string{"wait: 30m", "wait: 10s", `.*loaded == \d \? inflow.*\n`, ""},
@@ -109,13 +130,41 @@ var examples = []example{
 		name: "by-hand", text: byHand, pace: 30 * time.Second, spoil: []string{"DOSE {ml:.3f}", "DOSE {ml:.2f}"},
 		acts:   map[string]string{"rig.dose": `DOSE (?P<ml>\S+)`, "rig.heat": "HEAT", "rig.drain": "DRAIN", "rig.rinse": "RINSE"},
 		moving: []string{"hot"}, vessel: []string{"ml"}, onPorts: []string{"rig"}, tripping: "lid, value: 1",
-		wrong: func(v map[string]float64) float64 { return v["probe.value"] - 10*v["dose.ml"] },
+		requestsByHand: []string{"rig.dose ml=1", "rig.heat", "rig.read"},
+		wrong:          func(v map[string]float64) float64 { return v["probe.value"] - 10*v["dose.ml"] },
 	},
 	{
 		name: "two-supplies", text: twoSupplies, pace: 25 * time.Second, spoil: []string{"volts: 2,", "volts: 1,"},
 		acts:   map[string]string{"heater.": "heater OUTP 1", "led.": "led OUTP 1"},
 		moving: []string{"heater.on", "led.on"}, kept: map[string][]string{`MEAS:VOLT\?`: {"heater.on"}}, most: map[string]float64{"led.volts": 3},
 		onPorts: []string{"heater", "led"}, swapped: "heater, with: led",
+		requestsByHand: []string{"heater.set volts=12 amps=1", "led.set volts=1 amps=0.01"},
+	},
+	{
+		name: "routines", text: routines, pace: 30 * time.Second, spoil: []string{"DOSE {ml:.3f}", "DOSE {ml:.2f}"},
+		acts: map[string]string{
+			"rig.dose": `DOSE (?P<ml>\S+)`, "rig.flow": "FLOW", "rig.drain": "DRAIN", "rig.rinse": "RINSE", "lamp.on": "GPIO17 High", "fan.on": "GPIO27 High",
+		},
+		moving: []string{"flowing", "lamp.on", "fan.on"}, vessel: []string{"ml"}, kept: map[string][]string{`READ\?`: {"lamp.on"}},
+		onPorts: []string{"rig"}, tripping: "lid, value: 1",
+		requestsByHand: []string{"wash", "air", "prime", "trickle", "rig.dose ml=1", "rig.flow", "rig.level", "lamp.off", "fan.on"},
+		notForRuns:     []string{"flowing"}, onlyByHand: []string{"fan.on"}, prepared: []string{"lamp.on"}, total: "total", titrant: "rig.dose",
+		rinses:     map[string]int{"wash": 2, "prime": 1, "park": 3, "trickle": 1, "cleanup": 4},
+		calibrated: calibration{"constants.gain", `(gain: )[\d.]+`},
+		wrong:      func(v map[string]float64) float64 { return v["probe.value"] - 10*v["total"] },
+	},
+	{
+		name: "titration", pace: time.Minute, spoil: []string{"ml: 20}", "ml: 21}"},
+		shorten: []string{"aliquot_ml: 10", "aliquot_ml: 1", "min: 24.5, max: 25.5", "min: 1", `\* 0.00037`, "* 0", `(?m)^  events:\n.*\n|^    (ka|na|excess|rough|p|q|ph): .*\n`, "",
+			`"=ph \+ .*`, "'=sodium > acid ? 9 : 4'}"},
+		acts: map[string]string{
+			"burette.": "RUN", "valve.": `GO(?P<port>\d+)`, "sampler.": "GPIO17 High", "water.": "GPIO27 High", "drain.": "GPIO22 High", "stirrer.": "GPIO23 High",
+		},
+		provesRefusals: true,
+		moving:         []string{"burette.ml_per_min", "sampler.on", "water.on", "drain.on", "stirrer.on"}, vessel: []string{"ml"},
+		kept: map[string][]string{"GPIO17 High": {"stirrer.on"}}, onPorts: []string{"burette", "valve"}, others: []string{"meter", "water"},
+		requestsByHand: []string{"rinse ml=10", "burette.dose ml=0.1", "stirrer.off", "drain.on", "meter.read"},
+		notForRuns:     []string{"drain.on"}, prepared: []string{"stirrer.on"}, total: "titre", titrant: "burette.dose",
 	},
 }
 

@@ -33,7 +33,7 @@ func (w *weekend) mend(a *lab.Life, chance float64) {
 		case "supply":
 			w.refill(a, need.Supply)
 		case "suspended":
-			w.halted[need.Campaign] = false
+			w.resumed(need.Campaign)
 			_ = a.Resume(need.Campaign)
 		case "manual":
 			w.enter(a, runID{need.Campaign, need.Run}, need.Task, need.Values)
@@ -91,6 +91,8 @@ func (w *weekend) enter(a *lab.Life, id runID, task string, names []string) {
 // meddle does something that nobody asked for.
 func (w *weekend) meddle(a *lab.Life) {
 	w.confirmAgain(a)
+	w.requireLapsed()
+	w.work(a)
 	name := pick(w.dice, w.names())
 	s, err := a.Summary(name)
 	if err != nil {
@@ -156,16 +158,17 @@ func (w *weekend) submit(a *lab.Life, s results.Summary) {
 		next = config.Submission{
 			Name: fmt.Sprint("rival", n), Protocol: s.Protocol, Seed: new(w.dice.Uint64N(99)), MaxRuns: 3, Priority: w.dice.IntN(3) - 1,
 			MaxConcurrentRuns: 1 + w.dice.IntN(3), OnInterrupt: pick(w.dice, []string{"ask", "retry"}),
+			Before: next.Before, Standby: next.Standby, After: next.After, Controls: next.Controls,
 		}
 	}
-	w.halted[next.Name] = false
+	w.resumed(next.Name)
 	_ = a.Submit(next)
 }
 
-// done reports whether every campaign has ended, and no sample is left on the bench.
+// done reports whether every campaign has ended and had its after, and no sample is left on the bench.
 func (w *weekend) done() bool {
 	for _, c := range w.campaigns {
-		if !c.Status.Ended() {
+		if !c.Status.Ended() || c.After != "" {
 			return false
 		}
 	}

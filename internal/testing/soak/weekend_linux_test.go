@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,12 +27,16 @@ import (
 )
 
 var (
-	crashes    = flag.Int("crashes", 130, "go on until this many agents have crashed")
+	crashes    = flag.Int("crashes", 165, "go on until this many agents have crashed")
 	firstSeed  = flag.Uint64("seed", 1, "of the first weekend; with -crashes 1 it is the only one")
+	only       = flag.String("example", "", "the only example to soak")
 	diaryLines = flag.Int("diary", 40, "how many of the steps before a breach to print")
 )
 
 func TestSoak(t *testing.T) {
+	if *only != "" && seedOf(*only) < 0 {
+		t.Fatalf("there is no example %q", *only)
+	}
 	var sum tally
 	var seeds atomic.Uint64
 	seeds.Store(*firstSeed)
@@ -40,6 +45,9 @@ func TestSoak(t *testing.T) {
 		labs.Go(func() {
 			for sum.of("crashes") < *crashes && sum.of("breaches") < 3 {
 				seed := seeds.Add(1) - 1
+				if *only != "" && exampleOf(seed).name != *only {
+					continue
+				}
 				if !t.Run(fmt.Sprint(seed, " ", exampleOf(seed).name), func(t *testing.T) { newWeekend(t, seed, &sum).pass(seed) }) {
 					sum.add("breaches", 1)
 				}
@@ -51,6 +59,11 @@ func TestSoak(t *testing.T) {
 }
 
 func exampleOf(seed uint64) example { return examples[seed%uint64(len(examples))] }
+
+// seedOf returns the first seed of an example, or -1.
+func seedOf(name string) int {
+	return slices.IndexFunc(examples, func(e example) bool { return e.name == name })
+}
 
 // tally says how much was tried.
 type tally struct {
@@ -80,11 +93,12 @@ type weekend struct {
 	lives int
 
 	// The present agent, which meets its fate when one of the fuses has burnt down.
-	life                     *lab.Life
-	clock                    *ownClock
-	writes, requests, doings int
-	fate                     fate
-	struck                   bool
+	life                              *lab.Life
+	clock                             *ownClock
+	writes, commits, requests, doings int
+	errands                           []*errand
+	fate                              fate
+	struck                            bool
 }
 
 type fate int
@@ -129,6 +143,7 @@ func newWeekend(t testing.TB, seed uint64, sum *tally) *weekend {
 	}
 	l.OnCommit = func(_ *lab.Life, c journal.Change, written bool) error {
 		w.onCommit(c, written)
+		w.burn(&w.commits)
 		return nil
 	}
 	l.OnSend = func(_ *lab.Life, r lab.Request, sent bool) {
@@ -159,7 +174,13 @@ func (w *weekend) pass(seed uint64) {
 	w.sum.add("weekends", 1)
 	w.sum.add("actions", w.actsSeen)
 	w.sum.add("spoilt runs", w.spoiltSeen)
+	for _, j := range w.jobs {
+		w.sum.add("jobs "+string(j.Occasion), 1)
+	}
 	for _, r := range w.runs {
+		if r.Control != "" {
+			w.sum.add("controls", 1)
+		}
 		w.sum.add(strings.ToLower(string(r.Status))+" runs", 1)
 	}
 }
@@ -220,7 +241,7 @@ func (w *weekend) mourn(err error, luck float64) {
 	if w.struck && (w.fate <= signal || err != nil) {
 		w.sum.add(w.fate.String(), 1)
 	}
-	w.writes, w.requests, w.doings, w.struck = 0, 0, 0, false
+	w.writes, w.commits, w.requests, w.doings, w.struck = 0, 0, 0, 0, false
 	w.card.Suffer(card.None)
 	w.sleep(w.pace / 20)
 }
@@ -231,10 +252,17 @@ func (w *weekend) calm() {
 	err := w.live(func(a *lab.Life) bool {
 		w.mend(a, 1)
 		visits++
-		w.require(visits < 2000, "the campaigns never end: %+v", a.Overview().Needs)
+		if visits >= 2000 {
+			for _, name := range w.names() {
+				c := w.campaigns[name]
+				w.note("%s is %s (%s), with its after %q", name, c.Status, c.Reason, c.After)
+			}
+			w.require(false, "the campaigns never end: %+v", a.Overview().Needs)
+		}
 		return !w.done()
 	})
 	w.require(err == nil || unconfirmed(err), "the last agent ended with: %v", err)
+	w.requireAfters()
 }
 
 func unconfirmed(err error) bool {
@@ -259,6 +287,7 @@ func (w *weekend) live(visit func(*lab.Life) bool) (err error) {
 	}
 	a.Shutdown()
 	hal.Join(w.lab.Clock, ended)
+	w.hearAnswers()
 	w.require(!strings.Contains(fmt.Sprint(err), "panic"), "%v", err)
 	if w.life = nil; !a.Dead() && !unconfirmed(err) {
 		w.requireSafe("after the agent has ended")
@@ -270,7 +299,7 @@ func (w *weekend) sleep(about time.Duration) {
 	_ = hal.Sleep(context.Background(), w.lab.Clock, time.Duration(float64(about)*w.dice.ExpFloat64()))
 }
 
-// editFile makes a harmless change, or tries one that must be refused.
+// editFile makes a harmless change or a recalibration, or tries one that must be refused.
 func (w *weekend) editFile() {
 	switch text := w.lab.Text; w.dice.IntN(15) {
 	case 0:
@@ -284,6 +313,10 @@ func (w *weekend) editFile() {
 		w.require(errors.Is(err, agent.ErrInvalid) && strings.Contains(err.Error(), "would not mean"), "a change of meaning gave: %v", err)
 		w.lab.Text = text
 		w.sum.add("refused edits", 1)
+	case 2, 3:
+		if w.calibrated.place != "" && len(w.campaigns) > 0 {
+			w.recalibrate()
+		}
 	}
 }
 

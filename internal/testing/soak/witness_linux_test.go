@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"labagent/hal"
 	"labagent/internal/config"
@@ -28,16 +29,23 @@ type witness struct {
 	acting  map[string]*regexp.Regexp
 
 	// What has been acknowledged, and a commit that has not been.
-	seq       int64
-	latched   bool
-	campaigns map[string]journal.Campaign
-	runs      map[runID]*history
-	used      map[string]float64 // of each supply
-	doubtful  *journal.Change
-	halted    map[string]bool // campaigns that nobody has resumed since a reset
-	resuming  bool            // the reset under way resumes them too
-	// cleanedByHand stands in for a person who was asked to finish a cleanup, and has no hands here.
-	cleanedByHand bool
+	seq         int64
+	latched     bool
+	campaigns   map[string]journal.Campaign
+	runs        map[runID]*history
+	used        map[string]float64 // of each supply
+	doubtful    *journal.Change
+	halted      map[string]bool // campaigns that nobody has resumed since a reset
+	resuming    bool            // the reset under way resumes them too
+	jobs        map[int]*work
+	chores      map[string]*chores // by campaign
+	begun       int                // how many runs
+	calibration float64            // the latest that was accepted
+	preparedFor string             // the campaign of the latest before
+	primings    int                // since anything else happened
+	lastByHand  time.Time
+	// mayBeDirty stands in for a person who has to finish a cleanup or clear up after a job, and has no hands here.
+	mayBeDirty bool
 
 	// What holds only until the agent ends.
 	intents []*intent
@@ -57,12 +65,16 @@ type runID struct {
 // history is a run, and what it has done since it last began.
 type history struct {
 	journal.Run
-	sent, done map[string]bool // by task
-	spoilt     string          // why it did not go as written
+	wired
+	order       int // among all that began
+	calibration float64
+	sent, done  map[string]bool // by task
+	spoilt      string          // why it did not go as written
 	// dosed says that a `never` action went out on the wires, and byPerson that somebody called it a bad condition.
 	dosed, resolved, byPerson bool
 	// touched says that it acted before its cleanup, and cut that safe states have gone out since it began.
 	touched, cut bool
+	dirty        bool // the vessel may not have been clean
 }
 
 // intent is leave to act.
@@ -75,6 +87,7 @@ func newWitness(e example, l *lab.Lab, bench *config.Bench) *witness {
 	w := &witness{
 		example: e, lab: l, bench: bench, actions: map[string]hal.Action{}, acting: map[string]*regexp.Regexp{},
 		campaigns: map[string]journal.Campaign{}, runs: map[runID]*history{}, used: map[string]float64{}, halted: map[string]bool{},
+		jobs: map[int]*work{}, chores: map[string]*chores{},
 	}
 	for _, d := range bench.Devices {
 		for _, action := range d.Actions() {
@@ -140,8 +153,18 @@ func (w *witness) allow(action string, names, match []string) {
 	leave := w.intents[i]
 	w.require(!leave.spent || w.actions[leave.Text].Repeat != hal.Never, "%s went out twice", leave.Text)
 	leave.spent = true
-	if r := w.runs[runID{leave.Campaign, leave.Run}]; r.Stage == journal.OnBench && w.actions[leave.Text].Repeat == hal.Never {
+	var out *wired
+	if r := w.runs[runID{leave.Campaign, leave.Run}]; r == nil {
+		w.allowJob(w.jobs[leave.Run], leave.Text)
+		out = &w.jobs[leave.Run].wired
+	} else if out = &r.wired; r.Stage == journal.OnBench && w.actions[leave.Text].Repeat == hal.Never {
 		r.dosed = true
+	}
+	switch leave.Text {
+	case w.titrant:
+		out.ml += leave.Values["ml"].Float()
+	case "rig.rinse":
+		out.rinses++
 	}
 	for k, name := range names[1:] {
 		sent, _ := strconv.ParseFloat(match[k+1], 64)
@@ -197,7 +220,14 @@ func (w *witness) event(e journal.Event, c journal.Change) {
 	if e.Kind != journal.RunChanged {
 		w.note("%s %d: %s %s %s %s", e.Campaign, e.Run, e.Kind, e.Task, e.Status, e.Text)
 	}
+	if e.Campaign == "" && e.Run != 0 {
+		w.checkTake(e, c)
+		w.jobEvent(e)
+		return
+	}
 	switch e.Kind {
+	case journal.CampaignChanged:
+		w.campaignChanged(e)
 	case journal.Tripped:
 		w.latched = true
 		w.cutAll()
@@ -208,29 +238,47 @@ func (w *witness) event(e journal.Event, c journal.Change) {
 	case journal.RunBegan:
 		w.require(!r.touched || w.protocol(id.campaign).Restartable, "a run that had acted started over")
 		r.sent, r.done, r.touched, r.cut, r.spoilt = map[string]bool{}, map[string]bool{}, false, false, ""
-		if !w.cleanedByHand {
+		if r.dirty = w.mayBeDirty; !r.dirty {
 			w.requireZero(w.vessel, 0.05, "when a run begins")
 		}
-		w.cleanedByHand = false
+		w.mayBeDirty = false
+		w.beginRun(id, r)
 	case journal.Resolved:
 		r.resolved = true
-		w.cleanedByHand = w.cleanedByHand || strings.Contains(r.Unclean, "not sent twice")
+		w.mayBeDirty = w.mayBeDirty || strings.Contains(r.Unclean, "not sent twice")
 	case journal.Intent:
 		w.intend(e, r)
 	case journal.TaskDone, journal.TaskFailed:
-		w.intents = slices.DeleteFunc(w.intents, func(i *intent) bool { return i.Campaign == e.Campaign && i.Task == e.Task })
+		w.settle(e)
+		w.checkTake(e, c)
 		r.done[e.Task] = true
-		if number, numbered := e.Values["number"]; numbered && len(c.Supplies) > 0 {
-			from := w.bench.Supplies[slices.IndexFunc(w.bench.Supplies, func(s *procedure.Supply) bool { return s.Numbered })].From
-			w.require(number.Float() == float64(from)+w.used[c.Supplies[0].Name], "vial %v is not the next", number)
-		}
 	case journal.RunChanged:
 		w.change(id, c.Runs[slices.IndexFunc(c.Runs, func(r journal.Run) bool { return r.ID == e.Run })])
 	}
 }
 
+// settle ends the intent of a step that has ended.
+func (w *witness) settle(e journal.Event) {
+	w.intents = slices.DeleteFunc(w.intents, func(i *intent) bool {
+		ended := i.Campaign == e.Campaign && i.Run == e.Run && i.Task == e.Task
+		w.require(!ended || i.spent || e.Kind != journal.TaskDone || i.Text != w.titrant, "%s is on record as done, and never went out", e.Task)
+		return ended
+	})
+}
+
+func (w *witness) checkTake(e journal.Event, c journal.Change) {
+	if number, numbered := e.Values["number"]; numbered && len(c.Supplies) > 0 {
+		from := w.bench.Supplies[slices.IndexFunc(w.bench.Supplies, func(s *procedure.Supply) bool { return s.Numbered })].From
+		w.require(number.Float() == float64(from)+w.used[c.Supplies[0].Name], "vial %v is not the next", number)
+		if well, ok := e.Values["well"]; ok { // of three rows and four columns
+			n := int(number.Float()) - 1
+			w.require(well == spec.Text(fmt.Sprintf("%c%d", 'A'+n/4, n%4+1)), "well %v is not number %v", well, number)
+		}
+	}
+}
+
 func (w *witness) intend(e journal.Event, r *history) {
-	action, onDevice := w.actions[e.Text]
+	_, onDevice := w.actions[e.Text]
 	if r.Stage == journal.OnBench {
 		r.touched = true
 		w.require(!r.cut, "a run carried on after its devices were made safe")
@@ -240,12 +288,18 @@ func (w *witness) intend(e journal.Event, r *history) {
 	}
 	w.require(!w.halted[e.Campaign], "%s acts after a reset, and nobody has resumed it", e.Campaign)
 	w.require(r.HoldsDevices(), "a run acts without holding the bench")
-	w.require(action.Repeat != hal.Never || !r.sent[e.Task], "%s is done twice in a run", e.Task)
+	w.grant(e, r.sent)
+}
+
+// grant gives leave to act. sent holds the steps of its run or job that have had it.
+func (w *witness) grant(e journal.Event, sent map[string]bool) {
+	action := w.actions[e.Text]
+	w.require(action.Repeat != hal.Never || !sent[e.Task], "%s is done twice", e.Task)
 	for _, p := range action.Parameters {
 		x := e.Values[p.Name].Float()
 		w.require((p.Min == nil || x >= *p.Min) && (p.Max == nil || x <= *p.Max), "%s is beyond its limits", p.Name)
 	}
-	r.sent[e.Task] = true
+	sent[e.Task] = true
 	w.intents = append(w.intents, &intent{Event: e})
 }
 
@@ -255,7 +309,7 @@ func (w *witness) change(id runID, run journal.Run) {
 	if r == nil {
 		d := w.protocol(id.campaign).Domain
 		point, err := d.Point(run.Inputs)
-		w.require(err == nil && d.Check(point) == nil, "%v cannot be made", run.Inputs)
+		w.require(run.Control != "" || err == nil && d.Check(point) == nil, "%v cannot be made", run.Inputs)
 		if run.Repeats != 0 {
 			w.repeated(id.campaign, run)
 		}
@@ -264,12 +318,13 @@ func (w *witness) change(id runID, run journal.Run) {
 	}
 	w.require(maps.Equal(r.Inputs, run.Inputs), "an id was used again")
 	w.require((run.Stage == "") == slices.Contains(ends, run.Status), "a run is %s at stage %q", run.Status, run.Stage)
-	if run.Status == journal.Completed && w.wrong != nil {
+	if run.Status == journal.Completed && w.wrong != nil && !r.dirty {
 		v := numbers(run.Inputs)
 		maps.Copy(v, run.Outputs)
 		w.require(math.Abs(w.wrong(v)) < 1e-6, "%v is not the result of %v", run.Outputs, run.Inputs)
 	}
 	w.judge(id, r, run)
+	w.compareWithWires(id, r, run)
 	r.Run = run
 }
 
@@ -279,6 +334,7 @@ func (w *witness) cutAll() {
 	for _, r := range w.runs {
 		r.cut = true
 	}
+	w.cutJobs()
 }
 
 // restart compares the journal on disk with all that was acknowledged.
@@ -291,6 +347,7 @@ func (w *witness) restart(j *journal.Journal) {
 	w.require(j.Seq() == w.seq, "the journal has %d events, but %d were acknowledged", j.Seq(), w.seq)
 	latch, err := j.Latch()
 	w.require(err == nil && (latch != nil) == w.latched, "the latch is %v (%v)", latch, err)
+	w.restartJobs(j)
 	found := 0
 	for name, want := range w.campaigns {
 		got, err := j.Campaign(name)
@@ -332,7 +389,7 @@ func (w *witness) submission(campaign string) (s config.Submission) {
 func (w *witness) spent(campaign string) (n int) {
 	for id, r := range w.runs {
 		verdict := r.Verdict()
-		free := verdict == journal.Discarded || verdict == journal.Cancelled || verdict == journal.Failed && r.Blame == journal.BlameInstrument
+		free := r.Control != "" || verdict == journal.Discarded || verdict == journal.Cancelled || verdict == journal.Failed && r.Blame == journal.BlameInstrument
 		if id.campaign == campaign && !free {
 			n++
 		}
