@@ -51,6 +51,8 @@ bench:
 # Needs Linux, and an idle machine.
 timing:
 	go test ./internal/testing/soak -run '^$$' -bench Timing -benchtime 1x -timeout 0
+	go test ./internal/testing/soak -run '^$$' -bench ByHand -benchtime 100x
+	TMPDIR=/dev/shm go test ./internal/testing/rehearsal -run '^$$' -bench Turns -benchtime 1x
 
 soak:
 	GOGC=400 go test ./internal/testing/soak -run 'Soak|Card' -v -timeout 0 -crashes 10000

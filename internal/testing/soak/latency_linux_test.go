@@ -65,13 +65,17 @@ func BenchmarkTrip(b *testing.B) {
 			for b.Loop() {
 				took = append(took, r.trip())
 			}
-			slices.Sort(took)
-			for unit, at := range map[string]int{"median-ms": len(took) / 2, "p99-ms": (len(took) - 1) * 99 / 100, "worst-ms": len(took) - 1} {
-				b.ReportMetric(took[at].Seconds()*1000, unit)
-			}
-			b.ReportMetric(0, "ns/op")
+			reportSpread(b, took)
 		})
 	}
+}
+
+func reportSpread(b *testing.B, took []time.Duration) {
+	slices.Sort(took)
+	for unit, at := range map[string]int{"median-ms": len(took) / 2, "p99-ms": (len(took) - 1) * 99 / 100, "worst-ms": len(took) - 1} {
+		b.ReportMetric(took[at].Seconds()*1000, unit)
+	}
+	b.ReportMetric(0, "ns/op")
 }
 
 type tripRig struct {
@@ -103,10 +107,7 @@ func startTripRig(b *testing.B, load string) *tripRig {
 		}
 		return "OK"
 	})
-	folder := labtest.NewFolder(b, fmt.Sprintf(tripBench, gauge, mute, heater))
-	self, err := os.Executable()
-	must(b, err)
-	folder.Binary, folder.Env = self, []string{"SOAK_ROLE=agent"}
+	folder := agentFolder(b, fmt.Sprintf(tripBench, gauge, mute, heater))
 	r.agent = folder.Serve()
 	r.agent.Says("budget of 200 runs")
 	if strings.Contains(load, "fitting") {

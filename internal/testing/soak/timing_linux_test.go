@@ -149,10 +149,7 @@ func newTimingRig(b *testing.B) *timingRig {
 		hot = line == "HEAT"
 		return "OK"
 	})
-	self, err := os.Executable()
-	must(b, err)
-	r.folder = labtest.NewFolder(b, fmt.Sprintf(timingBench, pump, heater, pumpTime))
-	r.folder.Binary, r.folder.Env = self, []string{"SOAK_ROLE=agent"}
+	r.folder = agentFolder(b, fmt.Sprintf(timingBench, pump, heater, pumpTime))
 	return r
 }
 
