@@ -176,10 +176,14 @@ func (c *campaign) supplyBlocker() *blocker {
 	if short == nil {
 		return nil
 	}
-	b := &blocker{kind: "supply", supply: short.supply.Name, text: "the next run " + short.String()}
+	b := &blocker{kind: "supply", supply: short.supply.Name, text: "the next run"}
 	if next != nil {
-		b.run, b.text = next.ID, fmt.Sprintf("run %d %s", next.ID, short)
+		b.run, b.text = next.ID, fmt.Sprintf("run %d", next.ID)
 	}
+	if before := c.dueBefore(); before != nil && before.Needs[short.supply] > 0 {
+		b.text += fmt.Sprintf(", with the routine %s before it,", before.Name)
+	}
+	b.text += " " + short.String()
 	if !short.overCapacity() {
 		b.text += fmt.Sprintf(": fill it, then `labagent refill %s`", b.supply)
 		return b

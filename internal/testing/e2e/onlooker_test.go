@@ -17,7 +17,9 @@ func TestReadingsByHandLeaveARunAlone(t *testing.T) {
 		f.Run("call", "rig.level")
 	}
 	p.Steer("result", "c", "1", "--task", "cap")
-	eventually(t, "the second run waits", func() bool { return strings.Contains(p.Send(http.StatusOK, "GET /api/overview", ""), `"run":2,"task":"cap"`) })
+	eventually(t, "the second run waits", func() bool {
+		return strings.Contains(p.Send(http.StatusOK, "GET /api/overview", ""), `"run":2,"task":"cap"`)
+	})
 	rig.restart()
 	_ = f.Command("call", "rig.peek", "at=1").Run() // it meets the banner
 	p.Steer("result", "c", "2", "--task", "cap")
