@@ -271,9 +271,9 @@ func (a *Agent) isDose(e journal.Event) bool {
 }
 
 func (a *Agent) logJob(j journal.Job) {
-	log, what := a.log, fmt.Sprintf("%s, %s", j.Name, j.Occasion)
+	log, what := a.log, fmt.Sprintf("%s: %s", j.Occasion, j.Name)
 	if j.Campaign != "" {
-		log, what = log.With("campaign", j.Campaign), fmt.Sprintf("%s: %s", j.Occasion, j.Name)
+		log = log.With("campaign", j.Campaign)
 	}
 	switch {
 	case j.Status != journal.Completed:
