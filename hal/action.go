@@ -39,7 +39,7 @@ func (a Action) Prepare(with spec.Values) (spec.Values, error) {
 	if known < len(with) {
 		for _, name := range slices.Sorted(maps.Keys(with)) {
 			if !slices.ContainsFunc(a.Parameters, func(p Parameter) bool { return p.Name == name }) {
-				faults = append(faults, fmt.Errorf("%s has no parameter %q", a.Name, name))
+				faults = append(faults, fmt.Errorf("%s has no parameter %q%s", a.Name, name, a.nearest(name)))
 			}
 		}
 	}
@@ -47,6 +47,17 @@ func (a Action) Prepare(with spec.Values) (spec.Values, error) {
 		return nil, errors.Join(faults...)
 	}
 	return sent, nil
+}
+
+func (a Action) nearest(parameter string) string {
+	var names []string
+	for _, p := range a.Parameters {
+		names = append(names, p.Name)
+	}
+	if near := spec.Nearest(parameter, names); near != "" {
+		return fmt.Sprintf("; did you mean %q?", near)
+	}
+	return ""
 }
 
 // Prepare is [Action.Prepare] for one value.

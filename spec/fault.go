@@ -112,7 +112,7 @@ func distance(a, b []rune) int {
 // Unknown words the complaint about a name that is not known, with the nearest
 // one or else the choices: `unknown device "pmup"; did you mean "pump"?`.
 func Unknown(what, word string, known []string) string {
-	const shown = 20
+	const shown = 24
 	message := fmt.Sprintf("unknown %s %s", what, quote(word))
 	if nearest := Nearest(word, known); nearest != "" {
 		return fmt.Sprintf("%s; did you mean %q?", message, nearest)

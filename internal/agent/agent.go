@@ -98,7 +98,7 @@ type Agent struct {
 	leases     leases
 	jobs       []*job // under way, oldest first
 	lastJob    int
-	hand       hand
+	requests   []*handJob // that wait for their devices
 	lowDisk    bool
 	turns      int
 	identities map[string]hal.Identity // by device, as last journaled

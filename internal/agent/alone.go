@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,8 @@ import (
 )
 
 // DoAlone is [Agent.Do] while no agent runs, under the same rules. It takes up no
-// campaign, and touches no device but the request's and the interlocks'. It
-// returns when the request's Keep is over, or ctx has ended, with its devices safe.
+// campaign, and touches no device but the request's, the interlocks' and any that a
+// killed job has left on. It returns when the request's Keep is over, or ctx has ended, with its devices safe.
 func DoAlone(ctx context.Context, o Options, r Request) (journal.Job, error) {
 	a, err := assemble(o)
 	if err != nil {
@@ -32,6 +33,9 @@ func DoAlone(ctx context.Context, o Options, r Request) (journal.Job, error) {
 	<-hal.Start(a.clock, func() {
 		defer a.workers.wait(shutdownTimeout)
 		defer a.end(nil)
+		if err = a.makeLeftoversSafe(); err != nil {
+			return
+		}
 		if len(h.devices) > 0 {
 			if err = a.safety.CheckInterlocks(); err != nil {
 				return
@@ -51,6 +55,17 @@ func DoAlone(ctx context.Context, o Options, r Request) (journal.Job, error) {
 	default:
 		return journal.Job{}, err
 	}
+}
+
+// makeLeftoversSafe switches off what a killed job has left on. A campaign's job is for an agent to end.
+func (a *Agent) makeLeftoversSafe() error {
+	cut, err := a.cutJobs()
+	for _, j := range cut {
+		if err = cmp.Or(err, a.safety.MakeSafe(j.devices...)); err == nil && j.Occasion == journal.ByHand {
+			err = a.locked(func() error { return a.endCutJob(j) })
+		}
+	}
+	return err
 }
 
 func (a *Agent) refuseAlone(h *handJob) error {

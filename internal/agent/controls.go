@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"labagent/internal/config"
 	"labagent/internal/results"
@@ -68,7 +69,12 @@ func (c *campaign) dueControl() *config.Control {
 	if len(c.plan.Controls) == 0 {
 		return nil
 	}
-	more := c.hasSamplesLeft()
+	more, lastBad := c.hasSamplesLeft(), 0
+	for _, k := range c.plan.Controls {
+		if last := c.latest(k.Name, anyRun); last != nil && last.Status == journal.Completed && !c.isGood(last) && len(k.Limits) > 0 {
+			lastBad = max(lastBad, last.ID)
+		}
+	}
 	for i, k := range c.plan.Controls {
 		var due bool
 		switch last := c.latest(k.Name, anyRun); {
@@ -77,8 +83,11 @@ func (c *campaign) dueControl() *config.Control {
 		case last.Stage == journal.Queued:
 		case last.Status == journal.Completed && !c.isGood(last):
 			due = more || len(k.Limits) > 0
+		case last.ID < lastBad && len(c.plan.Protocol.Reads(k.Name)) > 0: // a standard may be out because its blank is
+			due = true
 		case more:
-			due = len(c.followers[last.ID]) >= k.Every || !maps.Equal(last.Inputs, spec.Values(k.Inputs))
+			outdated := c.plan.OfRun(last.ID) != c.plan || !maps.Equal(last.Inputs, spec.Values(k.Inputs)) // by an accepted change, or an edit
+			due = outdated || len(c.followers[last.ID]) >= k.Every
 		default:
 			due = len(c.followers[last.ID]) > 0 && len(k.Limits) > 0
 		}
@@ -143,8 +152,10 @@ func (c *campaign) noteControl(control *run, saving []*run) (changed []*run, err
 		if c.Status.Ended() {
 			c.tell(doubt)
 		} else {
-			c.pause(doubt)
+			c.pause(doubt + ". It will be tested again first")
 		}
+	} else if before, _, wasOut := strings.Cut(c.Paused, outside(control)); wasOut {
+		c.Paused = before + fmt.Sprintf("the control %s was outside its limits in run %d, until that was corrected", control.Control, control.ID)
 	}
 	if len(c.plan.Protocol.Reads(control.Control)) == 0 {
 		return nil, nil
@@ -186,7 +197,7 @@ func (c *campaign) doubt(control *run, breach string) string {
 			ids = append(ids, c.followers[r.ID]...)
 		}
 	}
-	text := fmt.Sprintf("the control %s is outside its limits in run %d (%s)", control.Control, control.ID, breach)
+	text := outside(control) + "(" + breach + ")"
 	if len(ids) > 0 {
 		text += ", which puts " + table.Numbered("run", ids) + " in doubt"
 	}
@@ -194,6 +205,10 @@ func (c *campaign) doubt(control *run, breach string) string {
 		text += fmt.Sprintf("; it was last good in run %d", good.ID)
 	}
 	return text
+}
+
+func outside(control *run) string {
+	return fmt.Sprintf("the control %s is outside its limits in run %d ", control.Control, control.ID)
 }
 
 // urgency says which of the queued runs begins first: the controls, in the plan's order.

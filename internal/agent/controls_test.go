@@ -91,6 +91,22 @@ func TestARunThatIsQueuedAfterTheGoalGetsOneBlank(t *testing.T) {
 	equal(t, "doses", l.doses(), "0 1 0 1")
 }
 
+func TestABlankIsRunAgainAfterAnAcceptedChangeAndBeforeAStandardThatWasOut(t *testing.T) {
+	l := drifting(t, "[{name: blank, every: 9, inputs: {dose.ml: 0}}, {name: std, every: 9, inputs: {dose.ml: 1}, limits: {net: {max: 12}}}]", "runs: 5", "runs: 1",
+		"{key: probe.value, objective: maximize}", "{key: probe.value}, {key: net, formula: =probe.value - blank.probe.value, objective: maximize}")
+	refused(t, l.run(), agent.ErrNeedsPerson, "net is 13")
+	a := l.serve()
+	must(t, a.Resume("c"))
+	l.await("c", journal.CampaignCompleted, times(6, "completed"))
+	must(t, a.shutDown())
+	equal(t, "net", l.column("net"), "blank std=11 =12 std=13 blank=4 std=11")
+
+	l.Text = edit(t, l.Text, "runs: 1", "runs: 2", "wait: 1m", "wait: 2m", "max: 12", "max: 19")
+	must(t, l.accept("it needs longer", "tasks.react.wait"))
+	must(t, l.run())
+	equal(t, "net after the change", l.column("net"), "blank std=11 =12 std=13 blank=4 std=11 blank=2 std=11 =22 std=13")
+}
+
 func TestRunsWaitForABlankAndFollowItsCorrection(t *testing.T) {
 	l := drifting(t, blankEvery2, "runs: 5", "runs: 2, max_concurrent_protocol_runs: 5", "{name: probe, run: rig.read}", "{name: probe, manual: Read it, values: [value]}",
 		"{key: probe.value, objective: maximize}", "{key: probe.value}, {key: net, formula: =probe.value - blank.probe.value, objective: maximize}")

@@ -21,7 +21,6 @@ type Request struct {
 	Routine *procedure.Routine
 	With    spec.Values
 	// Keep is how long its devices stay the person's afterwards, as they were set.
-	// The time holds for any devices that are kept already, too.
 	Keep time.Duration
 	// Wait is how long it may wait for a run to leave its devices.
 	Wait time.Duration
@@ -40,13 +39,6 @@ const (
 
 // ErrJobFailed comes with a job that began, and did not complete.
 var ErrJobFailed = errors.New("the job did not complete")
-
-// hand is what people are doing on the bench. The leases say which devices they keep.
-type hand struct {
-	waiting []*handJob
-	until   time.Time // when kept devices go to their safe state; zero if none is kept
-	stops   int       // the bench's count when they were taken
-}
 
 type handJob struct {
 	*job
@@ -124,7 +116,7 @@ func (a *Agent) shuttingDown() error {
 // enqueue refuses a device that another request has or waits for, so that a double click is no second dose.
 func (a *Agent) enqueue(h *handJob) error {
 	others := slices.Clone(a.jobs)
-	for _, other := range a.hand.waiting {
+	for _, other := range a.requests {
 		others = append(others, other.job)
 	}
 	for _, other := range others {
@@ -135,15 +127,15 @@ func (a *Agent) enqueue(h *handJob) error {
 	if len(others) >= maxHandJobs {
 		return refuse(ErrConflict, "%s was not done: %d jobs are under way already", h.Name, len(others))
 	}
-	a.hand.waiting = append(a.hand.waiting, h)
+	a.requests = append(a.requests, h)
 	a.wake.fire()
 	return nil
 }
 
 // turnAway ends a request, unless it has begun.
 func (a *Agent) turnAway(h *handJob, why error) {
-	if i := slices.Index(a.hand.waiting, h); i >= 0 {
-		a.hand.waiting, h.refusal = slices.Delete(a.hand.waiting, i, i+1), why
+	if i := slices.Index(a.requests, h); i >= 0 {
+		a.requests, h.refusal = slices.Delete(a.requests, i, i+1), why
 		close(h.done)
 		a.wake.fire()
 	}
@@ -151,11 +143,8 @@ func (a *Agent) turnAway(h *handJob, why error) {
 
 // advanceHand lets a keep lapse, and starts the requests whose devices are free.
 func (a *Agent) advanceHand() error {
-	busy := slices.ContainsFunc(a.jobs, func(j *job) bool { return j.Occasion == journal.ByHand && len(j.devices) > 0 })
-	if until := a.hand.until; !until.IsZero() && (a.hand.stops != a.safety.Stops() || !busy && !a.clock.Now().Before(until)) {
-		a.log.Info("no longer kept, and so made safe: " + names(a.endKeep()))
-	}
-	for _, h := range slices.Clone(a.hand.waiting) {
+	a.letKeepsLapse()
+	for _, h := range slices.Clone(a.requests) {
 		why := a.whyNot(h)
 		if why == nil && !a.requestForHand(h.devices) {
 			continue
@@ -167,11 +156,11 @@ func (a *Agent) advanceHand() error {
 			a.turnAway(h, refuse(ErrConflict, "%s was not done: %w", h.Name, why))
 			continue
 		}
-		h.staySet = slices.DeleteFunc(slices.Clone(h.devices), func(d *hal.Named) bool { return h.Keep == 0 && !a.leases[d.Name].kept })
+		h.staySet = slices.DeleteFunc(slices.Clone(h.devices), func(d *hal.Named) bool { return h.Keep == 0 && a.leases[d.Name].keep == nil })
 		if err := h.start(a.commit, nil); err != nil {
 			return err
 		}
-		a.hand.waiting = slices.DeleteFunc(a.hand.waiting, func(other *handJob) bool { return other == h })
+		a.requests = slices.DeleteFunc(a.requests, func(other *handJob) bool { return other == h })
 	}
 	return nil
 }
@@ -198,7 +187,7 @@ func (a *Agent) requestForHand(devices []*hal.Named) bool {
 	free := len(devices) == 0 || a.safety.Ready(devices)
 	for _, d := range devices {
 		l := a.leases[d.Name]
-		free = free && l.holder == nil && l.job == nil && (l.kept || !a.safety.State(d).Used)
+		free = free && l.holder == nil && l.job == nil && (l.keep != nil || !a.safety.State(d).Used)
 		l.requested = true
 	}
 	a.endStandbys(devices)
@@ -223,59 +212,6 @@ func (a *Agent) whyBusy(h *handJob) string {
 	return "its devices were not yet safe, or an interlock had not yet been read"
 }
 
-// keepAfter settles which of a job's devices the person keeps. One that was made safe has lost its settings.
-func (a *Agent) keepAfter(h *handJob) {
-	intact := h.Status == journal.Completed && h.aborted == nil && h.stops == a.safety.Stops()
-	var left []*hal.Named
-	for _, d := range h.devices {
-		l := a.leases[d.Name]
-		if l.kept = intact && slices.Contains(h.staySet, d); !l.kept && a.safety.State(d).Used {
-			left = append(left, d)
-		}
-	}
-	a.startMakingSafe(left)
-	switch {
-	case len(a.kept()) == 0:
-		a.hand.until = time.Time{}
-	case intact && h.Keep > 0:
-		a.hand.until, a.hand.stops = a.clock.Now().Add(h.Keep), h.stops
-	}
-}
-
-func (a *Agent) kept() []*hal.Named {
-	return slices.DeleteFunc(slices.Clone(a.safety.Devices), func(d *hal.Named) bool { return !a.leases[d.Name].kept })
-}
-
-// endKeep gives up all kept devices, and returns them. They are made safe before anyone else has them.
-func (a *Agent) endKeep() []*hal.Named {
-	kept := a.kept()
-	for _, d := range kept {
-		a.leases[d.Name].kept = false
-	}
-	a.hand.until = time.Time{}
-	a.startMakingSafe(kept)
-	return kept
-}
-
-// untilKeepLapses returns how long the loop may sleep, up to a limit.
-func (a *Agent) untilKeepLapses(limit time.Duration) time.Duration {
-	if left := a.hand.until.Sub(a.clock.Now()); left > 0 {
-		return min(left, limit)
-	}
-	return limit
-}
-
-// whyKept says which of some devices a person keeps, if any.
-func (a *Agent) whyKept(devices []*hal.Named) string {
-	if a.hand.until.IsZero() {
-		return ""
-	}
-	if kept := procedure.Shared(devices, a.kept()); len(kept) > 0 {
-		return fmt.Sprintf("it waits while a person keeps %s; `labagent release` ends that", names(kept))
-	}
-	return ""
-}
-
 var errReleased = errors.New("a person ended it")
 
 // Release ends all that is being done by hand, and gives up the kept devices,
@@ -289,7 +225,7 @@ func (a *Agent) Release() string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	var said []string
-	for _, h := range slices.Clone(a.hand.waiting) {
+	for _, h := range slices.Clone(a.requests) {
 		a.turnAway(h, refuse(ErrConflict, "%s was not done: %w", h.Name, errReleased))
 		said = append(said, h.Name+" is withdrawn")
 	}
@@ -299,10 +235,34 @@ func (a *Agent) Release() string {
 			said = append(said, j.Name+" is ended")
 		}
 	}
-	if kept := a.endKeep(); len(kept) > 0 {
+	if kept := a.endKeeps(func(*lease) bool { return true }); len(kept) > 0 {
 		said = append(said, "no longer kept, and going to the safe state: "+names(kept))
 	}
 	return cmp.Or(strings.Join(said, "; "), "nothing was kept, or being done by hand")
+}
+
+// End is [Agent.Release] for one request, which is known by its Routine: give each
+// a copy of its own. Other people's go on. It reports whether any device was kept for it.
+func (a *Agent) End(r Request) (kept bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, h := range slices.Clone(a.requests) {
+		if h.Routine == r.Routine {
+			a.turnAway(h, refuse(ErrConflict, "%s was not done: %w", h.Name, errReleased))
+		}
+	}
+	for _, j := range a.jobs {
+		if j.Occasion == journal.ByHand && j.plan.Routine == r.Routine {
+			j.abort(errReleased)
+		}
+	}
+	for _, l := range a.leases {
+		if l.keep != nil && l.keep.by == r.Routine {
+			l.keep.until, kept = a.clock.Now(), true // it lapses once any job on it has ended
+		}
+	}
+	a.endKeeps(func(l *lease) bool { return l.keep.by == r.Routine && l.job == nil })
+	return kept
 }
 
 func names(devices []*hal.Named) string {

@@ -188,6 +188,8 @@ func (j *job) values() spec.Values {
 	return results
 }
 
+const mayHaveDosed = ". Its last dose may have happened, wholly or in part, and was not sent again"
+
 // verdict is the status of a job whose tasks ended with err, and the reason for it.
 func verdict(err, aborted, unsafe error) (journal.RunStatus, string) {
 	trip, tripped := errors.AsType[*safety.Trip](aborted)
@@ -205,7 +207,7 @@ func verdict(err, aborted, unsafe error) (journal.RunStatus, string) {
 		reason, status = errors.Join(errors.New("labagent was ended in the middle of it"), unsafe), journal.Interrupted
 	}
 	if _, unconfirmed := errors.AsType[hal.Unconfirmed](err); unconfirmed {
-		return status, reason.Error() + ". Its last action may have happened, wholly or in part, and was not sent again"
+		return status, reason.Error() + mayHaveDosed
 	}
 	return status, reason.Error()
 }
@@ -231,43 +233,6 @@ func (a *Agent) endStandbys(devices []*hal.Named) (found bool) {
 		}
 	}
 	return found
-}
-
-// recoverJobs ends the jobs that an earlier agent left under way. None is taken up again where it was cut.
-func (a *Agent) recoverJobs() error {
-	cut, err := journal.Collect(a.journal.UnendedJobs())
-	if err != nil {
-		return err
-	}
-	for _, j := range cut {
-		events, err := a.journal.JobEvents(j.ID)
-		if err != nil {
-			return err
-		}
-		j.Status, j.Reason, j.EndTime = journal.Interrupted, cutByRestart, a.now()
-		change := journal.Change{Events: []journal.Event{jobEvent(journal.JobEnded, j)}}
-		a.logJob(j)
-		if c := a.find(j.Campaign); c != nil {
-			c.noteJobEnd(j, slices.ContainsFunc(events, a.isDose))
-			err = c.save(change)
-		} else {
-			err = a.commit(change)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// isDose reports whether an event is the intent of an action that is not known to be harmless to repeat.
-func (a *Agent) isDose(e journal.Event) bool {
-	if e.Kind != journal.Intent {
-		return false
-	}
-	device, action, _ := strings.Cut(e.Text, ".")
-	r, err := a.bench.Action(device, action)
-	return err != nil || len(procedure.Devices(r.Tasks, (*procedure.Call).Doses)) > 0
 }
 
 func (a *Agent) logJob(j journal.Job) {

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -277,7 +278,7 @@ func TestADeviceThatASampleHoldsCanOnlyBeRead(t *testing.T) {
 func TestKeptDevicesStayAsSetUntilTheKeepEndsAndThenGoSafe(t *testing.T) {
 	for name, end := range map[string]func(*running){
 		"release": func(a *running) { mentions(t, a.Release(), "rig") },
-		"lapse":   func(a *running) { _, err := a.do("lamp.light", agent.Request{Keep: time.Millisecond}); must(t, err) },
+		"lapse":   func(a *running) { _, err := a.do("rig.read", agent.Request{Keep: time.Millisecond}); must(t, err) },
 		"stop":    func(a *running) { _, err := a.Stop("a leak"); must(t, err); must(t, a.reset(true)) },
 	} {
 		l, a := idleBench(t)
@@ -292,6 +293,16 @@ func TestKeptDevicesStayAsSetUntilTheKeepEndsAndThenGoSafe(t *testing.T) {
 		l.await("c", journal.CampaignCompleted, times(3, "completed"))
 		mentions(t, name+": "+l.requests("HEAT", "DOSE", "STOP"), "HEAT, DOSE 4.000, STOP")
 	}
+}
+
+func TestEachKeptDeviceHasItsOwnTime(t *testing.T) {
+	l, a := idleBench(t)
+	_, err := a.do("warm", agent.Request{Keep: time.Hour})
+	must(t, err)
+	_, err = a.do("lamp.light", agent.Request{Keep: time.Millisecond})
+	must(t, err)
+	a.awaitDevice(1, "safe")
+	equal(t, "heater and lamp", fmt.Sprint(l.state("hot"), l.state("lit")), "1 0")
 }
 
 func TestAnInterlockEndsAHandRoutine(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 type leases map[string]*lease
 
 type lease struct {
-	holder *run // its sample is on the device, from its first task to the end of its cleanup
-	job    *job // or else a job has it
-	kept   bool // a person keeps it, also between jobs
+	holder *run  // its sample is on the device, from its first task to the end of its cleanup
+	job    *job  // or else a job has it
+	keep   *keep // a person keeps it, also between jobs
 	// preparedFor is the campaign whose before has left a setting on it, after so many calls of Safe.
 	preparedFor *campaign
 	preparedAt  int
@@ -72,7 +72,7 @@ func (a *Agent) request(devices []*hal.Named) bool {
 	free := len(devices) == 0 || a.safety.Ready(devices)
 	for _, d := range devices {
 		l := a.leases[d.Name]
-		free = free && l.holder == nil && !l.kept && !l.requested && (l.job == nil || l.job.standsBy())
+		free = free && l.holder == nil && l.keep == nil && !l.requested && (l.job == nil || l.job.standsBy())
 	}
 	for _, d := range devices {
 		l := a.leases[d.Name]
@@ -112,7 +112,7 @@ func (a *Agent) makeIdleSafe() {
 	now := a.clock.Now()
 	idle := slices.DeleteFunc(slices.Clone(a.safety.Devices), func(d *hal.Named) bool {
 		l, s := a.leases[d.Name], a.safety.State(d)
-		inUse := l.holder != nil && l.holder.abort != nil || l.job != nil || l.kept || l.granted && now.Sub(l.lastUsed) < keepSetpoints
+		inUse := l.holder != nil && l.holder.abort != nil || l.job != nil || l.keep != nil || l.granted && now.Sub(l.lastUsed) < keepSetpoints
 		justFailed := s.Fault != nil && now.Sub(s.LastTried) < tick/2
 		return inUse || !s.Used || s.Pending > 0 || justFailed
 	})
@@ -141,7 +141,7 @@ func (ls leases) soleHolder(d *hal.Named) (only *run) {
 		} else if l.holder != nil {
 			only = l.holder
 		}
-		if l.job != nil || l.kept { // the trip may be its doing
+		if l.job != nil || l.keep != nil { // the trip may be its doing
 			return nil
 		}
 	}

@@ -48,6 +48,7 @@ func TestLoopsAndRoutinesComeToWhatIsWorkedOutByHand(t *testing.T) {
 		{`[{name: l, times: 3, tasks: [{name: a, do: give, with: {ml: "=previous(a.ml, 4) / 2"}}]}]`, "=sum(a.ml)", "2 1 0.5", 3.5},
 		{`[{name: l, times: 3, tasks: [{name: a, do: give, with: {ml: =1 + sum(a.ml)}}]}]`, "=a.ml", "1 2 4", 4},
 		{`[{name: l, do: thrice, with: {ml: "=2 + sum(l.all.ml)"}, times: 2}]`, "=sum(l.ml)", "1 1 1 2.5 2.5 2.5", 7},
+		{`[{name: l, times: 3, tasks: [{name: a, do: give, with: {ml: =l.turns % 3}}, {name: top, compute: {ml: "=max(a.ml, previous(top.ml, 0))"}}]}]`, "=top.ml", "1 2 0", 2},
 		{`[{name: l, times: 4, tasks: [{name: a, do: give, if: l.turns % 2 == 0}]}]`, "=sum(a.probe.value)", "1 1", 30},
 		{`[{name: l, until: abs(a.probe.value - previous(a.probe.value)) < 3, at_most: 9, tasks: [{name: a, do: give, with: {ml: =0.5 ^ l.turns}}]}]`, "=l.turns", "0.5 0.25", 2},
 		{`[{name: a, do: give, until: a.ml == previous(a.ml) or a.probe.value > 5, at_most: 9}]`, "=a.turns", "1", 1},

@@ -17,7 +17,7 @@ type Overview struct {
 	Interlocks []InterlockView `json:"interlocks"`
 	Supplies   []SupplyView    `json:"supplies"`
 	Jobs       []journal.Job   `json:"jobs" doc:"The routines and actions under way outside any run."`
-	KeptUntil  time.Time       `json:"kept_until,omitzero" doc:"When the devices that a person keeps go to their safe state."`
+	KeptUntil  time.Time       `json:"kept_until,omitzero" doc:"When the last of the kept devices goes to its safe state."`
 }
 
 // Need is something that waits for a person.
@@ -36,14 +36,15 @@ type Need struct {
 
 // DeviceView is a device at one moment.
 type DeviceView struct {
-	Name     string   `json:"name"`
-	Driver   string   `json:"driver"`
-	Actions  []string `json:"actions"`
-	State    string   `json:"state" enum:"safe,in_use,kept,standby,blocked,unconfirmed"`
-	Error    string   `json:"error,omitempty"`
-	Campaign string   `json:"campaign,omitempty"`
-	Run      int      `json:"run,omitempty"`
-	Job      int      `json:"job,omitempty"`
+	Name      string    `json:"name"`
+	Driver    string    `json:"driver"`
+	Actions   []string  `json:"actions"`
+	State     string    `json:"state" enum:"safe,in_use,kept,standby,blocked,unconfirmed"`
+	Error     string    `json:"error,omitempty"`
+	Campaign  string    `json:"campaign,omitempty"`
+	Run       int       `json:"run,omitempty"`
+	Job       int       `json:"job,omitempty"`
+	KeptUntil time.Time `json:"kept_until,omitzero"`
 }
 
 // InterlockView is an interlock's latest reading.
@@ -84,12 +85,15 @@ func (a *Agent) Overview() Overview {
 	for _, c := range a.campaigns {
 		o.Needs = append(o.Needs, c.needs()...)
 	}
-	o.Jobs, o.KeptUntil = []journal.Job{}, a.hand.until.UTC()
+	o.Jobs = []journal.Job{}
 	for _, j := range a.jobs {
 		o.Jobs = append(o.Jobs, j.Job)
 	}
 	for _, d := range a.bench.Devices {
-		o.Devices = append(o.Devices, a.viewDevice(d))
+		view := a.viewDevice(d)
+		if o.Devices = append(o.Devices, view); view.KeptUntil.After(o.KeptUntil) {
+			o.KeptUntil = view.KeptUntil
+		}
 	}
 	for _, s := range a.bench.Supplies {
 		o.Supplies = append(o.Supplies, a.stock.view(s))
@@ -142,10 +146,13 @@ func (a *Agent) viewDevice(d *config.Device) DeviceView {
 		view.State = "blocked"
 	case l.job != nil && l.job.standsBy():
 		view.State = "standby"
-	case l.job == nil && l.kept:
+	case l.job == nil && l.keep != nil:
 		view.State = "kept"
 	case a.safety.State(d.Named).Used:
 		view.State = "in_use"
+	}
+	if l.keep != nil {
+		view.KeptUntil = l.keep.until.UTC()
 	}
 	if holder != nil {
 		view.Campaign, view.Run = holder.campaign.Name, holder.ID

@@ -143,7 +143,7 @@ func (c *campaign) dueStandby() *config.Job {
 	}
 	taken := slices.ContainsFunc(standby.Devices(), func(d *hal.Named) bool {
 		l := a.leases[d.Name]
-		return l.holder != nil || l.job != nil || l.kept
+		return l.holder != nil || l.job != nil || l.keep != nil
 	})
 	if waits := c.blocker() != nil || c.waitsForPeople() || a.clock.Now().Sub(c.leftBench) >= keepSetpoints; !waits || taken {
 		return nil

@@ -155,7 +155,7 @@ func (c *campaign) noteStart() {
 
 // finished returns why an agent that does not serve should end now, if it should.
 func (a *Agent) finished() error {
-	if a.options.Serve || len(a.jobs)+len(a.hand.waiting) > 0 {
+	if a.options.Serve || len(a.jobs)+len(a.requests) > 0 {
 		return nil
 	}
 	var stuck []error

@@ -137,7 +137,7 @@ func (s *shortage) String() string {
 }
 
 func amountOf(s *procedure.Supply, amount float64) string {
-	return strings.TrimSpace(spec.Number(roundSum(amount)).String() + " " + s.Unit)
+	return strings.TrimSpace(spec.Readable(spec.Number(roundSum(amount)).String()) + " " + s.Unit)
 }
 
 // shortOf returns a supply that cannot meet the needs, beside those of runs under

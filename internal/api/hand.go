@@ -62,7 +62,7 @@ type Done struct {
 	Exchanges []journal.Exchange `json:"exchanges" doc:"What was sent and received."`
 	Omitted   int                `json:"exchanges_omitted,omitempty"`
 	Kept      []string           `json:"kept" doc:"The devices that a person keeps now."`
-	KeptUntil time.Time          `json:"kept_until,omitzero"`
+	KeptUntil time.Time          `json:"kept_until,omitzero" doc:"When the first of them goes to its safe state."`
 }
 
 type doneReply struct {
@@ -211,7 +211,10 @@ func (s *server) outcome(r *request) (*doneReply, error) {
 	o := s.agent.Overview()
 	for _, d := range o.Devices {
 		if d.State == "kept" {
-			done.Kept, done.KeptUntil = append(done.Kept, d.Name), o.KeptUntil
+			done.Kept = append(done.Kept, d.Name)
+			if done.KeptUntil.IsZero() || d.KeptUntil.Before(done.KeptUntil) {
+				done.KeptUntil = d.KeptUntil
+			}
 		}
 	}
 	return reply, nil
@@ -237,8 +240,13 @@ func (s *server) release(ctx context.Context, requestID string) Stopped {
 	said := "the request is ended"
 	if requestID == "" {
 		said = s.agent.Release()
-	} else if !s.end(ctx, requestID) {
-		theirs = nil
+	} else {
+		if s.requests.find(requestID) == nil {
+			said = "no request of that name has come, so nothing was ended. If it comes, it will be refused"
+		}
+		if !s.end(ctx, requestID) {
+			theirs = nil
+		}
 	}
 	for {
 		reply, settled := Stopped{Message{said}, []string{}}, true
@@ -257,7 +265,7 @@ func (s *server) release(ctx context.Context, requestID string) Stopped {
 	}
 }
 
-// end ends one request, and reports whether that gave up the kept devices. One that
+// end ends one request, and reports whether that gave up any kept devices. One that
 // is still on its way here will find its name taken.
 func (s *server) end(ctx context.Context, requestID string) (gaveUp bool) {
 	r := newRequest(agent.Request{})
@@ -268,9 +276,5 @@ func (s *server) end(ctx context.Context, requestID string) (gaveUp bool) {
 			return true
 		}
 	}
-	if r.Keep == 0 || r.err != nil {
-		return false
-	}
-	s.agent.EndKeep()
-	return true
+	return r.Routine != nil && s.agent.End(r.Request)
 }

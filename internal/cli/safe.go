@@ -31,7 +31,7 @@ func (p *program) safeCommand() *cobra.Command {
 			s = p.makeSafe(args[0])
 		}
 		if s.busy != nil {
-			s.busy = fmt.Errorf("%w\nUse `labagent stop`. If that gets no answer, end the process with kill -9, and try this again", s.busy)
+			s.busy = fmt.Errorf("%w\nUse `labagent stop`. If it is `labagent do` or `call`, press Ctrl-C there, or `kill` the process: either makes its devices safe. As a last resort end it with kill -9, and try this again", s.busy)
 		}
 		if s.unreadable != nil {
 			s.unreadable = usage("%w\nNothing was sent to what could not be read%s", s.unreadable, s.others())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,11 @@ func (p *program) statusCommand() *cobra.Command {
 		if err := p.request(ctx, http.MethodGet, "/overview", nil, &o); err != nil {
 			return err
 		}
-		return p.print(o, "%s", describeOverview(o))
+		var latest api.Jobs
+		if err := p.request(ctx, http.MethodGet, "/jobs", nil, &latest); err != nil {
+			return err
+		}
+		return p.print(o, "%s", describeOverview(o)+describeLastByHand(latest.Jobs))
 	})
 }
 
@@ -52,6 +57,16 @@ func (p *program) campaignStatus(ctx context.Context, name string) error {
 		text += "\nThe suspect runs were found before the campaign's latest changes."
 	}
 	return p.print(c, "%s", text)
+}
+
+// describeLastByHand tells of the latest job by hand, if that has gone wrong.
+func describeLastByHand(jobs []journal.Job) string {
+	i := slices.IndexFunc(jobs, func(j journal.Job) bool { return j.Occasion == journal.ByHand })
+	if i < 0 || jobs[i].Status != journal.Interrupted && jobs[i].Status != journal.Failed {
+		return ""
+	}
+	j := jobs[i]
+	return fmt.Sprintf("\n\nThe last job by hand, %s at %s, is %s: %s", j.Name, timeOfDay(j.StartTime), j.Status, spec.Readable(j.Reason))
 }
 
 func describeOverview(o api.Overview) string {
@@ -90,7 +105,7 @@ func describeOverview(o api.Overview) string {
 	for _, d := range o.Devices {
 		detail := d.Campaign
 		if d.State == "kept" {
-			detail = "until " + timeOfDay(o.KeptUntil) + ", or `labagent release`"
+			detail = "until " + timeOfDay(d.KeptUntil) + ", or `labagent release`"
 		} else if d.Job > 0 {
 			detail = cmp.Or(detail, string(journal.ByHand))
 		}

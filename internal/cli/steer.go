@@ -105,7 +105,7 @@ func (p *program) stopCommand() *cobra.Command {
 	return newCommand("stop", "Emergency stop: make every device safe, and latch", 0, -1, func(ctx context.Context, _ []string) error {
 		var stopped api.Stopped
 		if err := p.request(ctx, http.MethodPost, "/stop", nil, &stopped); err != nil {
-			return fmt.Errorf("%w\nThe stop is NOT confirmed. If no agent runs, `labagent safe FILE` makes the devices safe", err)
+			return fmt.Errorf("%w\nThe stop is NOT confirmed. If no agent runs, `labagent safe FILE` makes the devices safe, and Ctrl-C ends a `labagent do` or `call`", err)
 		}
 		err := p.print(stopped, "%s", stopped.Message.Message)
 		if len(stopped.Unconfirmed) > 0 {

@@ -32,6 +32,10 @@ func (p *Protocol) arguments() iter.Seq[argument] {
 				if verb.Routine != nil {
 					taker = hal.Action{Name: verb.Routine.Name, Parameters: verb.Routine.Parameters}
 				}
+				// A fixed number is checked with its loop.
+				if l := verb.Loop; l != nil && l.Times != nil && len(l.Times.Names()) > 0 && !yield(argument{l.Times, l.Parameter(), "the loop " + task.Name, task}) {
+					return
+				}
 			}
 			for _, a := range task.Assignments() {
 				if declared, err := parameter(taker, a.Name); err == nil && !yield(argument{a.Formula, declared, taker.Name, task}) {

@@ -211,5 +211,5 @@ func (c checker) place(a argument) spec.Node {
 	if declared, given := c.draft.given[a.task.Name+"."+a.parameter.Name]; given {
 		return declared.node
 	}
-	return c.written(a.task, "do")
+	return c.written(a.task, a.parameter.Name, "do")
 }

@@ -30,6 +30,15 @@ type Limit struct {
 	Max *float64 `json:"max,omitempty" yaml:"max" doc:"The greatest value."`
 }
 
+// UnmarshalSpec implements [spec.Unmarshaler].
+func (l *Limit) UnmarshalSpec(n spec.Node) error {
+	type keys Limit
+	if !n.IsMap() {
+		return n.Errorf("write the limits as {min: 1, max: 2}; either may be left out")
+	}
+	return n.Decode((*keys)(l))
+}
+
 // Breach says how a value, or a bound, fails to keep the limit. It is empty if it keeps it.
 func (l Limit) Breach(v spec.Value) string {
 	switch r := v.Range(); {

@@ -29,6 +29,9 @@ func (c *RoutineCall) UnmarshalSpec(n spec.Node) error {
 	if n.IsScalar() {
 		return n.Decode(&c.Do)
 	}
+	if n.IsList() {
+		return n.Errorf("name one routine; it may call the others with do")
+	}
 	return n.Decode((*routineKeys)(c))
 }
 

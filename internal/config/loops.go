@@ -227,8 +227,9 @@ func (c checker) loops(tasks []*procedure.Task, foreseen map[string]bool) (steps
 		inner, at := c.loops(g.Tasks, foreseen), c.written(task, "times", "at_most")
 		if l := g.Loop; l != nil {
 			turns, fixed := fixedValue(l.Times)
+			_, refusal := l.Parameter().Prepare(spec.Number(turns))
 			switch {
-			case fixed && !c.ok(at, l.CheckTimes(turns)):
+			case fixed && !c.ok(at, refusal):
 				continue
 			case l.Times != nil && l.AtMost == 0 && !readsOnly(l.Times, foreseen):
 				c.fail(at, "the turns of %s follow from a measurement, so it needs at_most", task.Name)

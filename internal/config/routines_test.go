@@ -127,6 +127,10 @@ func TestAnInputIsKeptToTheFormatOfADeviceWithinARoutine(t *testing.T) {
 	equal(t, "resolution", titrationPlan(t).Domain.Inputs[0].Resolution, direct)
 }
 
+func TestAnInputThatCountsTurnsIsKeptWhole(t *testing.T) {
+	equal(t, "resolution", titrationPlan(t, "with: {ml: =first}", "times: =first", "first: 0.5", "first: 0").Domain.Inputs[0].Resolution, 1)
+}
+
 func TestSuppliesAreReservedForTheWorstCase(t *testing.T) {
 	const amount = `"=previous(probe.ph, 0) < 5 ? 0.5 : 0.1"`
 	for _, c := range []struct {

@@ -1,13 +1,14 @@
 package procedure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"strconv"
 	"strings"
 
+	"labagent/hal"
 	"labagent/spec"
 )
 
@@ -142,22 +143,16 @@ func (in *interpreter) times(s step, l *Loop) (times int, certain bool, err erro
 	if err != nil {
 		return 0, true, err
 	}
-	if err := l.CheckTimes(x); err != nil {
+	whole, err := l.Parameter().Prepare(spec.Number(x))
+	if err != nil {
 		return 0, true, in.effects.refuse(s, err)
 	}
-	return int(math.Round(x)), true, nil
+	return int(whole.Float()), true, nil
 }
 
-// CheckTimes refuses a value of Times that is no number of turns.
-func (l *Loop) CheckTimes(x float64) error {
-	most := MaxTurns
-	if l.AtMost > 0 {
-		most = l.AtMost
-	}
-	if whole := math.Round(x); math.Abs(x-whole) > 1e-9 || whole < 0 || whole > float64(most) {
-		return fmt.Errorf("times must be a whole number up to %d, and is %v", most, spec.Number(x))
-	}
-	return nil
+// Parameter describes what Times may be.
+func (l *Loop) Parameter() hal.Parameter {
+	return hal.Parameter{Name: "times", Integer: true, Min: new(0.0), Max: new(float64(cmp.Or(l.AtMost, MaxTurns)))}
 }
 
 // met tests a loop's condition after n turns. In the first there is nothing previous to compare with.

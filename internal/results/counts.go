@@ -13,6 +13,8 @@ type Counts struct {
 	Dropped       int `json:"dropped" doc:"Discarded or cancelled."`
 	Imported      int `json:"imported"`
 	Controls      int `json:"controls,omitempty" doc:"Runs of blanks and standards, however they ended."`
+	// unfinishedControls counts towards nothing.
+	unfinishedControls int
 }
 
 // Spent is what counts against the budget.
@@ -23,6 +25,8 @@ func (n *Counts) Of(source string, s journal.State) *int {
 	switch verdict := s.Verdict(); {
 	case source == journal.SourceImported:
 		return &n.Imported
+	case source == journal.SourceControl && s.Stage != "":
+		return &n.unfinishedControls
 	case source == journal.SourceControl:
 		return &n.Controls
 	case verdict == journal.Completed:

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"labagent/journal"
@@ -100,6 +101,10 @@ func valueKeys(runs []journal.Run) []string {
 		maps.Copy(all, runs[i].Values)
 		maps.Copy(all, runs[i].Entered)
 	}
+	// A loop's own sum(x) may be of its last inner loop alone, and would belie the output of that formula.
+	maps.DeleteFunc(all, func(name string, _ spec.Value) bool {
+		return strings.HasPrefix(name, spec.Sum+"(") || strings.HasPrefix(name, spec.Previous+"(")
+	})
 	return slices.Sorted(maps.Keys(all))
 }
 

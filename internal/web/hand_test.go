@@ -81,7 +81,7 @@ func TestDevicesAreKeptAndReleasedAndAJobMayGoNext(t *testing.T) {
 	p.holds(fieldNamed("keep"))
 	p.run(fieldNamed("keep") + `.value = "5m"; for (const d of document.querySelectorAll(".actions")) d.open = true`)
 	p.click(offer("lamp.on", "button"))
-	p.shows("Kept as set: lamp. Safe again in 4:")
+	p.shows("Kept as set: lamp, safe again in 4:")
 	p.press("Release")
 	p.lacks("Kept as set")
 

@@ -55,7 +55,7 @@ func (w *weekend) attend() func(*lab.Life) bool {
 
 func TestRoutinesLoopsAndControlsOutlastAPowerCutAtAnyCommit(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800)) // each cut loads the bench file several times
-	for cut := 1; ; cut++ { // just before each commit, and just after it
+	for cut := 1; ; cut++ {                           // just before each commit, and just after it
 		w, reached := smallCampaign(t), false
 		w.fate, w.commits, w.pace = powerLoss, cut, w.pace/10
 		w.onClock(func() {

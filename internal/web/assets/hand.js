@@ -108,11 +108,11 @@ async function release() {
 }
 
 // termsCard holds what applies to every button below it.
-export function termsCard({ devices, jobs, kept_until, now }) {
-  const kept = devices.filter(({ state }) => state === "kept").map(({ name }) => name);
+export function termsCard({ devices, jobs, now }) {
+  const kept = devices.filter(({ state }) => state === "kept");
   const running = jobs.filter(({ occasion }) => occasion === "by hand").map(({ name }) => name);
   // By the agent's clock, which need not agree with this one's.
-  const left = Math.max(0, (new Date(kept_until) - new Date(now)) / 1000);
+  const left = (until) => timeLeft(Math.max(0, (new Date(until) - new Date(now)) / 1000));
   return card("By hand",
     h("form.terms", { id: "terms", autocomplete: "off", onsubmit: (event) => event.preventDefault() },
       field("The devices afterwards", h("select", { name: "keep" }, keeps.map(([value, label]) => h("option", { value }, label))), "Kept devices stay as you set them, and campaigns wait for them."),
@@ -121,9 +121,9 @@ export function termsCard({ devices, jobs, kept_until, now }) {
     // It is always there, so that no button below it moves under the pointer.
     h("div.need", { class: kept.length + running.length === 0 && "idle" },
       h(".what",
-        kept.length + running.length === 0 && muted("Nothing is kept or under way."),
+        kept.length + running.length === 0 && muted("Nothing is kept, or being done by hand."),
         running.length > 0 && h("p", "Under way: ", h("strong", running.join(", "))),
-        kept.length > 0 && h("p", "Kept as set: ", h("strong", kept.join(", ")), `. Safe again in ${timeLeft(left)}.`)),
+        kept.length > 0 && h("p", "Kept as set: ", kept.map(({ name, kept_until }) => h("span", h("strong", name), `, safe again in ${left(kept_until)}. `)))),
       button("Release", release)));
 }
 
