@@ -48,6 +48,8 @@ routines:
     tasks: [{name: heat, run: rig.heat}, {name: hold, wait: =seconds}]
   rest:
     tasks: [{name: hold, wait: 1h}]
+  pause:
+    tasks: [{name: hold, wait: 1ms}]
   ask:
     tasks: [{name: look, manual: Look}]
 protocols:
@@ -374,6 +376,18 @@ func TestAJobThatACrashCutsIsNotSentAgain(t *testing.T) {
 	eventually(t, "the heater is off", func() bool { return !rig.isHot() })
 	if contains(t, p.Send(200, "GET /api/jobs/1", ""), "INTERRUPTED"); len(rig.all("HEAT")) != 2 {
 		t.Errorf("the rig heard %q", rig.all(""))
+	}
+	contains(t, p.Steer("status"), "The last job by hand, bake", "INTERRUPTED")
+}
+
+func TestTheNextJobSwitchesOffWhatAKilledOneLeftOn(t *testing.T) {
+	t.Parallel()
+	f, rig := newHandBench(t)
+	held := f.Start("call", "bench.yaml", "rig.heat", "--hold", "1h")
+	eventually(t, "it heats", rig.isHot)
+	held.Kill()
+	if contains(t, f.Run("do", "bench.yaml", "pause"), "rig.heat: interrupted"); rig.isHot() {
+		t.Error("the heater is still on")
 	}
 }
 
