@@ -39,7 +39,7 @@ func (h *History) hold(r Result, change int) {
 	if r.Status == Withdrawn {
 		return
 	}
-	key := h.key(r.Point)
+	key := h.domain.Tidy(r.Point).Key()
 	if h.taken[key] += change; h.taken[key] == 0 {
 		delete(h.taken, key)
 	}
@@ -66,10 +66,14 @@ func (h *History) Results() []Result {
 }
 
 // Taken reports whether a pending, measured or failed run has the point p.
-func (h *History) Taken(p domain.Point) bool { return h.taken[h.key(p)] > 0 }
+func (h *History) Taken(p domain.Point) bool { return h.takenOr(nil, p) }
 
-// key identifies a point as it will be when it is run.
-func (h *History) key(p domain.Point) string { return h.domain.Exact(h.domain.Tidy(p)).Key() }
+// takenOr looks for p as a person may have made it, and as it would be run.
+func (h *History) takenOr(others map[string]bool, p domain.Point) bool {
+	has := func(p domain.Point) bool { key := p.Key(); return h.taken[key] > 0 || others[key] }
+	p = h.domain.Tidy(p)
+	return has(p) || has(h.domain.Exact(p))
+}
 
 // Rand returns the generator for one Sample. It follows from the seed and the
 // number of runs alone, so a restart does not change it.
@@ -92,10 +96,7 @@ type Slot struct {
 // returns [ErrExhausted] the batch ends there, which is an error only if it is empty.
 func (h *History) Batch(ctx context.Context, n int, fill func(Slot) (Suggestion, error)) ([]Suggestion, error) {
 	inBatch := map[string]bool{}
-	slot := Slot{Taken: func(p domain.Point) bool {
-		key := h.key(p)
-		return h.taken[key] > 0 || inBatch[key]
-	}}
+	slot := Slot{Taken: func(p domain.Point) bool { return h.takenOr(inBatch, p) }}
 	for len(slot.Earlier) < n {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -107,7 +108,7 @@ func (h *History) Batch(ctx context.Context, n int, fill func(Slot) (Suggestion,
 		if err != nil {
 			return nil, err
 		}
-		inBatch[h.key(s.Point)] = true
+		inBatch[h.domain.Exact(h.domain.Tidy(s.Point)).Key()] = true
 		slot.Earlier = append(slot.Earlier, s)
 		slot.Fixed = h.domain.Shared(s.Point)
 	}
