@@ -139,18 +139,31 @@ func (w *witness) hear(r lab.Request) bool {
 	return false
 }
 
+// safeFor lists what must be 0 before an agent's first action. A person may use
+// one device while another is unplugged, and so cannot be made safe.
+func (w *witness) safeFor(first *intent) []string {
+	if first.Campaign != "" || w.jobs[first.Run].Occasion != journal.ByHand {
+		return w.moving
+	}
+	acting, _, _ := strings.Cut(first.Text, ".")
+	return slices.DeleteFunc(slices.Clone(w.moving), func(name string) bool {
+		device, _, ofDevice := strings.Cut(name, ".")
+		return ofDevice && device != acting && slices.Contains(w.onPorts, device)
+	})
+}
+
 func (w *witness) allow(action string, names, match []string) {
 	w.actsSeen++
 	w.require(!w.latched && !w.stopped, "an action went out while the bench was stopped")
-	if !w.acted {
-		w.acted = true
-		w.requireSafe("at an agent's first action")
-	}
 	i := slices.IndexFunc(w.intents, func(i *intent) bool { return strings.HasPrefix(i.Text, action) })
 	if w.require(i >= 0, "an action went out with no intent on disk"); i < 0 {
 		return
 	}
 	leave := w.intents[i]
+	if !w.acted {
+		w.acted = true
+		w.requireZero(w.safeFor(leave), 0, "at an agent's first action")
+	}
 	w.require(!leave.spent || w.actions[leave.Text].Repeat != hal.Never, "%s went out twice", leave.Text)
 	leave.spent = true
 	var out *wired
