@@ -41,6 +41,13 @@ func (b *Bench) Identities() map[string]Identity {
 	return all
 }
 
+// Disregard drops who has answered for a device, which may no longer be there.
+func (b *Bench) Disregard(device string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.answered, device)
+}
+
 // misplaced needs the bench's lock. An instrument that was never seen before is taken for a replacement.
 func (b *Bench) misplaced(device string) error {
 	who, other := b.answered[device].Who, b.closestDevice(device)

@@ -168,7 +168,7 @@ var (
 )
 
 func (a *Agent) work() error {
-	unsafe := a.safety.MakeSafe(a.safety.Devices...)
+	unsafe := errors.Join(a.safety.MakeSafe(a.safety.Devices...), a.askTwinsAgain())
 	// Instruments that have changed places are made safe first. Asked again, they are refused.
 	if errors.Join(unsafe, a.safety.MakeSafe(a.recall()...)) != nil && !a.options.Serve {
 		return errNotBegun

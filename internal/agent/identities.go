@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,27 @@ func readIdentities(r *journal.Reader) (map[string]hal.Identity, error) {
 		identities[e.Task] = hal.Identity{Port: e.Values["port"].String(), Who: e.Text}
 	}
 	return identities, nil
+}
+
+// askTwinsAgain is for a device whose answer another has now given too. That one
+// may have been replaced by its like. Or their ports have swapped between the two
+// answers, and then the first is no longer there.
+func (a *Agent) askTwinsAgain() (unsafe error) {
+	now := a.bench.Hardware.Identities()
+	for _, d := range a.safety.Devices {
+		twin := slices.ContainsFunc(a.safety.Devices, func(other *hal.Named) bool {
+			was, is := a.identities[other.Name].Who, now[other.Name].Who
+			return other != d && was != "" && is != "" && is != was && is == now[d.Name].Who
+		})
+		if !twin {
+			continue
+		}
+		if err := a.safety.MakeSafe(d); err != nil {
+			a.bench.Hardware.Disregard(d.Name)
+			unsafe = errors.Join(unsafe, err)
+		}
+	}
+	return unsafe
 }
 
 // recall has the bench refuse instruments that have changed places, and returns their devices.

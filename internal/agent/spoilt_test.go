@@ -174,6 +174,26 @@ sim: {faults: [{device: heater, fault: swap_ports, with: led, at: 1h}, {device: 
 	equal(t, "it goes on", eventually(func() bool { return l.state("heater.volts") == 24 }), true)
 }
 
+func TestPortsThatSwapBetweenTwoFirstAnswersAreNoReplacement(t *testing.T) {
+	l := newLab(t, `
+devices:
+  heater: {driver: scpi_supply, port: /dev/usb0, max_volts: 24, max_amps: 2}
+  led: {driver: scpi_supply, port: /dev/usb1, max_volts: 3, max_amps: 0.1}
+protocols:
+  p:
+    inputs: [{key: warm.volts, type: discrete, values: [23, 24]}]
+    tasks: [{name: warm, run: heater.set, with: {amps: 2}}, {name: m, run: heater.read}]
+    outputs: [{key: m.volts, objective: maximize}]
+campaigns: [{name: c, protocol: p, max_protocol_runs: 1}]
+sim: {faults: [{device: heater, fault: hang, at: 59m, for: 62s}, {device: heater, fault: swap_ports, with: led, at: 1h1s}]}
+`)
+	must(t, l.run())
+	l.pass(lab.Friday.Add(time.Hour).Sub(l.Clock.Now()))
+	l.Text, l.sent = edit(t, l.Text, "runs: 1", "runs: 2"), nil
+	refused(t, l.run(), nil, "which was device led")
+	equal(t, "sent", l.requests("SOUR"), "")
+}
+
 func TestAWatchdogThatWasFedTooLateSpoilsTheRun(t *testing.T) {
 	l := newLab(t, edit(t, dosing, "wait: 1m", "manual: Stir it", "    safe: [", "    keepalive: {send: \"ID?\", expect: \"^RIG\", every: 5s}\n    safe: ["))
 	clock := &jumping{Clock: l.Clock}
