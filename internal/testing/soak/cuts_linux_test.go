@@ -55,7 +55,11 @@ func (w *weekend) attend() func(*lab.Life) bool {
 
 func TestRoutinesLoopsAndControlsOutlastAPowerCutAtAnyCommit(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(800)) // each cut loads the bench file several times
-	for cut := 1; ; cut++ {                           // just before each commit, and just after it
+	stride := 1
+	if testing.Short() { // as under the race detector, which makes each cut ten times slower
+		stride = 9
+	}
+	for cut := 1; ; cut += stride { // just before each commit, and just after it
 		w, reached := smallCampaign(t), false
 		w.fate, w.commits, w.pace = powerLoss, cut, w.pace/10
 		w.onClock(func() {
