@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/expr-lang/expr/ast"
 )
@@ -13,6 +14,11 @@ const (
 	Previous = "previous"
 	Sum      = "sum"
 )
+
+// IsTally reports whether a name is that of a call of one of them, as sum(add.ml) is.
+func IsTally(name string) bool {
+	return strings.HasPrefix(name, Sum+"(") || strings.HasPrefix(name, Previous+"(")
+}
 
 // TurnsCall is one use of those functions.
 type TurnsCall struct {

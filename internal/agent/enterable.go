@@ -25,7 +25,7 @@ func Enterable(plan *config.Plan, r *journal.Run) (names []string) {
 	outputs := plan.Domain.OutputKeys()
 	given := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Entered)), func(name string) bool { return slices.Contains(outputs, name) })
 	for _, p := range r.Prompts {
-		if task, _, inLoop := strings.Cut(p.Task, "["); inLoop {
+		if task := procedure.TaskOfStep(p.Task); task != p.Task { // it is in a loop
 			names = append(names, p.Values...)
 			outputs = slices.DeleteFunc(outputs, func(key string) bool { return procedure.TaskOf(key) == task })
 		}

@@ -78,7 +78,7 @@ func addTakes(used map[string]float64, tasks []*procedure.Task, results iter.Seq
 		if err != nil {
 			return err
 		}
-		if task, _, _ := strings.Cut(e.Task, "["); supplies[task] != "" && (only == nil || only[e.Run]) {
+		if task := procedure.TaskOfStep(e.Task); supplies[task] != "" && (only == nil || only[e.Run]) {
 			used[supplies[task]] += e.Values["amount"].Float()
 		}
 	}

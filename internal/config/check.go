@@ -104,7 +104,7 @@ func (c checker) retries(task *procedure.Task, at spec.Node) {
 		c.fail(at, "retries must be from 0 to %d", maxRetries)
 	case *task.Retries > 0:
 		for call := range procedure.Verbs[*procedure.Call](task) {
-			if call.Action.Repeat == hal.Never {
+			if call.Doses() {
 				c.fail(at, "%s.%s must never be sent twice, so it cannot be retried", call.Device.Name, call.Action.Name)
 			}
 		}
@@ -120,7 +120,7 @@ func (c checker) repeatedReading(call *procedure.Call, d *taskDraft) {
 	switch until := d.Until.Exists(); {
 	case call.Samples < 1 || call.Samples > maxSamples:
 		c.fail(at("samples"), "samples must be from 1 to %d", maxSamples)
-	case (until || d.Samples != nil) && call.Action.Repeat != hal.Reading:
+	case (until || d.Samples != nil) && call.Acts():
 		c.fail(d.Run, "%s is not a reading, so until and samples cannot repeat it", d.Run.Text())
 	case !d.whole:
 	case !until && at("for").Exists():
@@ -183,7 +183,7 @@ func (c checker) branches(branches []*procedure.Task) {
 	for _, branch := range branches {
 		for call, task := range procedure.Verbs[*procedure.Call](branch) {
 			switch other := actors[call.Device]; {
-			case call.Action.Repeat == hal.Reading:
+			case !call.Acts():
 			case other == nil:
 				actors[call.Device] = branch
 			case other != branch:

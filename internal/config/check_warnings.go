@@ -136,7 +136,7 @@ func (l *loader) warnOfCampaign(n spec.Node, p *Plan) {
 		l.warn(budget, "with no max_protocol_runs and no stop_when, the campaign runs until it is cancelled")
 	}
 	for call, task := range procedure.Verbs[*procedure.Call](p.Protocol.OnBench.Cleanup...) {
-		if call.Action.Repeat == hal.Never && p.OnInterrupt == "retry" {
+		if call.Doses() && p.OnInterrupt == "retry" {
 			l.warn(n.Get("on_interrupt"), "a cut in the cleanup task %s will still wait for a person, since %s.%s is never sent twice; if twice is harmless, declare it repeat: safe", task.Name, call.Device.Name, call.Action.Name)
 			break
 		}

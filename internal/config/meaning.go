@@ -17,15 +17,6 @@ import (
 // devices and actions that the protocol does not use are no part of it.
 type Meaning map[string]string
 
-// Differences names each place where now is not the same as m.
-func (m Meaning) Differences(now Meaning) []string {
-	var differences []string
-	for _, e := range m.Edits(now) {
-		differences = append(differences, DescribeEdit(e))
-	}
-	return differences
-}
-
 // Meaning returns what the plan's results will mean.
 func (p *Plan) Meaning() Meaning {
 	m := p.Defaults()

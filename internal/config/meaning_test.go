@@ -75,3 +75,12 @@ campaigns: [{name: c, protocol: p}]`)}, stockParts())))
 	equal(t, "a slower emulator", with("").Differences(with(", delay: 1s")), nil)
 	equal(t, "a real port", with("").Differences(with(", port: /dev/ttyUSB0")), []string{`devices.a.driver was "analyzer, emulated", is now "analyzer"`})
 }
+
+// Differences names each place where now is not the same as m.
+func (m Meaning) Differences(now Meaning) []string {
+	var differences []string
+	for _, e := range m.Edits(now) {
+		differences = append(differences, DescribeEdit(e))
+	}
+	return differences
+}

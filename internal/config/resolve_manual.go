@@ -13,7 +13,7 @@ func (r resolver) manual(d *taskDraft, s *scope) procedure.Verb {
 	r.decode(d.Manual, &text)
 	prompt, err := spec.TemplateSyntax{Compile: func(name string) (*spec.Formula, error) {
 		name = strings.TrimSpace(name)
-		if s.readsField(name) || strings.HasPrefix(name, spec.Sum+"(") || strings.HasPrefix(name, spec.Previous+"(") {
+		if s.readsField(name) || spec.IsTally(name) {
 			return spec.Compile(name, s.formulas())
 		}
 		return find(s.formulas(), name)

@@ -25,7 +25,7 @@ func act(ctx context.Context, clock hal.Clock, s step, c *Call, sent spec.Values
 			results, err = c.Device.Perform(ctx, c.Action, sent)
 			return err
 		}
-		if c.Action.Repeat == hal.Never || s.Retries != nil {
+		if c.Doses() || s.Retries != nil {
 			_ = once() // it sets err
 			return results, err
 		}
@@ -146,7 +146,7 @@ func (l *Live) send(ctx context.Context, s step, c *Call, sent spec.Values, know
 		return results, nil, err
 	}
 	grace := actionGrace
-	if c.Action.Repeat == hal.Reading {
+	if !c.Acts() {
 		grace = readingGrace
 	}
 	if late = timing.checkBefore(first.at, grace); late != nil && first.missed != nil {

@@ -67,7 +67,7 @@ func newInterpreter(e effects, g Given) *interpreter {
 	for _, given := range []spec.Values{g.Constants, g.Inputs, g.Campaign, g.Entered} {
 		maps.Copy(values, given)
 	}
-	return &interpreter{effects: e, table: table{given: g, entered: g.Entered, values: values}}
+	return &interpreter{effects: e, table: table{given: g, values: values}}
 }
 
 // sequence runs tasks in order, as members of the step s.

@@ -71,7 +71,7 @@ func (l *Live) Run(ctx context.Context, p *Procedure, stage journal.Stage, g Giv
 		forgetSettings(Without(p.OnBench.Devices, l.Prepared))
 		err = in.sequence(ctx, step{}, p.OnBench.Cleanup)
 	default:
-		in.values, in.entered = l.Record.Follow(p.OnBench.Tasks, g).Values, g.Entered
+		in.values, in.given = l.Record.Follow(p.OnBench.Tasks, g).Values, g
 		err = in.sequence(ctx, step{}, p.OffBench.Tasks)
 	}
 	return l.drain(), err

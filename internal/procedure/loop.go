@@ -33,8 +33,6 @@ type Loop struct {
 // Tally is the name under which a loop keeps previous(name) or sum(name).
 func Tally(function, name string) string { return function + "(" + name + ")" }
 
-func isTally(name string) bool { return strings.HasSuffix(name, ")") }
-
 func isPrevious(name string) bool { return strings.HasPrefix(name, spec.Previous+"(") }
 
 // turn is one turn of a loop, under way.
@@ -235,7 +233,7 @@ func (in *interpreter) setEnteredAside(loop *Task) (restore func()) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	aside := spec.Values{}
-	for name, value := range in.entered {
+	for name, value := range in.given.Entered {
 		for t := range All(loop) {
 			if t.Name == TaskOf(name) {
 				aside[name] = value

@@ -112,10 +112,11 @@ func (r *Record) Dosed(tasks []*Task) bool {
 	for call, t := range Verbs[*Call](tasks...) {
 		never[t.Name] = call.Doses()
 	}
-	return r.anyStep(func(key string, s stepRecord) bool { return never[taskOfStep(key)] && s.sent && !s.refused })
+	return r.anyStep(func(key string, s stepRecord) bool { return never[TaskOfStep(key)] && s.sent && !s.refused })
 }
 
-func taskOfStep(key string) string {
+// TaskOfStep returns the task that a step's key names: add, for add[2].
+func TaskOfStep(key string) string {
 	task, _, _ := strings.Cut(key, "[")
 	return task
 }
@@ -219,7 +220,7 @@ func (r *recorded) began(loop step, n int) bool {
 		members[t.Name] = true
 	}
 	ofTurn := func(key string) bool {
-		task := taskOfStep(key)
+		task := TaskOfStep(key)
 		return members[task] && strings.HasPrefix(key[len(task):], turn)
 	}
 	answered := slices.AppendSeq(slices.Clone(r.given.Confirmed), maps.Keys(r.given.Entered))

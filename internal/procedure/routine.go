@@ -52,7 +52,7 @@ func (r *Routine) Call(task string, with []Assignment) *Group {
 	for _, a := range with {
 		// A plain name or value is written in, so that an input which reaches a device through routines is seen to.
 		names := a.Formula.Names()
-		plain := len(names) == 0 || a.Formula.Canonical() == names[0] && !isTally(names[0]) // a sum may grow within the routine
+		plain := len(names) == 0 || a.Formula.Canonical() == names[0] && !spec.IsTally(names[0]) // a sum may grow within the routine
 		if plain && r.parameter(a.Name).Text == (a.Formula.Kind() == spec.KindText) {
 			c.arguments[c.name(a.Name)] = a.Formula
 		}

@@ -11,8 +11,7 @@ import (
 
 // table is the values of a run so far.
 type table struct {
-	given   Given
-	entered spec.Values
+	given Given
 	// partial has the interpreter go on without the values that it cannot compute.
 	partial bool
 
@@ -40,7 +39,7 @@ func (t *table) set(s step, name string, value spec.Value) {
 	if was, ok := t.values[name]; ok && value.IsText() && value == spec.Text(was.String()) {
 		return // a number that went out as text stays a number to formulas
 	}
-	if _, replaced := t.entered[name]; s.turn != nil || !replaced {
+	if _, replaced := t.given.Entered[name]; s.turn != nil || !replaced {
 		t.put(s.turn, name, value)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"labagent/journal"
@@ -102,9 +101,7 @@ func valueKeys(runs []journal.Run) []string {
 		maps.Copy(all, runs[i].Entered)
 	}
 	// A loop's own sum(x) may be of its last inner loop alone, and would belie the output of that formula.
-	maps.DeleteFunc(all, func(name string, _ spec.Value) bool {
-		return strings.HasPrefix(name, spec.Sum+"(") || strings.HasPrefix(name, spec.Previous+"(")
-	})
+	maps.DeleteFunc(all, func(name string, _ spec.Value) bool { return spec.IsTally(name) })
 	return slices.Sorted(maps.Keys(all))
 }
 
